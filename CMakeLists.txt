@@ -1,0 +1,62 @@
+cmake_minimum_required(VERSION 3.16)
+project(onnxcc VERSION 0.1.0 LANGUAGES C)
+
+option(ONNXCC_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+option(ONNXCC_WERROR "Treat warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# Folded constants must be the same bits on every machine, so nothing may be contracted.
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers -ffp-contract=off)
+add_compile_definitions(_XOPEN_SOURCE=700 ONNXCC_VERSION="${PROJECT_VERSION}")
+if(ONNXCC_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(ONNXCC_SANITIZE)
+  set(CMAKE_C_FLAGS_RELWITHDEBINFO "-O1 -g")
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET glib-2.0>=2.68)
+pkg_check_modules(PROTOBUF_C REQUIRED IMPORTED_TARGET libprotobuf-c)
+find_program(PROTOC protoc-c REQUIRED)
+
+set(generated ${PROJECT_BINARY_DIR}/generated)
+file(MAKE_DIRECTORY ${generated})
+add_custom_command(
+  OUTPUT ${generated}/onnx.pb-c.c ${generated}/onnx.pb-c.h
+  COMMAND ${PROTOC} --c_out=${generated} -I${PROJECT_SOURCE_DIR}/proto onnx.proto
+  DEPENDS proto/onnx.proto)
+
+file(GLOB embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} runtime/* templates/*)
+add_custom_command(
+  OUTPUT ${generated}/embedded_files.c
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} "-DFILES=${embedded}" -DOUTPUT=${generated}/embedded_files.c
+          -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+  DEPENDS ${embedded} cmake/embed.cmake
+  VERBATIM)
+
+file(GLOB sources CONFIGURE_DEPENDS compiler/*/*.c)
+list(FILTER sources EXCLUDE REGEX "/cli/main\\.c$")
+add_library(compiler STATIC ${sources} ${generated}/onnx.pb-c.c ${generated}/embedded_files.c)
+target_include_directories(compiler PUBLIC compiler ${PROJECT_SOURCE_DIR})
+target_include_directories(compiler SYSTEM PUBLIC ${generated})
+target_link_libraries(compiler PUBLIC PkgConfig::GLIB PkgConfig::PROTOBUF_C m)
+
+add_executable(onnxcc compiler/cli/main.c)
+target_link_libraries(onnxcc PRIVATE compiler)
+include(GNUInstallDirs)
+install(TARGETS onnxcc)
+
+pkg_check_modules(CHECK IMPORTED_TARGET check)
+if(CHECK_FOUND)
+  enable_testing()
+  add_subdirectory(tests/unit)
+endif()

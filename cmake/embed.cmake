@@ -1,0 +1,11 @@
+# Writes OUTPUT, a C file that holds each of FILES (relative to ROOT) as text.
+set(arrays "")
+set(entries "")
+foreach(path IN LISTS FILES)
+  string(MAKE_C_IDENTIFIER "${path}" name)
+  file(READ "${ROOT}/${path}" content HEX)
+  string(REGEX REPLACE "(..)" "0x\\1," content "${content}")
+  string(APPEND arrays "static const unsigned char ${name}[] = {${content}0};\n")
+  string(APPEND entries "    \"${path}\", (const char *)${name},\n")
+endforeach()
+file(WRITE "${OUTPUT}" "${arrays}const char *const embedded_files[] = {\n${entries}    0};\n")

@@ -1,0 +1,8 @@
+/* The files of runtime/ and templates/, built into the compiler so that it needs nothing from the checkout. */
+#pragma once
+
+/* By their path in the repository, such as "templates/header.h.in". */
+const char *embedded_file(const char *path);
+/* An embedded file with each @KEY@ replaced. The arguments are pairs of key and text, ended by NULL. The texts are
+   not searched for keys. */
+const char *embedded_template(const char *path, ...) __attribute__((sentinel));

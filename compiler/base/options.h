@@ -1,0 +1,39 @@
+/* What the user asked of one compilation. */
+#pragma once
+
+#include "base/arena.h"
+
+enum { DEFAULT_CAPACITY = 4096 };
+
+/* --dim NAME=MINIMUM..MAXIMUM */
+typedef struct DimensionOption {
+    const char *name;
+    int64_t minimum, maximum;
+} DimensionOption;
+
+/* --shape INPUT=PLACES. A place is a number, or a name that leaves it open. */
+typedef struct ShapeOption {
+    const char *input;
+    TextList places;
+} ShapeOption;
+
+/* --capacity TENSOR=COUNT, or for every tensor when `tensor` is NULL. */
+typedef struct CapacityOption {
+    const char *tensor;
+    int64_t count;
+} CapacityOption;
+
+typedef enum Goal { GOAL_DEFAULT, GOAL_SPEED, GOAL_SIZE } Goal;
+
+typedef struct Options {
+    const char *model_path;
+    const char *name;   /* prefix of the public symbols, a valid identifier */
+    const char *target; /* NULL is auto */
+    Goal goal;
+    LIST(DimensionOption *) dimensions;
+    LIST(ShapeOption *) shapes;
+    LIST(CapacityOption *) capacities;
+    const char *dump_after; /* a pass's name, or "all" */
+    int64_t strip_rows;     /* rows that a group handles per step; 0 lets the compiler choose */
+    const char *summary;    /* the options that shape the output, as text for the banner */
+} Options;

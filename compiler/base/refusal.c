@@ -1,0 +1,68 @@
+#include "base/refusal.h"
+
+#include "base/arena.h"
+#include "base/text.h"
+
+#include <setjmp.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static const char *current_place;
+static jmp_buf *catcher;
+static const char *caught_message;
+
+const char *refusal_set_place(const char *place) {
+    const char *previous = current_place;
+    current_place = place;
+    return previous;
+}
+
+static GString *placed_message(const char *format, va_list arguments) {
+    GString *message = g_string_new(current_place);
+    if (current_place)
+        g_string_append(message, ": ");
+    g_string_append_vprintf(message, format, arguments);
+    return message;
+}
+
+static _Noreturn void report(int exit_status, GString *message) {
+    GString *shown = g_string_new("onnxcc: ");
+    text_append_printable(shown, message->str, true);
+    fprintf(stderr, "%s\n", shown->str);
+    g_string_free(shown, TRUE);
+    g_string_free(message, TRUE);
+    exit(exit_status);
+}
+
+void stop(int exit_status, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    GString *message = placed_message(format, arguments);
+    va_end(arguments);
+    report(exit_status, message);
+}
+
+void refuse_shapes(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    GString *message = placed_message(format, arguments);
+    va_end(arguments);
+    if (!catcher)
+        report(EXIT_REFUSED, message);
+    caught_message = arena_take(message);
+    longjmp(*catcher, 1);
+}
+
+const char *catch_shape_refusal(void (*action)(void *context), void *context) {
+    jmp_buf here;
+    jmp_buf *const outer = catcher;
+    const char *const place = current_place;
+    catcher = &here;
+    if (setjmp(here) == 0) {
+        action(context);
+        caught_message = NULL;
+    }
+    catcher = outer;
+    current_place = place;
+    return caught_message;
+}

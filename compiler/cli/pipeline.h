@@ -1,0 +1,10 @@
+/* The whole compiler as one list of calls. */
+#pragma once
+
+#include "ir/graph.h"
+#include "target/target.h"
+
+typedef struct Program Program;
+
+/* Optimises the graph in place, schedules it and plans its memory. */
+Program *compile_graph(Graph *graph, const Target *target);

@@ -1,0 +1,144 @@
+/* The tensor graph. A tensor is defined by a formula over its indices, and building one is its shape inference.
+
+   An operator is written as:
+
+       Tuple at = axes_of(shape);
+       return graph_map(graph, type, shape, add(load(a, at), load(b, at)));
+
+   Loading from a tensor that only moves elements, or that only computes shapes, gives its formula instead, so such
+   tensors vanish as the graph is built. */
+#pragma once
+
+#include "base/options.h"
+#include "ir/expression.h"
+
+typedef struct Region Region;
+typedef struct Group Group;
+typedef LIST(Tensor *) TensorList;
+
+/* What the generated code returns. */
+typedef enum Status {
+    STATUS_OK,
+    STATUS_WORKSPACE,
+    STATUS_DIMENSION,
+    STATUS_SHAPE,
+    STATUS_NULL,
+    STATUS_OVERLAP,
+    STATUS_INDEX,
+    STATUS_CAPACITY,
+    STATUS_COUNT
+} Status;
+
+typedef enum TensorKind {
+    TENSOR_PARAMETER, /* a model input, or a value that a loop carries */
+    TENSOR_CONSTANT,
+    TENSOR_COMPUTE, /* `body` at every position, after an optional reduction of `term` */
+    TENSOR_SCAN,    /* the running reduction of `body` along `axis` */
+    TENSOR_SCATTER, /* operands[0], with `term` written at `target` for every position in `reduction` */
+    TENSOR_CONCAT,  /* `operands`, joined along `axis` */
+    TENSOR_PAD,     /* operands[0] at `target`, and `body` around it */
+    TENSOR_IF,      /* runs regions[0] if `body` holds, else regions[1] */
+    TENSOR_LOOP,    /* runs regions[0] while its first parameter holds; `operands` are the first parameters */
+    TENSOR_RESULT,  /* result `axis` of the If or Loop in operands[0] */
+} TensorKind;
+
+struct Tensor {
+    TensorKind kind;
+    Type type;
+    Tuple shape;
+    Region *region;
+    TextList origins; /* the ONNX nodes it came from */
+    uint64_t hash;
+
+    bool is_constant; /* known at compile time, though `data` is only filled on demand */
+    const void *data; /* dense and row-major */
+
+    Expression *body;
+    Expression *term;
+    Tuple reduction;   /* extents of the reduction axes */
+    Operation combine; /* how terms meet; for a scatter, OP_CONSTANT overwrites */
+    Expression *guard; /* must hold at every position, or the run ends with `status` */
+    Status status;
+    Expression *mask; /* where a scatter writes */
+    Tuple target;
+    int axis;
+    TensorList operands;
+    Region *regions[2];
+
+    /* Filled by graph_tidy. */
+    int number;
+    TensorList users;
+    bool is_result; /* leaves its region, so it is dense and row-major in a buffer of its own */
+
+    /* Filled by the passes. */
+    int order[MAXIMUM_RANK]; /* the axes as stored, outermost first */
+    Tensor *host;            /* the Concat or Pad whose storage it is computed into */
+    Group *group;
+};
+
+/* A list of tensors that run together: the model, a branch or a loop body. It may read the regions around it. */
+struct Region {
+    Region *parent;
+    int number;
+    TensorList parameters;
+    TensorList results; /* of a loop: the next parameters, then the values to collect */
+    TensorList checks;  /* guards that must run although nothing reads them */
+    TensorList tensors; /* filled by graph_tidy: all that is needed, in running order */
+};
+
+typedef struct Graph {
+    const Options *options;
+    Region *main; /* its parameters and results are the model's inputs and outputs */
+    TextList input_names, output_names;
+    ExpressionList dimensions; /* the open ones, in argument order */
+    const char *digest;        /* SHA-256 of the model file and its external data */
+    TextList files;            /* the model file, then its external data */
+    TextList operators;        /* the operator of each ONNX node */
+
+    /* While building. */
+    Region *current;
+    const char *origin; /* the ONNX node being built, or NULL */
+    int64_t capacity;   /* room for a size of that node which nothing bounds */
+    int region_count;
+    GHashTable *known; /* tensors by structure, so that equal ones are built once */
+} Graph;
+
+Graph *graph_new(const Options *options);
+Tensor *graph_input(Graph *graph, const char *name, Type type, Tuple shape);
+void graph_output(Graph *graph, const char *name, Tensor *tensor);
+
+/* Keeps `data`, which must be aligned to its elements. */
+Tensor *graph_constant(Graph *graph, Type type, Tuple shape, const void *data);
+/* `body` uses axes_of(shape), and is converted to `type`. */
+Tensor *graph_map(Graph *graph, Type type, Tuple shape, Expression *body);
+/* The same, but the run ends with `status` unless `guard` holds at every position. Whatever reads the result may rely
+   on the guard. */
+Tensor *graph_guarded_map(Graph *graph, Type type, Tuple shape, Expression *body, Expression *guard, Status status);
+/* `term` also uses reduction_axes_of(extents). It accumulates in the term's type. */
+Tensor *graph_reduce(Graph *graph, Type type, Tuple shape, Operation combine, Tuple extents, Expression *term);
+/* Element i is body[0] combined with everything up to body[i]. */
+Tensor *graph_scan(Graph *graph, Type type, Tuple shape, Operation combine, int along, Expression *body);
+/* `target`, `value` and `mask` use reduction_axes_of(extents), which are visited in row-major order. The target must
+   be in range wherever the mask holds. */
+Tensor *graph_scatter(Graph *graph, Tensor *base, Operation combine, Tuple extents, Tuple target, Expression *value,
+                      Expression *mask);
+/* The caller has made sure that the other extents agree. */
+Tensor *graph_concat(Graph *graph, TensorList pieces, int along);
+/* Neither margin may be negative. `fill` is a scalar formula. */
+Tensor *graph_pad(Graph *graph, Tensor *tensor, Tuple before, Tuple after, Expression *fill);
+/* A vector of the given values. */
+Tensor *graph_vector(Graph *graph, Type type, int count, Expression *const *values);
+Tensor *graph_reshape(Graph *graph, Tensor *tensor, Tuple shape);
+
+/* Refuses with the message if the condition is known to fail; otherwise checks it at run time where it must. */
+void graph_require(Graph *graph, Expression *condition, Status status, const char *format, ...) G_GNUC_PRINTF(4, 5);
+/* Makes any index formula usable as an extent. One that reads data becomes a found size, which is checked at run
+   time against `bound`, or if that is NULL against a derived bound or else the capacity. */
+Expression *graph_extent(Graph *graph, Expression *value, Expression *bound);
+
+/* The index must be in range. The value has the type that the tensor's elements are computed as. */
+Expression *load(Tensor *tensor, Tuple index);
+/* Element `position` in row-major order: a constant or a formula of the dimensions where it can be known. */
+Expression *tensor_element(Tensor *tensor, int64_t position);
+/* The number of elements, or -1 unless it is fixed. */
+int64_t tensor_count(const Tensor *tensor);

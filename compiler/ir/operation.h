@@ -1,0 +1,83 @@
+/* The primitives that expressions are made of, and what each one computes. */
+#pragma once
+
+#include "ir/type.h"
+
+typedef enum Operation {
+    OP_CONSTANT,
+    OP_DIMENSION,   /* an open dimension of the model */
+    OP_SIZE,        /* the value of a scalar tensor, known to lie between 0 and the operand */
+    OP_AXIS,        /* a position along an axis of the enclosing tensor; the operand is its extent */
+    OP_ACCUMULATOR, /* the finished reduction of the enclosing tensor */
+    OP_LOAD,        /* an element of a tensor; the operands are its indices */
+
+    /* Only in loops. */
+    OP_VARIABLE, /* a counter has its extent as the operand */
+    OP_LANE,     /* a position within a vector; the operand is how many lanes are in use */
+    OP_READ,     /* an element of a buffer; the operand is its position */
+    OP_ACROSS,   /* all lanes of the operand, combined by the operation in `value` */
+
+    OP_CAST,
+    OP_SELECT, /* evaluates all three operands, so every load in them must be in range */
+    OP_ADD,
+    OP_SUBTRACT,
+    OP_MULTIPLY,
+    OP_MULTIPLY_ADD,
+    OP_DIVIDE,       /* integers truncate; an integer division by zero, of any kind, gives 0 */
+    OP_REMAINDER,    /* has the sign of the dividend */
+    OP_FLOOR_DIVIDE, /* integers only */
+    OP_MODULO,       /* integers only; has the sign of the divisor */
+    OP_MINIMUM,      /* NaN wins, as in OP_MAXIMUM */
+    OP_MAXIMUM,
+    OP_NEGATE,
+    OP_ABSOLUTE,
+    OP_LESS,
+    OP_LESS_EQUAL,
+    OP_EQUAL,
+    OP_AND, /* logical on bool and bitwise on integers, like the next three */
+    OP_OR,
+    OP_XOR,
+    OP_NOT,
+    OP_SHIFT_LEFT, /* unsigned only; a shift by the width or more gives 0 */
+    OP_SHIFT_RIGHT,
+    OP_REQUANTIZE, /* int32 times a float scale, exactly, rounded once with ties to even, saturated to int32 */
+
+    /* Reals only. */
+    OP_POWER,
+    OP_SQUARE_ROOT,
+    OP_FLOOR,
+    OP_CEIL,
+    OP_ROUND, /* ties to even */
+    OP_EXP,
+    OP_LOG,
+    OP_LOG1P,
+    OP_TANH,
+    OP_ERF,
+    OP_SIN,
+    OP_COS,
+    OP_TAN,
+    OP_ASIN,
+    OP_ACOS,
+    OP_ATAN,
+    OP_SINH,
+    OP_COSH,
+    OP_ASINH,
+    OP_ACOSH,
+    OP_ATANH,
+    OP_COUNT
+} Operation;
+
+typedef struct OperationInfo {
+    const char *name;
+    int cost;                   /* roughly, in vector instructions */
+    const char *symbol;         /* C's infix operator, where it has one */
+    const char *library_name;   /* the double function in <math.h>, where it has one */
+    double (*function)(double); /* that function, when it takes one argument */
+} OperationInfo;
+
+extern const OperationInfo operation_info[OP_COUNT];
+
+/* `operand_type` is the type of the first operand. */
+Scalar operation_apply(Operation operation, Type type, Type operand_type, const Scalar *operands);
+/* What a reduction by add, multiply, minimum, maximum, and or or starts from. */
+Scalar operation_identity(Operation operation, Type type);

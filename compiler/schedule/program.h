@@ -1,0 +1,26 @@
+/* A model as loops over buffers: what the schedules produce and the printer spells. */
+#pragma once
+
+#include "ir/graph.h"
+#include "schedule/statement.h"
+#include "target/target.h"
+
+enum { WORKSPACE_ALIGNMENT = 64 };
+
+typedef struct Program {
+    Graph *graph;
+    const Target *target;
+    Block bodies[MAXIMUM_VARIANTS]; /* one for each variant of the target, over the same buffers */
+    BufferList buffers;
+    ExpressionList found_sizes; /* the output extents that only the data decides, in argument order */
+    Expression *workspace_size; /* bytes, with the slack for aligning it; depends on the model's dimensions alone */
+    int64_t weight_bytes;
+    int kernel_count;
+} Program;
+
+Program *schedule_graph(Graph *graph, const Target *target);
+void plan_memory(Program *program);
+void program_dump(GString *out, const Program *program);
+
+/* Each output extent for which this holds has its own `size_t *` argument, in the order of outputs and then axes. */
+static inline bool is_found_size(const Expression *extent) { return extent->uses & USES_SIZE; }

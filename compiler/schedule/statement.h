@@ -1,0 +1,64 @@
+/* The loop level. An expression that uses a lane or a vector variable stands for a whole vector. */
+#pragma once
+
+#include "ir/graph.h"
+
+typedef enum BufferKind { BUFFER_INPUT, BUFFER_OUTPUT, BUFFER_WEIGHTS, BUFFER_WORKSPACE, BUFFER_STACK } BufferKind;
+
+struct Buffer {
+    BufferKind kind;
+    Type type;
+    int number;         /* of an input or output, its place among them */
+    Expression *count;  /* elements; depends on the model's dimensions alone */
+    Tensor *tensor;     /* what it was made for */
+    bool outlives_step; /* one pass of its loop reads what the pass before wrote */
+    Expression *offset; /* bytes into the workspace */
+};
+typedef LIST(Buffer *) BufferList;
+
+typedef struct Statement Statement;
+typedef LIST(Statement *) Block;
+
+typedef enum StatementKind {
+    STATEMENT_FOR,     /* `body` for each value of the counter in `subject` */
+    STATEMENT_WHILE,   /* `body` while `subject` holds */
+    STATEMENT_IF,      /* `body` if `subject` holds, else `otherwise` */
+    STATEMENT_DECLARE, /* new variables or sizes `targets`, set to `values` */
+    STATEMENT_ASSIGN,  /* `values` into the variables or reads in `targets`; no value reads another's target */
+    STATEMENT_ARRAY,   /* brings the stack buffer that `subject` reads into being */
+    STATEMENT_COPY,    /* `subject` elements from where values[0] reads to where targets[0] does */
+    STATEMENT_PREFETCH, /* a hint that what `subject` reads is needed soon; it may be out of range */
+    STATEMENT_FAIL,    /* ends the run with `status` */
+    STATEMENT_KERNEL,  /* `body`, as a function of its own */
+} StatementKind;
+
+struct Statement {
+    StatementKind kind;
+    Expression *subject;
+    ExpressionList targets, values;
+    Block body, otherwise;
+    Status status;
+    TextList origins; /* of a kernel or a group's loop */
+};
+
+/* Variables are numbered in order of creation, so later ones belong to inner loops. */
+Expression *new_counter(Expression *extent);
+Expression *new_variable(Type type, bool is_vector);
+Expression *lane(Expression *in_use);
+Expression *read_buffer(Buffer *buffer, Expression *position);
+Expression *across_lanes(Operation combine, Expression *vector);
+
+Statement *block_add(Block *block, StatementKind kind, Expression *subject);
+/* Opens a loop and points `block` at its body. Returns the counter; an extent of 1 needs no loop and gives 0. */
+Expression *block_loop(Block **block, Expression *extent);
+/* The block that runs when the condition holds. */
+Block *block_when(Block *block, Expression *condition);
+/* Names an index, keeping its range, so that it is computed here and only once. */
+Expression *block_let(Block *block, Expression *index);
+void block_assign(Block *block, StatementKind kind, Expression *target, Expression *value);
+void block_copy(Block *block, Expression *to, Expression *from, Expression *count);
+void block_fail_unless(Block *block, Expression *condition, Status status);
+void statement_pair(Statement *statement, Expression *target, Expression *value);
+
+/* The expressions of one statement, without those of the blocks inside it. */
+ExpressionList statement_expressions(const Statement *statement);

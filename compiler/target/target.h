@@ -1,0 +1,31 @@
+/* Targets are data: the passes and schedules read these records and never ask which processor they stand for. */
+#pragma once
+
+#include "base/options.h"
+
+/* One instruction set that kernels are generated for. */
+typedef struct Variant {
+    const char *name;
+    int lanes;             /* floats in a vector; 1 is plain C */
+    int registers;         /* vector registers, or floating-point ones */
+    int address_registers; /* rows of a tile that can each keep a pointer */
+    const char *features;  /* for the `target` attribute and __builtin_cpu_supports; NULL if there is no choice */
+    const char *possible;  /* preprocessor condition: the C compiler can build it */
+    const char *certain;   /* preprocessor condition: the C compiler's flags promise that it runs */
+    const char *runtime;   /* the file with its vector primitives */
+} Variant;
+
+enum { MAXIMUM_VARIANTS = 4 };
+
+typedef struct Target {
+    const char *name;
+    const Variant *variants[MAXIMUM_VARIANTS]; /* best first */
+    int variant_count;
+    Goal goal;
+    int64_t first_cache, second_cache; /* bytes */
+} Target;
+
+/* The target and goal that the options name. An unknown name is a usage error. */
+const Target *target_for(const Options *options);
+/* Whether this machine can run the variant. */
+bool variant_runs_here(const Variant *variant);

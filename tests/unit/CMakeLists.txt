@@ -1,0 +1,7 @@
+file(GLOB suites CONFIGURE_DEPENDS test_*.c)
+foreach(suite IN LISTS suites)
+  get_filename_component(name ${suite} NAME_WE)
+  add_executable(${name} ${suite} main.c)
+  target_link_libraries(${name} PRIVATE compiler PkgConfig::CHECK)
+  add_test(NAME ${name} COMMAND ${name})
+endforeach()
