@@ -1,0 +1,106 @@
+"""The models that are timed and tested, with the shapes and values to feed them.
+
+As a program, it prints the scripted files that a selection needs, for make to export.
+"""
+
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from models.inputs import Ranges, Shapes
+
+ROOT = Path(__file__).resolve().parents[1]
+SCRIPTED = ROOT / "build/models"
+PUBLISHED = Path(os.environ.get("PUBLISHED_MODELS", ROOT.parent / "shared/models")).resolve()
+EXPORTERS = ("script", "dynamo")
+
+
+@dataclass(frozen=True)
+class Case:
+    """A model at one size. Open dimensions that `shapes` does not give are 1."""
+
+    name: str
+    path: Path
+    shapes: Shapes = field(default_factory=dict)
+    ranges: Ranges = field(default_factory=dict)
+    in_mean: bool = True
+    pinned_for_peers: bool = True
+
+
+def scripted(name: str) -> Case:
+    return Case(name, SCRIPTED / f"{name}.onnx")
+
+
+def published(name: str, shapes: Shapes | None = None, ranges: Ranges | None = None) -> Case:
+    return Case(name, PUBLISHED / f"{name}.onnx", shapes or {}, ranges or {})
+
+
+def minilm(exporter: str, tokens: int) -> Case:
+    ranges = {"input_ids": (0, 30521), "attention_mask": (1, 1), "token_type_ids": (0, 1)}
+    path = scripted(f"minilm_{exporter}").path
+    return Case(f"{path.stem}_{tokens}", path, dict.fromkeys(ranges, (1, tokens)), ranges)
+
+
+def convolutional(exporter: str) -> list[Case]:
+    return [scripted(f"{name}_{exporter}") for name in ("mobilenet_v2", "resnet18", "resnet50")]
+
+
+SMALL_PUBLISHED = [
+    published("cntk_mnist"),
+    published("mlperf_ad_f32"),
+    published("mlperf_kws_f32"),
+    published("mlperf_vww_f32"),
+    published("mlperf_resnet8_f32", ranges={"input_1": (0, 255)}),
+    published("ultraface_rfb320"),
+    # Given the shapes, ONNX Runtime refuses the model for a branch that is never taken.
+    replace(
+        published("silero_vad", {"input": (1, 576), "state": (2, 1, 128)}, {"sr": (16000, 16000)}),
+        pinned_for_peers=False,
+    ),
+]
+
+SELECTIONS: Mapping[str, list[Case]] = {
+    "suite": [
+        *map(scripted, ("mlp", "lstm", "transformer")),
+        *SMALL_PUBLISHED,
+        published("gtcrn_stream"),
+        published("magika_v3_3", ranges={"bytes": (0, 256)}),
+        *map(scripted, ("mobilenet_v3_small", "efficientnet_b0", "squeezenet1_1")),
+        *convolutional("dynamo"),
+        *(minilm("dynamo", tokens) for tokens in (16, 128)),
+    ],
+    "core": [
+        *(scripted(f"linear_{exporter}") for exporter in EXPORTERS),
+        *SMALL_PUBLISHED,
+        published("mtcnn_pnet", {"input_1": (1, 50, 66, 3)}),
+        *(case for exporter in EXPORTERS for case in convolutional(exporter)),
+        *(minilm(exporter, tokens) for exporter in EXPORTERS for tokens in (16, 128)),
+        # It measures a register tile against the peak, and is no network.
+        replace(scripted("product_1024"), in_mean=False),
+    ],
+}
+CASES = {case.name: case for cases in SELECTIONS.values() for case in cases}
+
+
+def find(word: str) -> list[Case]:
+    """Resolve a selection, a file, a model's name, or the first words of several names."""
+    if word in SELECTIONS:
+        return SELECTIONS[word]
+    if word.endswith(".onnx"):
+        path = Path(word).resolve()
+        if not path.exists() and path.parent != SCRIPTED:
+            sys.exit(f"{word}: no such file")
+        return [case for case in CASES.values() if case.path == path] or [Case(path.stem, path)]
+    if cases := [case for name, case in CASES.items() if f"{name}_".startswith(f"{word}_")]:
+        return cases
+    sys.exit(f"{word}: neither an .onnx file nor one of {', '.join([*SELECTIONS, *sorted(CASES)])}")
+
+
+def select(words: Sequence[str]) -> list[Case]:
+    return [case for word in words or ["suite"] for case in find(word)]
+
+
+if __name__ == "__main__":
+    print(*{case.path.relative_to(ROOT) for case in select(sys.argv[1:]) if case.path.parent == SCRIPTED})

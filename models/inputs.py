@@ -1,0 +1,72 @@
+"""Seeded inputs for a model, and ONNX Runtime's answers to them."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+import onnxruntime
+
+Shapes = Mapping[str, tuple[int, ...]]
+Ranges = Mapping[str, tuple[int, int]]
+Tensors = dict[str, NDArray[Any]]
+
+
+def fed_inputs(graph: onnx.GraphProto) -> list[onnx.ValueInfoProto]:
+    constants = {tensor.name for tensor in graph.initializer}
+    return [value for value in graph.input if value.name not in constants]
+
+
+def declared_shape(value: onnx.ValueInfoProto) -> tuple[int, ...]:
+    """Open dimensions become 1."""
+    return tuple(max(dimension.dim_value, 1) for dimension in value.type.tensor_type.shape.dim)
+
+
+def natural_range(dtype: np.dtype[Any]) -> tuple[int, int]:
+    """Bytes are quantized values and fill their type; wider integers may be indices, for which 0 and 1 are safe."""
+    if dtype.kind == "f":
+        return -1, 1
+    if dtype in (np.int8, np.uint8):
+        return np.iinfo(dtype).min, np.iinfo(dtype).max
+    return 0, 1
+
+
+def draw_inputs(graph: onnx.GraphProto, shapes: Shapes, ranges: Ranges, seed: int = 0) -> Tensors:
+    generator = np.random.default_rng(seed)
+    inputs: Tensors = {}
+    for value in fed_inputs(graph):
+        dtype = onnx.helper.tensor_dtype_to_np_dtype(value.type.tensor_type.elem_type)
+        shape = shapes.get(value.name, declared_shape(value))
+        low, high = ranges.get(value.name, natural_range(dtype))
+        drawn = generator.uniform(low, high, shape) if dtype.kind == "f" else generator.integers(low, high + 1, shape)
+        inputs[value.name] = np.asarray(drawn, dtype)
+    return inputs
+
+
+class Reference:
+    """A model loaded in ONNX Runtime, on one thread."""
+
+    def __init__(self, path: Path) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 3
+        self.session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+
+    def answer(self, inputs: Tensors) -> Tensors:
+        names = [output.name for output in self.session.get_outputs()]
+        return dict(zip(names, self.session.run(names, inputs), strict=True))
+
+
+def agrees(answer: NDArray[Any], reference: NDArray[Any]) -> bool:
+    """The rule of `onnxcc verify`: floats are close relative to the largest finite one, and all else is equal."""
+    if reference.dtype.kind != "f":
+        return np.array_equal(answer, reference)
+    largest = float(np.max(np.abs(reference), where=np.isfinite(reference), initial=0))
+    tolerance = (1e-2 if reference.itemsize == 2 else 1e-4) * largest + 1e-6
+    return np.allclose(answer, reference, rtol=0, atol=tolerance, equal_nan=True)
