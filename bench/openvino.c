@@ -1,0 +1,47 @@
+/* OpenVINO through its C interface. */
+#include "race.h"
+
+#include <openvino/c/openvino.h>
+
+static ov_infer_request_t *request;
+
+static void check(ov_status_e status) {
+    if (status != OK)
+        fail("openvino", ov_get_last_err_msg());
+}
+
+static void bind_tensor(const Tensor *tensor) {
+    ov_tensor_t *own, *bound;
+    ov_element_type_e type;
+    check(ov_infer_request_get_tensor(request, tensor->name, &own));
+    check(ov_tensor_get_element_type(own, &type));
+    ov_tensor_free(own);
+    ov_shape_t shape = {tensor->rank, (int64_t *)tensor->shape};
+    check(ov_tensor_create_from_host_ptr(type, shape, tensor->data, &bound));
+    check(ov_infer_request_set_tensor(request, tensor->name, bound));
+}
+
+static double open_model(const Course *course) {
+    /* Without the precision hint it computes in bfloat16 where the processor can. */
+    const ov_property_t properties[] = {
+        {ov_property_key_hint_inference_precision, "f32"},
+        {ov_property_key_hint_performance_mode, "LATENCY"},
+        {ov_property_key_inference_num_threads, "1"},
+        {ov_property_key_hint_enable_cpu_pinning, "NO"},
+    };
+    ov_core_t *core;
+    ov_compiled_model_t *model;
+    check(ov_core_create(&core));
+    check(ov_core_compile_model_from_file_props(core, "peer.onnx", "CPU", sizeof properties / sizeof *properties,
+                                                properties, &model));
+    check(ov_compiled_model_create_infer_request(model, &request));
+    for (int index = 0; index < course->tensor_count; index++)
+        bind_tensor(&course->tensors[index]);
+    return 1;
+}
+
+static void run(void) {
+    check(ov_infer_request_infer(request));
+}
+
+const Contestant openvino_contestant = {"openvino", open_model, run};
