@@ -1,0 +1,93 @@
+# A thin layer over CMake. Each target first installs what it lacks.
+#
+#   make              build build/onnxcc
+#   make demo         compile a trained model, and print a prediction from C
+#   make test         unit and end-to-end tests, also under AddressSanitizer and UBSan
+#   make lint         clang-format, clang-tidy, ruff and mypy
+#   make test-suite   real networks against ONNX Runtime (slow; installs PyTorch)
+#   make bench        time against ONNX Runtime and OpenVINO; docs/performance.md lists the variables
+
+BUILD ?= build
+JOBS ?= 2
+
+export ONNXCC := $(abspath $(BUILD)/onnxcc)
+export ONNXCC_SANITIZED := $(abspath $(BUILD)/sanitize/onnxcc)
+export ORT_DISABLE_TELEMETRY := 1
+export HF_HUB_DISABLE_TELEMETRY := 1
+
+INSTALL_PACKAGES := scripts/install-packages.sh
+BUILD_PACKAGES := gcc libc6-dev cmake ninja-build pkg-config libprotobuf-c-dev protobuf-c-compiler
+TEST_PACKAGES := check clang g++ libclang-rt-dev gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
+LINT_PACKAGES := check clang-format clang-tidy git
+
+PYTHON := .venv/bin/python
+OPENVINO := .venv/peers/openvino
+
+.PHONY: all demo test lint test-suite bench
+.DELETE_ON_ERROR:
+# apt and pip cannot run twice at once; Ninja and pytest bring their own parallelism.
+.NOTPARALLEL:
+
+# $(call cmake_build,DIRECTORY,OPTIONS)
+cmake_build = cmake -S . -B $(1) -G Ninja --log-level=WARNING $(2) && cmake --build $(1)
+
+all:
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES)
+	$(call cmake_build,$(BUILD))
+
+demo: all
+	@mkdir -p $(BUILD)/demo
+	$(BUILD)/onnxcc models/digits.onnx -o $(BUILD)/demo/digits.c
+	cc -O2 -I$(BUILD)/demo examples/demo/main.c $(BUILD)/demo/digits.c -lm -o $(BUILD)/demo/demo
+	$(BUILD)/demo/demo
+
+test: .venv/installed
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(TEST_PACKAGES)
+	$(call cmake_build,$(BUILD),-DONNXCC_WERROR=ON)
+	$(call cmake_build,$(BUILD)/sanitize,-DONNXCC_WERROR=ON -DONNXCC_SANITIZE=ON)
+	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error
+	ctest --test-dir $(BUILD)/sanitize --output-on-failure --no-tests=error
+	$(PYTHON) -m pytest -n $(JOBS) tests --ignore tests/suite
+
+lint: .venv/installed $(OPENVINO)/installed
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(LINT_PACKAGES)
+	$(call cmake_build,$(BUILD),-DONNXCC_WERROR=ON)
+	scripts/lint.sh $(BUILD) $(OPENVINO)/include $(JOBS)
+
+# $(call make_models,SELECTION) exports the scripted models that the selection needs.
+make_models = files=$$($(PYTHON) -m models.catalogue $(1)) && $(MAKE) --no-print-directory -s .venv/installed $$files
+
+test-suite: all .venv/installed
+	@$(call make_models,core)
+	$(PYTHON) -m pytest -n $(JOBS) tests/suite
+
+bench: all .venv/installed $(BUILD)/bench/race
+	@$(call make_models,$(MODELS))
+	@$(PYTHON) -m bench --build $(BUILD) --onnxcc-flags='$(ONNXCC_FLAGS)' --cc-flags='$(CC_FLAGS)' \
+	    $(addprefix --shape=,$(SHAPES)) $(addprefix --seconds=,$(DURATION)) $(MODELS)
+
+build/models/%.onnx: models/networks.py models/export.py | .venv-export/installed
+	@echo "Exporting $@"
+	.venv-export/bin/python -W ignore -m models.export $@
+
+# The peers' libraries come from their wheels. ONNX Runtime's is not stored under the name that the loader asks for.
+$(BUILD)/bench/race: $(wildcard bench/*.[ch]) .venv/installed $(OPENVINO)/installed
+	@mkdir -p $(@D)
+	ln -sf $(abspath .venv)/lib/python*/site-packages/onnxruntime/capi/libonnxruntime.so.* $(@D)/libonnxruntime.so.1
+	gcc -O2 -march=native -Wall -Wextra -isystem $(OPENVINO)/include $(filter %.c,$^) -o $@ -ldl \
+	    $(@D)/libonnxruntime.so.1 $(OPENVINO)/libs/libopenvino_c.so.* \
+	    -Wl,-rpath,$(abspath $(@D)):$(abspath $(OPENVINO)/libs)
+
+.venv/installed: requirements/test.txt
+.venv-export/installed: requirements/export.txt
+.venv/installed .venv-export/installed:
+	@$(INSTALL_PACKAGES) python3 python3-venv
+	@echo "Installing with pip into $(@D):" $$(grep -v '^#' $<)
+	@python3 -m venv $(@D)
+	@$(@D)/bin/pip install --quiet --requirement $<
+	@touch $@
+
+$(OPENVINO)/installed: requirements/openvino.txt | .venv/installed
+	@echo "Installing with pip into $(dir $(@D)):" $$(grep -v '^#' $<)
+	@.venv/bin/pip install --quiet --no-deps --upgrade --target $(dir $(@D)) --requirement $<
+	@touch $@
