@@ -1,15 +1,12 @@
 """Real networks, compiled once each with their dimensions left open, agree with ONNX Runtime at several sizes."""
 
-import os
-import subprocess
-from pathlib import Path
-
 import numpy as np
 import onnx
 import pytest
 
 from models import catalogue
-from models.inputs import Reference, draw_inputs
+from models.inputs import draw_inputs
+from tests.support import assert_agrees
 
 CASES = {case.path.stem: case for case in catalogue.SELECTIONS["core"]}
 TOKEN_INPUTS = ("input_ids", "attention_mask", "token_type_ids")
@@ -31,21 +28,15 @@ def sizes_to_try(case):
     return sizes[0] if sizes else [case.shapes] * 3
 
 
-def write_data_sets(case, directory):
-    """Write seeded inputs and ONNX Runtime's answers in the ONNX test layout."""
+def draw_feeds(case):
     graph = onnx.load(case.path, load_external_data=False).graph
-    reference = Reference(case.path)
-    for number, shapes in enumerate(sizes_to_try(case)):
-        inputs = draw_inputs(graph, shapes, case.ranges, seed=number)
+    for seed, shapes in enumerate(sizes_to_try(case)):
+        inputs = draw_inputs(graph, shapes, case.ranges, seed)
         if "attention_mask" in inputs:
             # Pad every row but the first, each more than the last.
             rows, length = inputs["attention_mask"].shape
             inputs["attention_mask"] *= np.arange(length) < length - 2 * np.arange(rows)[:, None]
-        data_set = directory / f"test_data_set_{number}"
-        data_set.mkdir()
-        for kind, tensors in (("input", inputs), ("output", reference.answer(inputs))):
-            for index, (name, array) in enumerate(tensors.items()):
-                onnx.save_tensor(onnx.numpy_helper.from_array(array, name), data_set / f"{kind}_{index}.pb")
+        yield inputs
 
 
 def required_options(case):
@@ -57,12 +48,8 @@ def required_options(case):
 
 @pytest.mark.parametrize("target", [[], ["--target", "portable"]], ids=["auto", "portable"])
 @pytest.mark.parametrize("name", CASES)
-def test_agrees_with_onnx_runtime(name, target, tmp_path):
+def test_agrees_with_onnx_runtime(name, target):
     case = CASES[name]
     if case.path.parent == catalogue.PUBLISHED and not case.path.exists():
         pytest.skip(f"{case.path.name} is not in PUBLISHED_MODELS")
-    write_data_sets(case, tmp_path)
-    onnxcc = Path(os.environ.get("ONNXCC", catalogue.ROOT / "build/onnxcc"))
-    command = [onnxcc, "verify", case.path, "--data", tmp_path, *required_options(case), *target]
-    verified = subprocess.run(command, capture_output=True, text=True, check=False)
-    assert verified.returncode == 0, verified.stdout + verified.stderr
+    assert_agrees(case.path, list(draw_feeds(case)), *required_options(case), *target)
