@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 static const char *current_place;
+static int refusal_status = EXIT_REFUSED;
 static jmp_buf *catcher;
 static const char *caught_message;
 
@@ -42,13 +43,23 @@ void stop(int exit_status, const char *format, ...) {
     report(exit_status, message);
 }
 
+void refusal_set_status(int exit_status) { refusal_status = exit_status; }
+
+void refuse(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    GString *message = placed_message(format, arguments);
+    va_end(arguments);
+    report(refusal_status, message);
+}
+
 void refuse_shapes(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     GString *message = placed_message(format, arguments);
     va_end(arguments);
     if (!catcher)
-        report(EXIT_REFUSED, message);
+        report(refusal_status, message);
     caught_message = arena_take(message);
     longjmp(*catcher, 1);
 }

@@ -11,7 +11,9 @@ enum { EXIT_REFUSED = 1, EXIT_USAGE = 2, EXIT_NOT_COMPARED = 3 };
 const char *refusal_set_place(const char *place);
 
 _Noreturn void stop(int exit_status, const char *format, ...) G_GNUC_PRINTF(2, 3);
-#define refuse(...) stop(EXIT_REFUSED, __VA_ARGS__)
+_Noreturn void refuse(const char *format, ...) G_GNUC_PRINTF(1, 2);
+/* The exit status of refusals from now on. It starts as EXIT_REFUSED. */
+void refusal_set_status(int exit_status);
 
 /* Refuses sizes or indices that do not fit. Unlike other refusals it can be caught: in a branch that may never be
    taken, it becomes a status at run time. */

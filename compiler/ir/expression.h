@@ -55,8 +55,7 @@ typedef struct Tuple {
     Expression *at[MAXIMUM_RANK];
 } Tuple;
 
-#define TUPLE(...)                                                                                                     \
-    ((Tuple){(int)(sizeof((Expression *[]){__VA_ARGS__}) / sizeof(Expression *)), {__VA_ARGS__}})
+#define TUPLE(...) ((Tuple){(int)(sizeof((Expression *[]){__VA_ARGS__}) / sizeof(Expression *)), {__VA_ARGS__}})
 #define SCALAR_SHAPE ((Tuple){0})
 
 /* Leaves. */

@@ -11,23 +11,11 @@
 
 #include "base/options.h"
 #include "ir/expression.h"
+#include "ir/status.h"
 
 typedef struct Region Region;
 typedef struct Group Group;
 typedef LIST(Tensor *) TensorList;
-
-/* What the generated code returns. */
-typedef enum Status {
-    STATUS_OK,
-    STATUS_WORKSPACE,
-    STATUS_DIMENSION,
-    STATUS_SHAPE,
-    STATUS_NULL,
-    STATUS_OVERLAP,
-    STATUS_INDEX,
-    STATUS_CAPACITY,
-    STATUS_COUNT
-} Status;
 
 typedef enum TensorKind {
     TENSOR_PARAMETER, /* a model input, or a value that a loop carries */
@@ -64,16 +52,33 @@ struct Tensor {
     int axis;
     TensorList operands;
     Region *regions[2];
+    bool is_result; /* leaves its region, so it is dense and row-major in a buffer of its own */
+    bool is_kept;   /* a copy made on purpose, which loads must not see through */
 
     /* Filled by graph_tidy. */
     int number;
     TensorList users;
-    bool is_result; /* leaves its region, so it is dense and row-major in a buffer of its own */
 
     /* Filled by the passes. */
     int order[MAXIMUM_RANK]; /* the axes as stored, outermost first */
     Tensor *host;            /* the Concat or Pad whose storage it is computed into */
     Group *group;
+};
+
+/* The rows of a group's member that one step needs. For rows `first` to `last` of the sink, they run from
+   `scale * first + low` to `scale * last + high`. */
+typedef struct Strip {
+    int batch_axis, axis;
+    int64_t scale, low, high;
+} Strip;
+
+/* Tensors computed under one loop, a strip of rows at a time. Only the sink is ever stored whole. */
+struct Group {
+    Tensor *sink;
+    TensorList members; /* in running order, so the sink is last */
+    Strip *strips;      /* one for each member */
+    bool by_batch;      /* an outer loop takes one item of the batch at a time */
+    int64_t rows;       /* of the sink, per step */
 };
 
 /* A list of tensors that run together: the model, a branch or a loop body. It may read the regions around it. */

@@ -17,6 +17,8 @@ Expression *expression_at(Expression *expression, Tuple index, Tuple reduction_i
 
 /* Every distinct part, operands first. */
 ExpressionList expression_parts(Expression *expression);
+/* The same, without what only serves as an address. */
+ExpressionList expression_values(Expression *expression);
 /* Appends the parts with this operation that the list does not hold yet. */
 void expression_collect(Expression *expression, Operation operation, ExpressionList *found);
 bool expression_contains(Expression *expression, Expression *part);

@@ -16,6 +16,7 @@ typedef struct Program {
     Expression *workspace_size; /* bytes, with the slack for aligning it; depends on the model's dimensions alone */
     int64_t weight_bytes;
     int kernel_count;
+    bool is_vectorised; /* otherwise every variant is the same code */
 } Program;
 
 Program *schedule_graph(Graph *graph, const Target *target);

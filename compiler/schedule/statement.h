@@ -20,16 +20,16 @@ typedef struct Statement Statement;
 typedef LIST(Statement *) Block;
 
 typedef enum StatementKind {
-    STATEMENT_FOR,     /* `body` for each value of the counter in `subject` */
-    STATEMENT_WHILE,   /* `body` while `subject` holds */
-    STATEMENT_IF,      /* `body` if `subject` holds, else `otherwise` */
-    STATEMENT_DECLARE, /* new variables or sizes `targets`, set to `values` */
-    STATEMENT_ASSIGN,  /* `values` into the variables or reads in `targets`; no value reads another's target */
-    STATEMENT_ARRAY,   /* brings the stack buffer that `subject` reads into being */
-    STATEMENT_COPY,    /* `subject` elements from where values[0] reads to where targets[0] does */
+    STATEMENT_FOR,      /* `body` for each value of the counter in `subject` */
+    STATEMENT_WHILE,    /* `body` while `subject` holds */
+    STATEMENT_IF,       /* `body` if `subject` holds, else `otherwise` */
+    STATEMENT_DECLARE,  /* new variables or sizes `targets`, set to `values` */
+    STATEMENT_ASSIGN,   /* `values` into the variables or reads in `targets`; no value reads another's target */
+    STATEMENT_ARRAY,    /* brings the stack buffer that `subject` reads into being */
+    STATEMENT_COPY,     /* `subject` elements from where values[0] reads to where targets[0] does */
     STATEMENT_PREFETCH, /* a hint that what `subject` reads is needed soon; it may be out of range */
-    STATEMENT_FAIL,    /* ends the run with `status` */
-    STATEMENT_KERNEL,  /* `body`, as a function of its own */
+    STATEMENT_FAIL,     /* ends the run with `status` */
+    STATEMENT_KERNEL,   /* `body`, as a function of its own */
 } StatementKind;
 
 struct Statement {

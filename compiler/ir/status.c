@@ -1,0 +1,12 @@
+#include "ir/status.h"
+
+const StatusInfo status_info[STATUS_COUNT] = {
+    [STATUS_OK] = {"OK", "success"},
+    [STATUS_WORKSPACE] = {"ERROR_WORKSPACE", "the workspace is too small"},
+    [STATUS_DIMENSION] = {"ERROR_DIMENSION", "a dimension is out of range"},
+    [STATUS_SHAPE] = {"ERROR_SHAPE", "the sizes do not fit the model"},
+    [STATUS_NULL] = {"ERROR_NULL", "a pointer is NULL"},
+    [STATUS_OVERLAP] = {"ERROR_OVERLAP", "a buffer that is written overlaps another"},
+    [STATUS_INDEX] = {"ERROR_INDEX", "an index is out of range"},
+    [STATUS_CAPACITY] = {"ERROR_CAPACITY", "a size exceeds its capacity"},
+};

@@ -1,0 +1,44 @@
+/* What the builders of regions and the passes need of tensors, beyond what operators do. */
+#pragma once
+
+#include "ir/graph.h"
+
+/* A new tensor of the current region and ONNX node. It is not shared with an equal one. */
+Tensor *tensor_new(Graph *graph, Tensor fields);
+/* A copy that leaves the current region. */
+Tensor *graph_result(Graph *graph, Tensor *tensor);
+Tensor *graph_parameter(Graph *graph, Type type, Tuple shape);
+/* The value of a scalar index tensor, as an extent. */
+Expression *size_from(Tensor *scalar, Expression *bound);
+/* The derived bound of an extent where it is of a usable size, else the capacity. */
+Expression *graph_bound(const Graph *graph, Expression *value);
+
+static inline bool is_map(const Tensor *tensor) { return tensor->kind == TENSOR_COMPUTE && !tensor->term; }
+static inline bool is_reduction(const Tensor *tensor) { return tensor->kind == TENSOR_COMPUTE && tensor->term; }
+static inline Tuple load_index(const Expression *access) {
+    Tuple index = {0};
+    for (int i = 0; i < access->count; i++)
+        index.at[index.rank++] = access->operands[i];
+    return index;
+}
+
+typedef struct Formulas {
+    int count;
+    Expression **at[4 + MAXIMUM_RANK];
+} Formulas;
+
+/* The places of a tensor's formulas, for passes that read or rewrite them all. */
+Formulas tensor_formulas(Tensor *tensor);
+/* The distinct loads in them. */
+ExpressionList tensor_loads(Tensor *tensor);
+void tensor_replace(Tensor *tensor, Expression *from, Expression *to);
+void tensor_add_origins(Tensor *tensor, TextList origins);
+int64_t typical_bytes(const Tensor *tensor);
+/* Where an operand of a Concat, Pad or scatter starts within it. */
+Tuple piece_offset(const Tensor *whole, int position);
+
+/* Drops what is not needed, and fills each region's running order and each tensor's users. Returns all tensors. */
+TensorList graph_tidy(Graph *graph);
+/* Stops the compiler if a pass has left the graph inconsistent. */
+void graph_check(Graph *graph, const char *pass);
+void graph_dump(GString *out, Graph *graph);

@@ -1,0 +1,119 @@
+/* Scalar meanings that C has no operator for. The compiler folds constants with these same functions. */
+#pragma once
+
+#include "prelude.h"
+
+ONNXCC_INLINE float onnxcc_float_from_bits(uint32_t bits) {
+    float value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+ONNXCC_INLINE double onnxcc_double_from_bits(uint64_t bits) {
+    double value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+ONNXCC_INLINE uint32_t onnxcc_bits_of_float(float value) {
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+ONNXCC_INLINE float onnxcc_widen_float16(uint16_t half) {
+    uint32_t sign = (uint32_t)(half & 0x8000u) << 16, magnitude = half & 0x7fffu;
+    if (magnitude >= 0x7c00u)
+        return onnxcc_float_from_bits(sign | 0x7f800000u | magnitude << 13);
+    if (magnitude >= 0x400u)
+        return onnxcc_float_from_bits(sign | (magnitude + (112u << 10)) << 13);
+    return onnxcc_float_from_bits(sign | onnxcc_bits_of_float((float)magnitude * 0x1p-24f));
+}
+
+/* Divides by two to the power `shift`, which is 1 to 63, with ties to even. */
+ONNXCC_INLINE uint64_t onnxcc_shift_rounding(uint64_t value, int shift) {
+    return (value + ((uint64_t)1 << (shift - 1)) - 1 + (value >> shift & 1)) >> shift;
+}
+
+ONNXCC_INLINE uint16_t onnxcc_narrow_float16(float value) {
+    uint32_t bits = onnxcc_bits_of_float(value), sign = bits >> 16 & 0x8000u, magnitude = bits & 0x7fffffffu;
+    int exponent = (int)(magnitude >> 23);
+    if (magnitude >= 0x47800000u)
+        return (uint16_t)(sign | (magnitude > 0x7f800000u ? 0x7e00u : 0x7c00u));
+    if (exponent > 112)
+        return (uint16_t)(sign | onnxcc_shift_rounding(magnitude - (112u << 23), 13));
+    if (exponent < 102)
+        return (uint16_t)sign;
+    return (uint16_t)(sign | onnxcc_shift_rounding((magnitude & 0x7fffffu) | 0x800000u, 126 - exponent));
+}
+
+ONNXCC_INLINE float onnxcc_widen_bfloat16(uint16_t half) { return onnxcc_float_from_bits((uint32_t)half << 16); }
+
+ONNXCC_INLINE uint16_t onnxcc_narrow_bfloat16(float value) {
+    uint32_t bits = onnxcc_bits_of_float(value);
+    if ((bits & 0x7fffffffu) > 0x7f800000u)
+        return (uint16_t)(bits >> 16 | 0x40u);
+    return (uint16_t)onnxcc_shift_rounding(bits, 16);
+}
+
+/* A call to fmaf is slow where the processor has no such instruction. */
+ONNXCC_INLINE float onnxcc_multiply_add(float a, float b, float c) {
+#if defined(FP_FAST_FMAF) || defined(__FMA__) || defined(__ARM_FEATURE_FMA)
+    return fmaf(a, b, c);
+#else
+    return a * b + c;
+#endif
+}
+
+/* The two divisions that would trap, by 0 and of the least number by -1, give 0 and wrap. */
+ONNXCC_INLINE int64_t onnxcc_divide(int64_t a, int64_t b) {
+    return b == 0 ? 0 : b == -1 ? (int64_t)(0 - (uint64_t)a) : a / b;
+}
+
+ONNXCC_INLINE int64_t onnxcc_remainder(int64_t a, int64_t b) { return b == 0 || b == -1 ? 0 : a % b; }
+
+ONNXCC_INLINE int64_t onnxcc_floor_divide(int64_t a, int64_t b) {
+    return onnxcc_divide(a, b) - (onnxcc_remainder(a, b) != 0 && (a < 0) != (b < 0));
+}
+
+ONNXCC_INLINE int64_t onnxcc_modulo(int64_t a, int64_t b) {
+    int64_t rest = onnxcc_remainder(a, b);
+    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+/* In integers alone, so that every target gives the same bits. */
+ONNXCC_INLINE int32_t onnxcc_requantize(int32_t sum, float scale) {
+    uint32_t bits = onnxcc_bits_of_float(scale);
+    int shift = 150 - (int)(bits >> 23 & 0xffu);
+    uint64_t product = (uint64_t)(sum < 0 ? -(int64_t)sum : sum) * ((bits & 0x7fffffu) | 0x800000u);
+    if (shift > 0)
+        product = onnxcc_shift_rounding(product, shift < 63 ? shift : 63);
+    else
+        product <<= -shift < 8 ? -shift : 8;
+    if ((sum < 0) != (bits >> 31 != 0))
+        return product > INT32_MAX ? INT32_MIN : -(int32_t)product;
+    return product > INT32_MAX ? INT32_MAX : (int32_t)product;
+}
+
+/* Sizes come from the caller, so their arithmetic must notice overflow. A quarter of the range is left spare. */
+ONNXCC_INLINE ptrdiff_t onnxcc_checked_add(ptrdiff_t a, ptrdiff_t b, bool *fits) {
+    const ptrdiff_t limit = PTRDIFF_MAX / 4 * 3;
+    if (b > 0 ? a <= limit - b : a >= -limit - b)
+        return a + b;
+    *fits = false;
+    return 0;
+}
+
+ONNXCC_INLINE ptrdiff_t onnxcc_checked_multiply(ptrdiff_t a, ptrdiff_t b, bool *fits) {
+    const size_t limit = PTRDIFF_MAX / 4 * 3, small = (size_t)1 << (sizeof(size_t) * 4 - 1);
+    size_t first = a < 0 ? 0 - (size_t)a : (size_t)a, second = b < 0 ? 0 - (size_t)b : (size_t)b;
+    if ((first | second) < small || second == 0 || first <= limit / second)
+        return a * b;
+    *fits = false;
+    return 0;
+}
+
+ONNXCC_INLINE bool onnxcc_overlaps(const void *first, size_t first_size, const void *second, size_t second_size) {
+    uintptr_t a = (uintptr_t)first, b = (uintptr_t)second;
+    return first_size != 0 && second_size != 0 && (a < b ? b - a < first_size : a - b < second_size);
+}
