@@ -1,0 +1,250 @@
+/* One table describes the options. It feeds getopt_long, --help and the banner's summary. */
+#include "cli/command.h"
+
+#include "base/refusal.h"
+#include "cli/values.h"
+#include "ir/expression.h"
+
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef enum Key {
+    KEY_OUTPUT,
+    KEY_NAME,
+    KEY_TARGET,
+    KEY_DIM,
+    KEY_SHAPE,
+    KEY_CAPACITY,
+    KEY_OPTIMIZE,
+    KEY_STRIP_ROWS,
+    KEY_DEPFILE,
+    KEY_FORCE,
+    KEY_DUMP_AFTER,
+    KEY_HELP,
+    KEY_VERSION,
+    KEY_DATA,
+    KEY_SEED,
+    KEY_REFERENCE,
+    KEY_RTOL,
+    KEY_ATOL,
+    KEY_CC,
+    KEY_CFLAGS,
+    KEY_VARIANT,
+    KEY_RUNNER,
+    KEY_COUNT,
+    FIRST_VERIFY_KEY = KEY_DATA,
+} Key;
+
+static const struct {
+    const char *spelling, *value, *help;
+    bool in_summary;
+} table[KEY_COUNT] = {
+    [KEY_OUTPUT] = {"-o", "PATH", "write PATH, which ends in .c, and its header; - is standard output"},
+    [KEY_NAME] = {"--name", "NAME", "prefix of every public symbol (default: the output's stem)"},
+    [KEY_TARGET] = {"--target", "TARGET", "auto (default), portable, native, avx2, avx512 or neon", true},
+    [KEY_DIM] = {"--dim", "NAME=N|MIN..MAX", "pin or bound an open dimension", true},
+    [KEY_SHAPE] = {"--shape", "INPUT=SHAPE", "set an input's shape: 1x3x224x224, or batch,3,224,224", true},
+    [KEY_CAPACITY] = {"--capacity", "[TENSOR=]N", "room for a size that only the data decides", true},
+    [KEY_OPTIMIZE] = {"--optimize", "speed|size", "size never enlarges weights, and prefers less RAM and code", true},
+    [KEY_STRIP_ROWS] = {"--strip-rows", "N", "rows that a group of layers handles per step", true},
+    [KEY_DEPFILE] = {"--depfile", "PATH", "list the model and its external data for Make or Ninja"},
+    [KEY_FORCE] = {"--force", NULL, "overwrite a header that onnxcc did not write"},
+    [KEY_DUMP_AFTER] = {"--dump-after", "PASS", "print the IR to standard error after a pass, or after all"},
+    [KEY_HELP] = {"--help", NULL, "print this text"},
+    [KEY_VERSION] = {"--version", NULL, "print the version"},
+    [KEY_DATA] = {"--data", "DIR", "inputs and expected outputs: the ONNX test layout, or .npy files"},
+    [KEY_SEED] = {"--seed", "N", "seed of the inputs that are drawn without --data (default 0)"},
+    [KEY_REFERENCE] = {"--reference", "builtin", "what computes the outputs that --data does not give"},
+    [KEY_RTOL] = {"--rtol", "X", "compare element by element, with this relative tolerance"},
+    [KEY_ATOL] = {"--atol", "X", "compare element by element, with this absolute tolerance"},
+    [KEY_CC] = {"--cc", "COMMAND", "the C compiler (default cc)"},
+    [KEY_CFLAGS] = {"--cflags", "FLAGS", "its flags (default -O2)"},
+    [KEY_VARIANT] = {"--variant", "NAME", "run this variant only, not all that this machine can"},
+    [KEY_RUNNER] = {"--runner", "COMMAND", "run the built program through this, such as qemu-aarch64"},
+};
+
+/* What getopt_long returns for a word that is no option, and where the long options' codes begin. */
+enum { CODE_OPERAND = 1, FIRST_LONG_CODE = 256 };
+
+static _Noreturn void print_help(void) {
+    puts("Usage: onnxcc MODEL.onnx -o model.c [options]   write model.c and model.h\n"
+         "       onnxcc verify MODEL.onnx [options]       build the C, run it, compare with a reference\n"
+         "       onnxcc info MODEL.onnx [options]         inputs, outputs, operators, work and memory\n\n"
+         "Options:");
+    for (int key = 0; key < KEY_COUNT; key++) {
+        if (key == FIRST_VERIFY_KEY)
+            puts("\nOptions of verify:");
+        const char *usage = arena_format("%s %s", table[key].spelling, table[key].value ? table[key].value : "");
+        printf("  %-23s %s\n", usage, table[key].help);
+    }
+    puts("\nExit status: 0 done; 1 the model was refused, or verify found a difference; 2 wrong usage;\n"
+         "3 verify could not compare.");
+    exit(EXIT_SUCCESS);
+}
+
+static void apply_verify_option(VerifyOptions *verify, Key key, const char *value) {
+    switch (key) {
+    case KEY_DATA:
+        verify->data = value;
+        break;
+    case KEY_SEED:
+        verify->seed = (uint32_t)parse_integer(value, 0, UINT32_MAX);
+        break;
+    case KEY_REFERENCE:
+        if (strcmp(value, "builtin") != 0)
+            stop(EXIT_USAGE, "the only reference is builtin; give another's answers with --data");
+        break;
+    case KEY_RTOL:
+        verify->tolerance.relative = parse_tolerance(value);
+        break;
+    case KEY_ATOL:
+        verify->tolerance.absolute = parse_tolerance(value);
+        break;
+    case KEY_CC:
+        verify->compiler = parse_words(value);
+        if (!verify->compiler.count)
+            stop(EXIT_USAGE, "expected the name of a C compiler");
+        break;
+    case KEY_CFLAGS:
+        verify->flags = parse_words(value);
+        break;
+    case KEY_VARIANT:
+        verify->variant = value;
+        break;
+    default:
+        verify->runner = parse_words(value);
+    }
+}
+
+static void apply_option(Command *command, Key key, const char *value) {
+    Options *options = &command->options;
+    switch (key) {
+    case KEY_OUTPUT:
+        if (strcmp(value, "-") != 0 && !g_str_has_suffix(value, ".c"))
+            stop(EXIT_USAGE, "the output must end in .c, or be - for standard output");
+        command->output_path = value;
+        break;
+    case KEY_NAME:
+        if (strcmp(value, make_identifier(value)) != 0)
+            stop(EXIT_USAGE, "expected a C identifier, such as %s", make_identifier(value));
+        options->name = value;
+        break;
+    case KEY_TARGET:
+        options->target = value;
+        break;
+    case KEY_DIM:
+        PUSH(options->dimensions, parse_dimension(value));
+        break;
+    case KEY_SHAPE:
+        PUSH(options->shapes, parse_shape(value));
+        break;
+    case KEY_CAPACITY:
+        PUSH(options->capacities, parse_capacity(value));
+        break;
+    case KEY_OPTIMIZE:
+        options->goal = parse_goal(value);
+        break;
+    case KEY_STRIP_ROWS:
+        options->strip_rows = parse_integer(value, 1, MAXIMUM_EXTENT);
+        break;
+    case KEY_DEPFILE:
+        command->depfile_path = value;
+        break;
+    case KEY_FORCE:
+        command->force = true;
+        break;
+    case KEY_DUMP_AFTER:
+        options->dump_after = value;
+        break;
+    case KEY_HELP:
+        print_help();
+    case KEY_VERSION:
+        puts("onnxcc " ONNXCC_VERSION);
+        exit(EXIT_SUCCESS);
+    default:
+        apply_verify_option(&command->verify, key, value);
+    }
+}
+
+static const struct option *long_options(void) {
+    struct option *options = NEW_ARRAY(struct option, KEY_COUNT + 1);
+    struct option *next = options;
+    for (int key = 0; key < KEY_COUNT; key++)
+        if (g_str_has_prefix(table[key].spelling, "--"))
+            *next++ = (struct option){table[key].spelling + 2, table[key].value ? required_argument : no_argument, NULL,
+                                      FIRST_LONG_CODE + key};
+    return options;
+}
+
+static Key key_of(int code, const char *word) {
+    if (code == ':')
+        stop(EXIT_USAGE, "%s needs a value", word);
+    if (code == '?' && optopt >= FIRST_LONG_CODE)
+        stop(EXIT_USAGE, "%s takes no value", table[optopt - FIRST_LONG_CODE].spelling);
+    if (code == '?')
+        stop(EXIT_USAGE, "unknown option %s; onnxcc --help lists the options", word);
+    return code == 'o' ? KEY_OUTPUT : code == 'h' ? KEY_HELP : (Key)(code - FIRST_LONG_CODE);
+}
+
+static void take_operands(Command *command, TextList operands) {
+    int first = 0;
+    if (operands.count && (strcmp(operands.items[0], "verify") == 0 || strcmp(operands.items[0], "info") == 0))
+        command->action = strcmp(operands.items[first++], "verify") == 0 ? ACTION_VERIFY : ACTION_INFO;
+    if (operands.count == first)
+        stop(EXIT_USAGE, "no model was given. Usage: onnxcc MODEL.onnx -o model.c; onnxcc --help says more");
+    if (operands.count > first + 1)
+        stop(EXIT_USAGE, "expected one model, but got '%s' and '%s'; the subcommands are verify and info",
+             operands.items[first], operands.items[first + 1]);
+    command->options.model_path = operands.items[first];
+}
+
+static void settle_output(Command *command) {
+    bool writes_files = command->output_path && !writes_standard_output(command);
+    if (command->action == ACTION_COMPILE && !command->output_path)
+        stop(EXIT_USAGE, "no output was given: add -o model.c, or -o - for standard output");
+    if (command->action != ACTION_COMPILE && writes_standard_output(command))
+        stop(EXIT_USAGE, "-o - cannot share standard output with a report");
+    if (command->depfile_path && !writes_files)
+        stop(EXIT_USAGE, "--depfile needs -o with the name of a file");
+    if (command->options.name)
+        return;
+    g_autofree char *stem = g_path_get_basename(writes_files ? command->output_path : ".c");
+    stem[strlen(stem) - strlen(".c")] = '\0';
+    command->options.name = make_identifier(stem);
+}
+
+const Command *command_parse(int count, char **words) {
+    Command *command = NEW(Command);
+    command->verify =
+        (VerifyOptions){.compiler = parse_words("cc"), .flags = parse_words("-O2"), .tolerance = {-1, -1}};
+    const struct option *options = long_options();
+    const char *summary = "", *verify_option = NULL;
+    TextList operands = {0};
+    for (int code, at = optind; (code = getopt_long(count, words, "-:ho:", options, NULL)) != -1; at = optind) {
+        if (code == CODE_OPERAND) {
+            PUSH(operands, optarg);
+            continue;
+        }
+        Key key = key_of(code, words[at]);
+        const char *value = optarg ? optarg : "";
+        const char *spelled = arena_format("%s %s", table[key].spelling, value);
+        refusal_set_place(spelled);
+        apply_option(command, key, value);
+        refusal_set_place(NULL);
+        if (table[key].in_summary)
+            summary = arena_format("%s%s%s", summary, *summary ? " " : "", spelled);
+        if (key >= FIRST_VERIFY_KEY)
+            verify_option = table[key].spelling;
+    }
+    for (int i = optind; i < count; i++)
+        PUSH(operands, words[i]);
+
+    take_operands(command, operands);
+    if (verify_option && command->action != ACTION_VERIFY)
+        stop(EXIT_USAGE, "%s is an option of onnxcc verify", verify_option);
+    settle_output(command);
+    command->options.summary = summary;
+    return command;
+}

@@ -1,0 +1,33 @@
+/* The command line, parsed. */
+#pragma once
+
+#include "base/options.h"
+
+typedef enum Action { ACTION_COMPILE, ACTION_VERIFY, ACTION_INFO } Action;
+
+/* --rtol and --atol; negative where one was not given. */
+typedef struct Tolerance {
+    double relative, absolute;
+} Tolerance;
+
+typedef struct VerifyOptions {
+    const char *data;    /* NULL for seeded inputs */
+    const char *variant; /* NULL for all that can run */
+    TextList compiler, flags, runner;
+    Tolerance tolerance;
+    uint32_t seed;
+} VerifyOptions;
+
+typedef struct Command {
+    Action action;
+    Options options;
+    const char *output_path; /* NULL only for verify and info */
+    const char *depfile_path;
+    bool force;
+    VerifyOptions verify;
+} Command;
+
+/* Answers --help and --version itself, and stops on wrong usage. */
+const Command *command_parse(int count, char **words);
+
+static inline bool writes_standard_output(const Command *command) { return g_strcmp0(command->output_path, "-") == 0; }

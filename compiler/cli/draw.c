@@ -1,0 +1,120 @@
+/* Random values alone rarely make a valid call: an index must be in range, a mask 0 or 1, a sample rate one of two
+   numbers. The palettes learn these from the graph and from the reference's answers. */
+#include "cli/draw.h"
+
+#include "ir/tensor.h"
+#include "ir/walk.h"
+
+#include <math.h>
+#include <string.h>
+
+static const int64_t wider_limits[] = {100, 10, 4};
+
+/* The position of the input whose element this is, or -1. */
+static int input_behind(const Graph *graph, const Expression *value) {
+    while (value->operation == OP_CAST)
+        value = value->operands[0];
+    return value->operation == OP_LOAD ? POSITION(graph->main->parameters, value->tensor) : -1;
+}
+
+static void note_comparison(const Graph *graph, const Expression *comparison, Palette *palettes) {
+    for (int side = 0; side < 2; side++) {
+        Expression *other = comparison->operands[!side];
+        int input = input_behind(graph, comparison->operands[side]);
+        if (input < 0 || !is_constant(other))
+            continue;
+        /* An integer that is only ordered against is usually the end of an index's range. */
+        if (type_is_real(other->type) ? isfinite(other->value.real) : comparison->operation == OP_EQUAL)
+            PUSH_UNIQUE(palettes[input].compared, other);
+    }
+}
+
+static void find_comparisons(const Graph *graph, const Region *region, Palette *palettes) {
+    FOR_EACH (Tensor, tensor, region->tensors) {
+        Formulas formulas = tensor_formulas(tensor);
+        for (int i = 0; i < formulas.count; i++) {
+            ExpressionList parts = expression_values(*formulas.at[i]);
+            FOR_EACH (Expression, part, parts)
+                if (part->operation == OP_EQUAL || part->operation == OP_LESS || part->operation == OP_LESS_EQUAL)
+                    note_comparison(graph, part, palettes);
+        }
+        for (size_t i = 0; i < G_N_ELEMENTS(tensor->regions); i++)
+            if (tensor->regions[i])
+                find_comparisons(graph, tensor->regions[i], palettes);
+    }
+}
+
+Palette *palettes_for(const Graph *graph) {
+    Palette *palettes = NEW_ARRAY(Palette, graph->input_names.count);
+    for (int i = 0; i < graph->input_names.count; i++) {
+        g_autofree char *name = g_ascii_strdown(graph->input_names.items[i], -1);
+        palettes[i].is_mask = graph->main->parameters.items[i]->type == TYPE_BOOL || strstr(name, "mask");
+        palettes[i].limit = 2;
+    }
+    find_comparisons(graph, graph->main, palettes);
+    return palettes;
+}
+
+static bool could_be_index(Type type, const Palette *palette) {
+    return !palette->is_mask && !type_is_real(type) && type_info[type].size > 1;
+}
+
+static int64_t count_not_finite(const Graph *graph, const Trial *trial) {
+    int64_t found = 0;
+    for (int i = 0; i < graph->output_names.count; i++)
+        for (int64_t position = array_count(&trial->expected[i]) - 1; position >= 0; position--)
+            found += !isfinite(array_value(&trial->expected[i], position));
+    return found;
+}
+
+static bool accepts_everywhere(int64_t value, int input, const Trial *working, Reference *reference) {
+    const Graph *graph = reference->compiled;
+    Trial *probe = trial_new(graph);
+    probe->dimensions = working->dimensions;
+    memcpy(probe->inputs, working->inputs, graph->input_names.count * sizeof *probe->inputs);
+    Array *array = &probe->inputs[input];
+    void *data = arena_allocate(array_bytes(array), 1);
+    for (int64_t position = array_count(array) - 1; position >= 0; position--)
+        scalar_write(array->type, data, position, (Scalar){.integer = value});
+    array->data = data;
+    return trial_answer(probe, reference) == STATUS_OK &&
+           count_not_finite(graph, probe) <= count_not_finite(graph, working);
+}
+
+void widen_palettes(Palette *palettes, const Trial *working, Reference *reference) {
+    for (int i = 0; i < reference->compiled->input_names.count; i++) {
+        if (!could_be_index(working->inputs[i].type, &palettes[i]))
+            continue;
+        for (size_t step = 0; step < G_N_ELEMENTS(wider_limits) && palettes[i].limit < wider_limits[step]; step++)
+            if (accepts_everywhere(wider_limits[step] - 1, i, working, reference))
+                palettes[i].limit = wider_limits[step];
+    }
+}
+
+static double draw_value(Type type, const Palette *palette, int round, GRand *generator) {
+    if (palette->is_mask)
+        return g_rand_int_range(generator, 0, 3) > 0;
+    /* Every other round is positive, so that roots and logarithms give numbers. */
+    if (type_is_real(type))
+        return g_rand_double_range(generator, round % 2 ? 0 : -1, 1);
+    if (could_be_index(type, palette))
+        return g_rand_int_range(generator, 0, (gint32)palette->limit);
+    return g_rand_int_range(generator, (gint32)type_info[type].minimum, (gint32)type_info[type].maximum + 1);
+}
+
+void draw_values(Array *array, const Palette *palette, int round, GRand *generator) {
+    int64_t count = array_count(array), row_length = array->rank ? array->extents[array->rank - 1] : 1;
+    void *data = arena_allocate(array_bytes(array), 1);
+    for (int64_t position = 0; position < count; position++) {
+        Expression *chosen = NULL;
+        if (palette->compared.count && (count == 1 ? round % 2 == 0 : g_rand_int_range(generator, 0, 4) == 0))
+            chosen = palette->compared.items[g_rand_int_range(generator, 0, palette->compared.count)];
+        /* A sequence that is masked from end to end has no defined answer. */
+        if (palette->is_mask && row_length > 1 && position % row_length == 0)
+            chosen = boolean(true);
+        Scalar value = chosen ? chosen->value : (Scalar){.real = draw_value(array->type, palette, round, generator)};
+        scalar_write(array->type, data, position,
+                     scalar_convert(array->type, chosen ? chosen->type : TYPE_DOUBLE, value));
+    }
+    array->data = data;
+}

@@ -1,0 +1,18 @@
+/* Seeded values that suit a model's inputs. */
+#pragma once
+
+#include "cli/trial.h"
+
+/* What one input is drawn from. */
+typedef struct Palette {
+    bool is_mask;
+    int64_t limit;           /* integers that could be indices stay below this */
+    ExpressionList compared; /* the constants that the model compares it with */
+} Palette;
+
+/* One for each input. Integers begin as 0 and 1, which suit indices and masks alike. */
+Palette *palettes_for(const Graph *graph);
+/* Raises the limits as far as the reference accepts them in a trial that is known to work. */
+void widen_palettes(Palette *palettes, const Trial *working, Reference *reference);
+/* Gives `array` its data. Successive rounds draw in different styles. */
+void draw_values(Array *array, const Palette *palette, int round, GRand *generator);

@@ -1,0 +1,23 @@
+/* Builds the generated C into a small program that runs the trials, and reads back what it gave. */
+#pragma once
+
+#include "cli/command.h"
+#include "cli/trial.h"
+#include "schedule/program.h"
+
+typedef struct Harness {
+    const Graph *graph;
+    const VerifyOptions *options;
+    TrialList trials;
+    const char *model_source, *main_source, *executable, *trials_path, *results_path;
+} Harness;
+
+typedef struct Outcome {
+    Status status;
+    Array *outputs; /* only with STATUS_OK */
+} Outcome;
+
+/* Writes the sources and the inputs into a temporary folder. */
+Harness harness_prepare(const Program *program, TrialList trials, const VerifyOptions *options);
+/* One outcome for each trial. Without a variant to force, the generated code chooses. */
+Outcome *harness_run(const Harness *harness, const Variant *forced);

@@ -1,0 +1,93 @@
+/* Prints the report of onnxcc info. Scripts read its last lines, so their form is fixed. */
+#include "cli/info.h"
+
+#include "base/text.h"
+#include "ir/bounds.h"
+#include "ir/evaluate.h"
+#include "passes/statistics.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { LONGEST_FORMULA = 60 };
+
+const char *dimensions_text(const Graph *graph, const int64_t *dimensions) {
+    GString *text = g_string_new(NULL);
+    for (int i = 0; i < graph->dimensions.count; i++)
+        g_string_append_printf(text, "%s%s=%" PRId64, i ? ", " : "", graph->dimensions.items[i]->name, dimensions[i]);
+    return text_printable(arena_take(text));
+}
+
+static void print_tensors(const char *title, TextList names, TensorList tensors) {
+    printf("%s:\n", title);
+    for (int i = 0; i < tensors.count; i++) {
+        const Tensor *tensor = tensors.items[i];
+        printf("  %s: %s [", text_printable(names.items[i]), type_info[tensor->type].name);
+        for (int place = 0; place < tensor->shape.rank; place++) {
+            Expression *extent = tensor->shape.at[place];
+            printf("%s%s%s", place ? ", " : "", is_found_size(extent) ? "at most " : "",
+                   text_printable(expression_text(is_found_size(extent) ? capacity_of(extent) : extent)));
+        }
+        puts("]");
+    }
+}
+
+static bool is_bounded(const Expression *open) { return open->maximum < MAXIMUM_EXTENT; }
+
+static void print_dimensions(const Graph *graph) {
+    puts(graph->dimensions.count ? "open dimensions:" : "open dimensions: none");
+    FOR_EACH (Expression, open, graph->dimensions) {
+        printf("  %s: %" PRId64, text_printable(open->name), open->minimum);
+        if (is_bounded(open))
+            printf(" to %" PRId64 "\n", open->maximum);
+        else
+            puts(" or more");
+    }
+}
+
+static int compare_texts(const void *first, const void *second) {
+    return strcmp(*(const char *const *)first, *(const char *const *)second);
+}
+
+static void print_operators(TextList operators) {
+    printf("operators: %d\n", operators.count);
+    const char **sorted = arena_copy(operators.items, operators.count * sizeof *sorted);
+    qsort(sorted, operators.count, sizeof *sorted, compare_texts);
+    for (int first = 0, end = 0; first < operators.count; first = end) {
+        while (end < operators.count && strcmp(sorted[end], sorted[first]) == 0)
+            end++;
+        printf("  %s: %d\n", text_printable(sorted[first]), end - first);
+    }
+}
+
+static void print_amount(const char *title, Expression *amount, const char *unit, const Graph *graph) {
+    if (is_constant(amount)) {
+        printf("%s: %" PRId64 " %s\n", title, amount->value.integer, unit);
+        return;
+    }
+    int64_t *example = NEW_ARRAY(int64_t, graph->dimensions.count);
+    for (int i = 0; i < graph->dimensions.count; i++) {
+        Expression *open = graph->dimensions.items[i];
+        example[i] = is_bounded(open) ? open->maximum : MAX(open->minimum, typical_value(open));
+    }
+    printf("%s: depends on the dimensions", title);
+    const char *formula = expression_text(amount);
+    if (strlen(formula) <= LONGEST_FORMULA)
+        printf(", as %s", text_printable(formula));
+    printf("; %" PRId64 " %s at %s\n", evaluate_index(amount, example), unit, dimensions_text(graph, example));
+}
+
+void print_info(const Program *program) {
+    const Graph *graph = program->graph;
+    print_tensors("inputs", graph->input_names, graph->main->parameters);
+    print_tensors("outputs", graph->output_names, graph->main->results);
+    print_dimensions(graph);
+    print_operators(graph->operators);
+    printf("target: %s\n", program->target->name);
+    printf("kernels: %d\n", program->kernel_count);
+    print_amount("work", graph_operations(graph), "operations", graph);
+    print_amount("workspace", program->workspace_size, "bytes", graph);
+    print_amount("weights", integer(program->weight_bytes), "bytes", graph);
+}

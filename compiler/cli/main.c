@@ -1,0 +1,23 @@
+/* The onnxcc command. Every subcommand compiles the model first, and then does its own thing with the program. */
+#include "cli/command.h"
+#include "cli/info.h"
+#include "cli/output.h"
+#include "cli/pipeline.h"
+#include "cli/temporary.h"
+#include "cli/verify.h"
+#include "import/import.h"
+
+int main(int count, char **words) {
+    const Command *command = command_parse(count, words);
+    const Target *target = target_for(&command->options);
+    const Program *program = compile_graph(import_model(&command->options), target);
+    if (command->action == ACTION_INFO)
+        print_info(program);
+    if (command->action == ACTION_VERIFY)
+        verify_program(program, &command->verify);
+    if (command->output_path)
+        write_outputs(command, program);
+    if (fflush(stdout) != 0 || ferror(stdout))
+        refuse_writing("standard output");
+    return 0;
+}

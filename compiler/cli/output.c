@@ -1,0 +1,104 @@
+/* Each file is written under a temporary name beside its place, and all are renamed once all are complete. */
+#include "cli/output.h"
+
+#include "base/refusal.h"
+#include "cli/temporary.h"
+#include "emit/emit.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+typedef struct OutputFile {
+    const char *path; /* with links followed, so that a link stays one */
+    const char *temporary_path;
+    FILE *stream;
+} OutputFile;
+typedef LIST(OutputFile *) OutputFileList;
+
+/* The file itself need not exist. */
+static const char *resolve(const char *path) {
+    g_autofree char *whole = realpath(path, NULL);
+    if (whole)
+        return arena_format("%s", whole);
+    g_autofree char *written_folder = g_path_get_dirname(path);
+    g_autofree char *folder = realpath(written_folder, NULL);
+    if (!folder)
+        refuse_writing(path);
+    g_autofree char *name = g_path_get_basename(path);
+    return arena_format("%s/%s", folder, name);
+}
+
+static FILE *begin_file(OutputFileList *files, const char *path, const Graph *graph) {
+    OutputFile *file = NEW(OutputFile);
+    file->path = resolve(path);
+    FOR_EACH (const char, source, graph->files)
+        if (strcmp(resolve(source), file->path) == 0)
+            refuse("cannot write %s: the model is read from it", path);
+    FOR_EACH (OutputFile, other, *files)
+        if (strcmp(other->path, file->path) == 0)
+            stop(EXIT_USAGE, "%s would be written twice", path);
+    /* Found now, because a rename that fails would come after others that cannot be undone. */
+    struct stat status;
+    if (stat(file->path, &status) == 0 && !S_ISREG(status.st_mode))
+        refuse("cannot write %s: it is not a regular file", path);
+    file->stream = temporary_file_beside(file->path, &file->temporary_path);
+    PUSH(*files, file);
+    return file->stream;
+}
+
+static void finish_files(OutputFileList files) {
+    FOR_EACH (OutputFile, file, files)
+        close_written(file->stream, file->path);
+    hold_signals();
+    FOR_EACH (OutputFile, file, files)
+        if (rename(file->temporary_path, file->path) != 0)
+            refuse_writing(file->path);
+    release_signals();
+}
+
+static bool is_foreign_header(const char *path) {
+    g_autofree char *text = NULL;
+    return g_file_test(path, G_FILE_TEST_EXISTS) &&
+           !(g_file_get_contents(path, &text, NULL, NULL) && g_str_has_prefix(text, GENERATED_MARK));
+}
+
+static void print_make_path(FILE *out, const char *path) {
+    if (strchr(path, '\n'))
+        refuse("a depfile cannot name %s, which holds a line break", path);
+    for (; *path; path++) {
+        if (strchr(" \t#:$", *path))
+            fputc(*path == '$' ? '$' : '\\', out);
+        fputc(*path, out);
+    }
+}
+
+static void print_depfile(FILE *out, const char *target, TextList sources) {
+    print_make_path(out, target);
+    fputc(':', out);
+    FOR_EACH (const char, source, sources) {
+        fputc(' ', out);
+        print_make_path(out, source);
+    }
+    fputc('\n', out);
+}
+
+void write_outputs(const Command *command, const Program *program) {
+    if (writes_standard_output(command)) {
+        emit_source(stdout, program);
+        return;
+    }
+    const Graph *graph = program->graph;
+    const char *header_path = arena_format("%.*sh", (int)strlen(command->output_path) - 1, command->output_path);
+    OutputFileList files = {0};
+    FILE *source = begin_file(&files, command->output_path, graph);
+    FILE *header = begin_file(&files, header_path, graph);
+    if (!command->force && is_foreign_header(header_path))
+        refuse("%s exists and onnxcc did not write it; choose another output, or overwrite it with --force",
+               header_path);
+    if (command->depfile_path)
+        print_depfile(begin_file(&files, command->depfile_path, graph), command->output_path, graph->files);
+    emit_header(header, program);
+    emit_source(source, program);
+    finish_files(files);
+}

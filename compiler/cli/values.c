@@ -1,0 +1,100 @@
+/* Parses the values of options. The caller has set the option as the place of any refusal. */
+#include "cli/values.h"
+
+#include "base/refusal.h"
+#include "ir/expression.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+int64_t parse_integer(const char *text, int64_t least, int64_t most) {
+    gint64 value;
+    if (!g_ascii_string_to_signed(text, 10, least, most, &value, NULL))
+        stop(EXIT_USAGE, "'%s' is not a whole number from %" PRId64 " to %" PRId64, text, least, most);
+    return value;
+}
+
+double parse_tolerance(const char *text) {
+    char *end;
+    double value = g_ascii_strtod(text, &end);
+    if (end == text || *end || !isfinite(value) || value < 0)
+        stop(EXIT_USAGE, "expected a number that is not negative, such as 1e-3");
+    return value;
+}
+
+TextList parse_words(const char *text) {
+    TextList list = {0};
+    g_auto(GStrv) words = NULL;
+    GError *error = NULL;
+    if (!text[strspn(text, " \t\n")])
+        return list;
+    if (!g_shell_parse_argv(text, NULL, &words, &error))
+        stop(EXIT_USAGE, "%s", error->message);
+    for (char **word = words; *word; word++)
+        PUSH(list, arena_format("%s", *word));
+    return list;
+}
+
+/* Returns the value. It splits at the last '=', since a name may hold one. */
+static char *split_pair(const char *text, const char *form, const char **name) {
+    char *copy = arena_format("%s", text);
+    char *sign = strrchr(copy, '=');
+    if (!sign || sign == copy)
+        stop(EXIT_USAGE, "expected %s", form);
+    *sign = '\0';
+    *name = copy;
+    return sign + 1;
+}
+
+DimensionOption *parse_dimension(const char *text) {
+    DimensionOption *option = NEW(DimensionOption);
+    char *range = split_pair(text, "NAME=N or NAME=MIN..MAX", &option->name);
+    char *dots = strstr(range, "..");
+    if (dots)
+        *dots = '\0';
+    option->minimum = parse_integer(range, 0, MAXIMUM_EXTENT);
+    option->maximum = dots ? parse_integer(dots + 2, option->minimum, MAXIMUM_EXTENT) : option->minimum;
+    return option;
+}
+
+ShapeOption *parse_shape(const char *text) {
+    static const char form[] = "INPUT=1x3x224x224, or with commas where a place is a name: INPUT=batch,3 or INPUT=n,";
+    ShapeOption *option = NEW(ShapeOption);
+    const char *value = split_pair(text, form, &option->input);
+    bool has_commas = strchr(value, ',');
+    g_auto(GStrv) places = g_strsplit(value, has_commas ? "," : "x", -1);
+    for (int i = 0; places[i]; i++) {
+        const char *place = g_strstrip(places[i]);
+        if (has_commas && !*place && !places[i + 1])
+            break;
+        bool is_number = g_regex_match_simple("^[-+]?[0-9]+$", place, G_REGEX_RAW, 0);
+        if (!*place || (!is_number && !has_commas))
+            stop(EXIT_USAGE, "expected %s", form);
+        PUSH(option->places,
+             is_number ? arena_format("%" PRId64, parse_integer(place, 0, MAXIMUM_EXTENT)) : arena_format("%s", place));
+    }
+    if (option->places.count > MAXIMUM_RANK)
+        stop(EXIT_USAGE, "a shape has at most %d places", MAXIMUM_RANK);
+    return option;
+}
+
+CapacityOption *parse_capacity(const char *text) {
+    CapacityOption *option = NEW(CapacityOption);
+    const char *count = strchr(text, '=') ? split_pair(text, "N or TENSOR=N", &option->tensor) : text;
+    option->count = parse_integer(count, 1, MAXIMUM_EXTENT);
+    return option;
+}
+
+Goal parse_goal(const char *text) {
+    if (strcmp(text, "speed") != 0 && strcmp(text, "size") != 0)
+        stop(EXIT_USAGE, "expected speed or size");
+    return strcmp(text, "speed") == 0 ? GOAL_SPEED : GOAL_SIZE;
+}
+
+const char *make_identifier(const char *text) {
+    if (!*text)
+        return "model";
+    char *copy = arena_format("%s%s", g_ascii_isalpha(*text) || *text == '_' ? "" : "model_", text);
+    return g_strcanon(copy, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS, '_');
+}
