@@ -1,0 +1,73 @@
+/* Maps files, and keeps a model's external data inside its folder. */
+#include "import/file.h"
+
+#include "base/refusal.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+/* Keeps the mappings reachable, so that leak checkers report only real leaks. */
+static GSList *mappings;
+
+Bytes files_read(Files *files, const char *path) {
+    for (int i = 0; i < files->paths.count; i++)
+        if (g_str_equal(files->paths.items[i], path))
+            return *files->contents.items[i];
+    struct stat status;
+    if (stat(path, &status) != 0)
+        refuse("cannot read %s: %s", path, g_strerror(errno));
+    if (!S_ISREG(status.st_mode))
+        refuse("cannot read %s: it is %s", path, S_ISDIR(status.st_mode) ? "a folder" : "not a regular file");
+    GError *error = NULL;
+    GMappedFile *mapping = g_mapped_file_new(path, FALSE, &error);
+    if (!mapping)
+        refuse("cannot read %s: %s", path, error->message);
+    mappings = g_slist_prepend(mappings, mapping);
+
+    Bytes *bytes = NEW(Bytes);
+    bytes->size = g_mapped_file_get_length(mapping);
+    bytes->data = bytes->size ? (const unsigned char *)g_mapped_file_get_contents(mapping) : NEW(unsigned char);
+    PUSH(files->paths, path);
+    PUSH(files->contents, bytes);
+    if (files->digest)
+        g_checksum_update(files->digest, bytes->data, (gssize)bytes->size);
+    return *bytes;
+}
+
+static const char *kept(char *allocated) {
+    const char *copy = arena_format("%s", allocated);
+    g_free(allocated);
+    return copy;
+}
+
+static const char *resolved(const char *path) {
+    char *real = realpath(path, NULL);
+    if (!real)
+        refuse("cannot read the external data file %s: %s", path, g_strerror(errno));
+    return kept(real);
+}
+
+static bool lies_under(const char *path, const char *folder) {
+    return g_str_has_prefix(path, g_str_equal(folder, "/") ? folder : arena_format("%s/", folder));
+}
+
+Bytes files_read_external(Files *files, const char *location) {
+    const char *model = files->paths.items[0], *folder = kept(g_path_get_dirname(model));
+    if (g_path_is_absolute(location))
+        refuse("the external data path %s is absolute, but must be relative to the model", location);
+    const char *path = kept(g_build_filename(folder, location, NULL)), *real = resolved(path);
+    /* Model caches keep both files as links into another folder. */
+    if (!lies_under(real, resolved(folder)) && !lies_under(real, kept(g_path_get_dirname(resolved(model)))))
+        refuse("the external data file %s lies outside the model's folder", location);
+    return files_read(files, path);
+}
+
+static void *allocate(void *context G_GNUC_UNUSED, size_t size) { return arena_allocate(size, 1); }
+
+static void release(void *context G_GNUC_UNUSED, void *memory G_GNUC_UNUSED) {}
+
+void *unpack(const ProtobufCMessageDescriptor *descriptor, Bytes bytes) {
+    ProtobufCAllocator allocator = {allocate, release};
+    return protobuf_c_message_unpack(descriptor, &allocator, bytes.size, bytes.data);
+}

@@ -1,0 +1,27 @@
+/* The files that a model is made of. They stay mapped, so that weights are read where they lie. */
+#pragma once
+
+#include "base/arena.h"
+
+#include <protobuf-c/protobuf-c.h>
+
+typedef struct Bytes {
+    const unsigned char *data;
+    size_t size;
+} Bytes;
+
+typedef struct Files {
+    TextList paths; /* the first file, then its external data */
+    LIST(Bytes *) contents;
+    GChecksum *digest; /* of all of them, or NULL */
+} Files;
+
+/* Maps a file, unless it is mapped already, or refuses it. */
+Bytes files_read(Files *files, const char *path);
+/* The same for a path that the first file names. It must not lead out of that file's folder. */
+Bytes files_read_external(Files *files, const char *location);
+
+/* Unpacks into the arena. Returns NULL if the bytes are not such a message. */
+void *unpack(const ProtobufCMessageDescriptor *descriptor, Bytes bytes);
+/* What a file that holds no model appears to be, as the end of a sentence that starts with its name. */
+const char *describe_foreign_file(Bytes bytes);

@@ -1,0 +1,42 @@
+/* The steps from a file to the tensor graph. */
+#include "import/import.h"
+
+#include "import/model.h"
+
+static const Onnx__ModelProto *read_model(Files *files, const char *path) {
+    Bytes bytes = files_read(files, path);
+    const Onnx__ModelProto *stored = unpack(&onnx__model_proto__descriptor, bytes);
+    /* Every field is optional, so many a file unpacks without being a model. */
+    if (!stored || !stored->graph)
+        refuse("%s %s", path, describe_foreign_file(bytes));
+    if (!stored->graph->n_output)
+        refuse("%s holds a graph without outputs", path);
+    return stored;
+}
+
+Graph *import_model(const Options *options) {
+    Graph *graph = graph_new(options);
+    Model *model = NEW(Model);
+    *model = (Model){graph, {.digest = g_checksum_new(G_CHECKSUM_SHA256)}};
+    model->stored = read_model(&model->files, options->model_path);
+    Scope *scope = resolve_model(model);
+    FOR_EACH (CapacityOption, option, options->capacities)
+        if (option->tensor)
+            require_known_name("--capacity", "computed tensor", option->tensor, model->produced);
+
+    TensorList outputs = build_scope(&scope->body, bind_inputs(scope));
+    for (int i = 0; i < outputs.count; i++)
+        graph_output(graph, scope->outputs.items[i]->name, outputs.items[i]);
+    graph->files = model->files.paths;
+    graph->digest = arena_format("%s", g_checksum_get_string(model->files.digest));
+    g_checksum_free(g_steal_pointer(&model->files.digest));
+    return graph;
+}
+
+Array import_tensor_file(const char *path) {
+    Files files = {0};
+    const Onnx__TensorProto *stored = unpack(&onnx__tensor_proto__descriptor, files_read(&files, path));
+    if (!stored || !stored->data_type)
+        refuse("%s does not hold an ONNX tensor", path);
+    return read_array(&files, stored, path);
+}

@@ -1,0 +1,105 @@
+/* Finds a stored tensor's elements: raw in the model, in another file, or as a list of numbers. */
+#include "import/tensor.h"
+
+#include "ops/operator.h"
+
+#include <inttypes.h>
+
+enum { LOCATION_EXTERNAL = 1 };
+
+/* Returns the number of elements. */
+static size_t read_shape(const Onnx__TensorProto *stored, const char *what, Array *array) {
+    if (stored->n_dims > MAXIMUM_RANK)
+        refuse("%s has rank %zu, but at most %d is supported", what, stored->n_dims, MAXIMUM_RANK);
+    size_t count = 1;
+    bool is_empty = false;
+    for (; array->rank < (int)stored->n_dims; array->rank++) {
+        int64_t extent = stored->dims[array->rank];
+        if (extent < 0 || extent > MAXIMUM_EXTENT)
+            refuse("%s has the invalid extent %" PRId64, what, extent);
+        if (!g_size_checked_mul(&count, count, (size_t)MAX(extent, 1)) || count > PTRDIFF_MAX / sizeof(double))
+            refuse("%s has too many elements", what);
+        is_empty |= extent == 0;
+        array->extents[array->rank] = extent;
+    }
+    return is_empty ? 0 : count;
+}
+
+static const char *external_entry(const Onnx__TensorProto *stored, const char *key) {
+    for (size_t i = 0; i < stored->n_external_data; i++)
+        if (g_str_equal(text_of(stored->external_data[i]->key), key))
+            return text_of(stored->external_data[i]->value);
+    return NULL;
+}
+
+static size_t external_number(const Onnx__TensorProto *stored, const char *key, size_t otherwise, const char *what) {
+    const char *text = external_entry(stored, key);
+    guint64 value = otherwise;
+    if (text && !g_ascii_string_to_unsigned(text, 10, 0, PTRDIFF_MAX, &value, NULL))
+        refuse("the external data of %s has the invalid %s \"%s\"", what, key, text);
+    return value;
+}
+
+static Bytes external_bytes(Files *files, const Onnx__TensorProto *stored, size_t needed, const char *what) {
+    const char *location = external_entry(stored, "location");
+    if (!location || !location[0])
+        refuse("%s has external data, but names no file", what);
+    Bytes file = files_read_external(files, location);
+    size_t offset = external_number(stored, "offset", 0, what),
+           length = external_number(stored, "length", needed, what);
+    if (offset > file.size || length > file.size - offset)
+        refuse("the external data file %s is cut off: it has %zu bytes, but %s needs %zu from offset %zu", location,
+               file.size, what, length, offset);
+    return (Bytes){file.data + offset, length};
+}
+
+/* Narrow integers, and the bits of narrow floats, are each listed as a wider integer. */
+static Bytes narrowed(Type type, Type listed_as, const void *listed, size_t count) {
+    size_t size = (size_t)type_info[type].size;
+    unsigned char *data = arena_allocate(count, size);
+    for (size_t i = 0; i < count; i++) {
+        Type bits = type_is_real(type) ? TYPE_UINT16 : type;
+        scalar_write(bits, data, (int64_t)i,
+                     scalar_convert(bits, listed_as, scalar_read(listed_as, listed, (int64_t)i)));
+    }
+    return (Bytes){data, count * size};
+}
+
+static Bytes listed_bytes(const Onnx__TensorProto *stored, Type type) {
+    switch (type) {
+    case TYPE_FLOAT:
+        return (Bytes){(const void *)stored->float_data, stored->n_float_data * sizeof(float)};
+    case TYPE_DOUBLE:
+        return (Bytes){(const void *)stored->double_data, stored->n_double_data * sizeof(double)};
+    case TYPE_INT64:
+        return (Bytes){(const void *)stored->int64_data, stored->n_int64_data * sizeof(int64_t)};
+    case TYPE_UINT32:
+    case TYPE_UINT64:
+        return narrowed(type, TYPE_UINT64, stored->uint64_data, stored->n_uint64_data);
+    default:
+        return narrowed(type, TYPE_INT32, stored->int32_data, stored->n_int32_data);
+    }
+}
+
+Array read_array(Files *files, const Onnx__TensorProto *stored, const char *what) {
+    Array array = {element_type(stored->data_type, what)};
+    size_t count = read_shape(stored, what, &array), size = (size_t)type_info[array.type].size;
+    Bytes bytes = stored->data_location == LOCATION_EXTERNAL ? external_bytes(files, stored, count * size, what)
+                  : stored->raw_data.len                     ? (Bytes){stored->raw_data.data, stored->raw_data.len}
+                                                             : listed_bytes(stored, array.type);
+    if (bytes.size != count * size)
+        refuse("%s holds %zu bytes of data, but its shape needs %zu", what, bytes.size, count * size);
+    /* Any byte but 0 is true in a file, whereas C knows only 1. */
+    if (array.type == TYPE_BOOL)
+        bytes = narrowed(TYPE_BOOL, TYPE_UINT8, bytes.data, count);
+    array.data = !bytes.data || (uintptr_t)bytes.data % size ? arena_copy(bytes.data, bytes.size) : bytes.data;
+    return array;
+}
+
+Tensor *read_constant(Graph *graph, Files *files, const Onnx__TensorProto *stored, const char *what) {
+    Array array = read_array(files, stored, what);
+    Tuple shape = {0};
+    for (int i = 0; i < array.rank; i++)
+        tuple_push(&shape, integer(array.extents[i]));
+    return graph_constant(graph, array.type, shape, array.data);
+}

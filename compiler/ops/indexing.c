@@ -1,0 +1,169 @@
+/* Operators that read or write at positions which the data decides. */
+#include "ops/formulas.h"
+#include "ops/shapes.h"
+
+/* Positions along an axis, counted from the back where negative. One out of range ends the run. */
+static Tensor *checked_positions(Node *node, Tuple shape, Expression *listed, Expression *extent) {
+    Expression *value = cast(TYPE_INT64, listed), *count = cast(TYPE_INT64, extent);
+    Expression *is_inside = both(less_equal(negative(count), value), less(value, count));
+    Expression *position = add(value, choose(is_below_zero(value), count, like(value, 0)));
+    return graph_guarded_map(node->graph, TYPE_INDEX, shape, position, is_inside, STATUS_INDEX);
+}
+
+static int data_axis(Node *node) {
+    return checked_axis(integer_attribute(node, "axis", 0), input(node, 0)->shape.rank);
+}
+
+static Tensor *positions_along(Node *node, int along) {
+    Tensor *indices = input(node, 1);
+    return checked_positions(node, indices->shape, own_element(indices), input(node, 0)->shape.at[along]);
+}
+
+static void output_gathered(Node *node, Tensor *data, int along, Tensor *positions) {
+    AxisSet replaced = axis_range(along, along + positions->shape.rank), gathered = 1U << along;
+    Tuple shape = tuple_merge(replaced, positions->shape, tuple_pick(data->shape, ~gathered)), at = axes_of(shape);
+    Expression *position = load(positions, tuple_pick(at, replaced));
+    output_map(node, shape, load(data, tuple_merge(gathered, TUPLE(position), tuple_pick(at, ~replaced))));
+}
+
+static void build_gather(Node *node) {
+    int along = data_axis(node);
+    require_rank(input(node, 1), "the index tensor", 0, MAXIMUM_RANK + 1 - input(node, 0)->shape.rank);
+    output_gathered(node, input(node, 0), along, positions_along(node, along));
+}
+
+/* Where in the data the element of the indices at `at` points. */
+static Tuple element_target(Node *node, Tuple at) {
+    Tuple shape = input(node, 0)->shape;
+    Tensor *indices = input(node, 1);
+    int along = data_axis(node);
+    require_rank(indices, "the index tensor", shape.rank, shape.rank);
+    for (int i = 0; i < shape.rank; i++)
+        if (i != along)
+            require_at_most(node, indices->shape.at[i], shape.at[i], "the index tensor is larger than the data");
+    return tuple_with(at, along, load(positions_along(node, along), at));
+}
+
+static void build_gather_elements(Node *node) {
+    Tuple shape = input(node, 1)->shape;
+    output_map(node, shape, load(input(node, 0), element_target(node, axes_of(shape))));
+}
+
+/* For GatherND and ScatterND: the last axis of the indices addresses `depth` axes of the data, after `batch`. */
+typedef struct Slices {
+    int batch, depth;
+    Tuple listed; /* the indices' other axes */
+    Tuple shape;  /* of all the slices together */
+} Slices;
+
+static Slices slices_of(Node *node, int64_t batch) {
+    Tuple data = input(node, 0)->shape, indices = input(node, 1)->shape;
+    if (batch < 0 || batch >= indices.rank || batch >= data.rank)
+        refuse_shapes("the data and the indices both need more axes than batch_dims");
+    int64_t depth = known_integer(indices.at[indices.rank - 1], "the last extent of the indices");
+    if (depth > data.rank - batch)
+        refuse_shapes("each index has more coordinates than the data has axes");
+    Slices slices = {(int)batch, (int)depth, tuple_slice(indices, 0, indices.rank - 1)};
+    for (int i = 0; i < batch; i++)
+        slices.listed.at[i] = same_extent(node, slices.listed.at[i], data.at[i], "the batch extents");
+    slices.shape = tuple_join(slices.listed, tuple_slice(data, slices.batch + slices.depth, data.rank));
+    return slices;
+}
+
+static Tuple slice_target(Node *node, const Slices *slices, Tuple at) {
+    Tuple target = tuple_slice(at, 0, slices->batch);
+    for (int i = 0; i < slices->depth; i++) {
+        Expression *listed = load(input(node, 1), tuple_join(axes_of(slices->listed), TUPLE(integer(i))));
+        Tensor *positions =
+            checked_positions(node, slices->listed, listed, input(node, 0)->shape.at[slices->batch + i]);
+        tuple_push(&target, load(positions, tuple_slice(at, 0, slices->listed.rank)));
+    }
+    return tuple_join(target, tuple_slice(at, slices->listed.rank, at.rank));
+}
+
+static void build_gather_nd(Node *node) {
+    Slices slices = slices_of(node, integer_attribute(node, "batch_dims", 0));
+    output_map(node, slices.shape, load(input(node, 0), slice_target(node, &slices, axes_of(slices.shape))));
+}
+
+static void output_scattered(Node *node, Tuple extents, Tuple target) {
+    static const Operation combinations[] = {OP_CONSTANT, OP_ADD, OP_MULTIPLY, OP_MAXIMUM, OP_MINIMUM};
+    int choice = choice_attribute(node, "reduction", CHOICES("none", "add", "mul", "max", "min"));
+    Operation combine = choice ? combination_for(node->type, combinations[choice]) : OP_CONSTANT;
+    require_shape(node, input(node, 2), "the update tensor", extents);
+    Expression *value = load(input(node, 2), reduction_axes_of(extents));
+    set_output(node, 0, graph_scatter(node->graph, input(node, 0), combine, extents, target, value, boolean(true)));
+}
+
+static void build_scatter_elements(Node *node) {
+    Tuple extents = input(node, 1)->shape;
+    output_scattered(node, extents, element_target(node, reduction_axes_of(extents)));
+}
+
+static void build_scatter_nd(Node *node) {
+    Slices slices = slices_of(node, 0);
+    output_scattered(node, slices.shape, slice_target(node, &slices, reduction_axes_of(slices.shape)));
+}
+
+static Tensor *flattened(Node *node, Tensor *tensor) {
+    return graph_reshape(node->graph, tensor, TUPLE(tuple_product(tensor->shape)));
+}
+
+/* The positions of a vector's elements that are not zero: each goes to the place that a running count gives it. */
+static Tensor *nonzero_positions(Node *node, Tensor *vector) {
+    Graph *graph = node->graph;
+    Tuple all = vector->shape, each = reduction_axes_of(all);
+    Expression *value = own_element(vector);
+    Tensor *mask = step_map(node, all, opposite(equal(value, like(value, 0))));
+    Tensor *total = graph_reduce(graph, TYPE_INDEX, SCALAR_SHAPE, OP_ADD, all, cast(TYPE_INDEX, load(mask, each)));
+    Tensor *running = graph_scan(graph, TYPE_INDEX, all, OP_ADD, 0, cast(TYPE_INDEX, own_element(mask)));
+    Expression *count = graph_extent(graph, own_element(total), all.at[0]);
+    Tensor *blank = step_map(node, TUPLE(count), integer(0));
+    return graph_scatter(graph, blank, OP_CONSTANT, all, TUPLE(plus(load(running, each), -1)), each.at[0],
+                         load(mask, each));
+}
+
+static void build_nonzero(Node *node) {
+    Tensor *x = input(node, 0), *positions = nonzero_positions(node, flattened(node, x));
+    Tuple shape = TUPLE(integer(x->shape.rank), positions->shape.at[0]), at = axes_of(shape);
+    Tuple coordinates = unflatten_index(load(positions, TUPLE(at.at[1])), x->shape);
+    Expression *coordinate = integer(0);
+    for (int i = 0; i < coordinates.rank; i++)
+        coordinate = i ? choose(equal(at.at[0], integer(i)), coordinates.at[i], coordinate) : coordinates.at[0];
+    set_output(node, 0, graph_map(node->graph, TYPE_INT64, shape, coordinate));
+}
+
+static void build_compress(Node *node) {
+    Tensor *data = attribute(node, "axis", ATTRIBUTE_INTEGER) ? input(node, 0) : flattened(node, input(node, 0));
+    int along = checked_axis(integer_attribute(node, "axis", 0), data->shape.rank);
+    require_rank(input(node, 1), "the condition", 1, 1);
+    Tuple shared = TUPLE(minimum(input(node, 1)->shape.at[0], data->shape.at[along]));
+    Tensor *condition = step_map(node, shared, load(input(node, 1), axes_of(shared)));
+    output_gathered(node, data, along, nonzero_positions(node, condition));
+}
+
+static void build_one_hot(Node *node) {
+    Tensor *indices = input(node, 0), *values = input(node, 2);
+    require_shape(node, values, "the pair of values", TUPLE(integer(2)));
+    Expression *depth = checked_extent(node, index_from(scalar_of(node, input(node, 1), "depth")), NULL);
+    int along = checked_axis(integer_attribute(node, "axis", -1), indices->shape.rank + 1);
+    Tuple shape = tuple_merge(1U << along, TUPLE(depth), indices->shape), at = axes_of(shape);
+    Expression *listed = cast(TYPE_INT64, load(indices, tuple_pick(at, ~(1U << along))));
+    Expression *is_hot = equal(listed, cast(TYPE_INT64, at.at[along]));
+    if (node->opset >= 11)
+        is_hot = either(is_hot, equal(listed, cast(TYPE_INT64, subtract(at.at[along], depth))));
+    output_map(node, shape, choose(is_hot, load(values, TUPLE(integer(1))), load(values, TUPLE(integer(0)))));
+}
+
+const Operator indexing_operators[] = {
+    {"Compress", 9, "Tb", ALL_TYPES, build_compress},
+    {"Gather", 1, "Ti", ALL_TYPES, build_gather},
+    {"GatherElements", 11, "Ti", ALL_TYPES, build_gather_elements},
+    {"GatherND", 11, "Ti", ALL_TYPES, build_gather_nd},
+    {"NonZero", 9, "T", ALL_TYPES, build_nonzero},
+    {"OneHot", 9, "nnT", ALL_TYPES, build_one_hot},
+    {"Scatter", 9, "TiT", ALL_TYPES, build_scatter_elements},
+    {"ScatterElements", 11, "TiT", ALL_TYPES, build_scatter_elements},
+    {"ScatterND", 11, "TiT", ALL_TYPES, build_scatter_nd},
+    {0},
+};

@@ -1,0 +1,82 @@
+/* Finds an operator's row, and holds a node to it. */
+#include "ops/operator.h"
+
+#include <string.h>
+
+static const Operator *const families[] = {
+    activation_operators,    arithmetic_operators, control_operators, convolution_operators,  indexing_operators,
+    normalization_operators, pooling_operators,    product_operators, quantization_operators, recurrent_operators,
+    reduction_operators,     reshaping_operators,  slicing_operators, source_operators,
+};
+
+const Operator *operator_find(const char *domain, const char *name, int opset) {
+    for (size_t i = 0; i < G_N_ELEMENTS(families); i++)
+        for (const Operator *row = families[i]; row->name; row++)
+            if (g_str_equal(row->name, name) && g_str_equal(row->domain ? row->domain : "", domain) &&
+                opset >= row->since && (!row->until || opset <= row->until))
+                return row;
+    return NULL;
+}
+
+static unsigned allowed_types(const Operator *row, char letter) {
+    static const unsigned sets[] = {['a'] = ALL_TYPES, ['b'] = BOOLS, ['i'] = INDICES, ['n'] = NUMBERS,
+                                    ['q'] = BYTES,     ['r'] = REALS, ['w'] = INTEGERS};
+    return letter == 'T' ? row->types : sets[(unsigned char)letter];
+}
+
+static const char *types_text(unsigned types) {
+    GString *text = g_string_new(NULL);
+    for (int type = 0; type < TYPE_COUNT; type++)
+        if (types >> type & 1)
+            g_string_append_printf(text, "%s%s", text->len ? ", " : "", type_info[type].name);
+    return arena_take(text);
+}
+
+static void check_input(Node *node, int position, char letter, bool is_optional) {
+    Tensor *tensor = input(node, position);
+    if (!tensor) {
+        if (!is_optional)
+            refuse("input %d is missing", position);
+        return;
+    }
+    unsigned allowed = letter == 'T' && node->type ? 1U << node->type : allowed_types(node->row, letter);
+    if (!(allowed >> tensor->type & 1))
+        refuse("input %d has the type %s, but needs: %s", position, type_info[tensor->type].name, types_text(allowed));
+    if (letter == 'T')
+        node->type = tensor->type;
+}
+
+static void check_signature(Node *node) {
+    int position = 0;
+    bool is_optional = false;
+    for (const char *letter = node->row->signature; *letter; letter++) {
+        if (*letter == '|')
+            is_optional = true;
+        else if (*letter != '*')
+            check_input(node, position++, *letter, is_optional);
+        else
+            while (position < node->inputs.count)
+                check_input(node, position++, letter[-1], false);
+    }
+    if (node->inputs.count > position)
+        refuse("it has %d inputs, but takes at most %d", node->inputs.count, position);
+    int most = MAX(node->row->outputs, 1);
+    if (node->outputs.count > most)
+        refuse("it has %d outputs, but gives at most %d", node->outputs.count, most);
+}
+
+/* A hint about memory in the first opsets, and the names that ONNX leaves to tools. */
+static bool has_no_meaning(const Attribute *attribute) {
+    return g_str_equal(attribute->name, "consumed_inputs") || attribute->name[0] == '_';
+}
+
+void operator_build(Node *node) {
+    check_signature(node);
+    node->row->build(node);
+    FOR_EACH (Attribute, attribute, node->attributes)
+        if (!attribute->was_read && !has_no_meaning(attribute))
+            refuse("the attribute \"%s\" is not supported", attribute->name);
+    for (int i = 0; i < node->outputs.count; i++)
+        if (node->wanted[i] && !node->outputs.items[i])
+            refuse("output %d is not supported", i);
+}

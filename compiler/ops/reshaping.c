@@ -1,0 +1,211 @@
+/* Operators that give the same elements another shape or order. */
+#include "ir/bounds.h"
+#include "ops/shapes.h"
+
+static void build_identity(Node *node) { set_output(node, 0, input(node, 0)); }
+
+static void build_dropout(Node *node) {
+    Tensor *x = input(node, 0), *ratio = input(node, 1), *training = input(node, 2);
+    ignore_attribute(node, "ratio");
+    ignore_attribute(node, "seed");
+    ignore_attribute(node, "is_test");
+    if (training && !is_false(scalar_of(node, training, "training_mode")) &&
+        !(ratio && is_value(scalar_of(node, ratio, "ratio"), 0)))
+        refuse("training mode is not supported; export the model in evaluation mode");
+    set_output(node, 0, x);
+    if (wants(node, 1))
+        set_output(node, 1, graph_map(node->graph, node->opset < 10 ? x->type : TYPE_BOOL, x->shape, boolean(true)));
+}
+
+static void collect_factors(Expression *product, ExpressionList *factors) {
+    if (product->operation != OP_MULTIPLY)
+        PUSH(*factors, product);
+    else
+        for (int i = 0; i < product->count; i++)
+            collect_factors(product->operands[i], factors);
+}
+
+/* The extent that -1 stands for. Shared factors cancel first, so it is as plain as the exporter meant it. */
+static Expression *missing_extent(Tuple whole, Tuple others) {
+    ExpressionList above = {0}, below = {0};
+    for (int i = 0; i < whole.rank; i++)
+        collect_factors(whole.at[i], &above);
+    for (int i = 0; i < others.rank; i++)
+        collect_factors(others.at[i], &below);
+    Expression *dividend = integer(1), *divisor = integer(1);
+    FOR_EACH (Expression, factor, below) {
+        int shared = POSITION(above, factor);
+        if (shared >= 0)
+            above.items[shared] = integer(1);
+        else
+            divisor = multiply(divisor, factor);
+    }
+    FOR_EACH (Expression, factor, above)
+        dividend = multiply(dividend, factor);
+    return floor_divide(dividend, divisor);
+}
+
+/* No extent exceeds this, unless the tensor is empty. */
+static Expression *largest_extent(Tuple shape) {
+    for (int i = 0; i < shape.rank; i++)
+        shape.at[i] = maximum(capacity_of(shape.at[i]), integer(1));
+    return tuple_product(shape);
+}
+
+static void build_reshape(Node *node) {
+    Tensor *x = input(node, 0);
+    bool allows_zero = flag_attribute(node, "allowzero");
+    ExpressionList entries = list_argument(node, "shape", 1);
+    Expression *bound = largest_extent(x->shape), *missing_count = integer(0);
+    Tuple shape = {0}, is_missing = {0};
+    FOR_EACH (Expression, entry, entries) {
+        Expression *extent = index_from(entry);
+        /* A formula of the dimensions is the extent of some tensor, and so is taken as it is. */
+        bool may_be_special = is_constant(extent) || extent->uses & USES_DATA;
+        if (may_be_special && !allows_zero && shape.rank < x->shape.rank)
+            extent = choose(equal(extent, integer(0)), x->shape.at[shape.rank], extent);
+        Expression *missing = may_be_special ? equal(index_from(entry), integer(-1)) : boolean(false);
+        missing_count = add(missing_count, cast(TYPE_INDEX, missing));
+        tuple_push(&is_missing, missing);
+        tuple_push(&shape, checked_extent(node, choose(missing, integer(1), extent), bound));
+    }
+    require_at_most(node, missing_count, integer(1), "the shape holds -1 more than once");
+    Expression *rest = missing_extent(x->shape, shape);
+    for (int i = 0; i < shape.rank; i++)
+        shape.at[i] = graph_extent(node->graph, choose(is_missing.at[i], rest, shape.at[i]), bound);
+    Expression *fits = equal(tuple_product(shape), tuple_product(x->shape));
+    if (!is_true(fits))
+        graph_require(node->graph, fits, STATUS_SHAPE, "%s cannot be reshaped to %s", tuple_text(x->shape),
+                      tuple_text(shape));
+    set_output(node, 0, graph_reshape(node->graph, x, shape));
+}
+
+static void build_flatten(Node *node) {
+    Tensor *x = input(node, 0);
+    int rank = x->shape.rank;
+    int64_t chosen = integer_attribute(node, "axis", 1);
+    int split = chosen == rank ? rank : checked_axis(chosen, rank);
+    Tuple shape =
+        TUPLE(tuple_product(tuple_slice(x->shape, 0, split)), tuple_product(tuple_slice(x->shape, split, rank)));
+    set_output(node, 0, graph_reshape(node->graph, x, shape));
+}
+
+static AxisSet axes_of_extent_one(Tuple shape) {
+    AxisSet set = 0;
+    for (int i = 0; i < shape.rank; i++) {
+        Expression *is_one = equal(shape.at[i], integer(1));
+        if (!is_constant(is_one))
+            refuse("the result's rank depends on whether %s is 1; give the node its axes, or use --dim or --shape",
+                   expression_text(shape.at[i]));
+        set |= (AxisSet)is_true(is_one) << i;
+    }
+    return set;
+}
+
+static void build_squeeze(Node *node) {
+    Tensor *x = input(node, 0);
+    ExpressionList axes = list_argument(node, "axes", 1);
+    AxisSet dropped = axes.count ? checked_axes(axes, x->shape.rank, NULL) : axes_of_extent_one(x->shape);
+    Tuple ones = tuple_pick(x->shape, dropped), shape = tuple_pick(x->shape, ~dropped);
+    for (int i = 0; i < ones.rank; i++)
+        same_extent(node, ones.at[i], integer(1), "the extent to squeeze and 1");
+    output_map(node, shape, load(x, tuple_merge(dropped, tuple_filled(ones.rank, 0), axes_of(shape))));
+}
+
+static void build_unsqueeze(Node *node) {
+    Tensor *x = input(node, 0);
+    ExpressionList axes = list_argument(node, "axes", 1);
+    int rank = tuple_filled(x->shape.rank + axes.count, 1).rank;
+    set_output(node, 0, insert_axes(node, x, checked_axes(axes, rank, NULL)));
+}
+
+static Tensor *transposed(Node *node, Tensor *tensor, const int *order) {
+    Tuple shape = tensor->shape, index = shape;
+    for (int i = 0; i < shape.rank; i++)
+        shape.at[i] = tensor->shape.at[order[i]];
+    Tuple at = axes_of(shape);
+    for (int i = 0; i < shape.rank; i++)
+        index.at[order[i]] = at.at[i];
+    return graph_map(node->graph, tensor->type, shape, load(tensor, index));
+}
+
+static void build_transpose(Node *node) {
+    int rank = input(node, 0)->shape.rank, order[MAXIMUM_RANK] = {0};
+    for (int i = 0; i < rank; i++)
+        order[i] = rank - 1 - i;
+    ExpressionList permutation = list_argument(node, "perm", 1);
+    if (permutation.count && permutation.count != rank)
+        refuse_shapes("perm has %d axes, but the input has %d", permutation.count, rank);
+    checked_axes(permutation, rank, order);
+    set_output(node, 0, transposed(node, input(node, 0), order));
+}
+
+static void build_expand(Node *node) {
+    Tensor *x = input(node, 0);
+    Tuple shape = broadcast_shapes(node, x->shape, shape_argument(node, "shape", 1));
+    output_map(node, shape, broadcast_element(x, shape));
+}
+
+static void build_tile(Node *node) {
+    Tensor *x = input(node, 0);
+    Tuple repeats = shape_argument(node, "repeats", 1), shape = x->shape;
+    if (repeats.rank != shape.rank)
+        refuse_shapes("repeats has %d values, but the input has %d axes", repeats.rank, shape.rank);
+    for (int i = 0; i < shape.rank; i++)
+        shape.at[i] = checked_extent(node, multiply(shape.at[i], repeats.at[i]), NULL);
+    Tuple index = axes_of(shape);
+    for (int i = 0; i < shape.rank; i++)
+        if (!is_value(repeats.at[i], 1))
+            index.at[i] = modulo(index.at[i], x->shape.at[i]);
+    output_map(node, shape, load(x, index));
+}
+
+static Expression *block_size(Node *node) {
+    require_rank(input(node, 0), "the input", 4, 4);
+    return integer(checked_size("blocksize", required_integer(node, "blocksize"), 1));
+}
+
+static bool is_channel_first(Node *node) { return choice_attribute(node, "mode", CHOICES("DCR", "CRD")); }
+
+static void output_rearranged(Node *node, Tuple split, const int *order, Tuple shape) {
+    Tensor *moved = transposed(node, graph_reshape(node->graph, input(node, 0), split), order);
+    set_output(node, 0, graph_reshape(node->graph, moved, shape));
+}
+
+static void build_depth_to_space(Node *node) {
+    Expression *block = block_size(node), *const *extents = input(node, 0)->shape.at;
+    Expression *channels = exact_share(node, extents[1], multiply(block, block), "the channels");
+    Tuple shape = TUPLE(extents[0], channels, multiply(extents[2], block), multiply(extents[3], block));
+    if (is_channel_first(node))
+        output_rearranged(node, TUPLE(extents[0], channels, block, block, extents[2], extents[3]),
+                          (const int[]){0, 1, 4, 2, 5, 3}, shape);
+    else
+        output_rearranged(node, TUPLE(extents[0], block, block, channels, extents[2], extents[3]),
+                          (const int[]){0, 3, 4, 1, 5, 2}, shape);
+}
+
+static void build_space_to_depth(Node *node) {
+    Expression *block = block_size(node), *const *extents = input(node, 0)->shape.at;
+    Expression *height = exact_share(node, extents[2], block, "the height");
+    Expression *width = exact_share(node, extents[3], block, "the width");
+    output_rearranged(node, TUPLE(extents[0], extents[1], height, block, width, block),
+                      is_channel_first(node) ? (const int[]){0, 1, 3, 5, 2, 4} : (const int[]){0, 3, 5, 1, 2, 4},
+                      TUPLE(extents[0], multiply(extents[1], multiply(block, block)), height, width));
+}
+
+const Operator reshaping_operators[] = {
+    {"DepthToSpace", 1, "T", ALL_TYPES, build_depth_to_space},
+    {"Dropout", 1, "T|rb", REALS, build_dropout, .outputs = 2},
+    {"Expand", 8, "Ti", ALL_TYPES, build_expand},
+    {"Flatten", 1, "T", ALL_TYPES, build_flatten},
+    {"Identity", 1, "T", ALL_TYPES, build_identity},
+    {"Reshape", 1, "T", ALL_TYPES, build_reshape, .until = 4},
+    {"Reshape", 5, "Ti", ALL_TYPES, build_reshape},
+    {"SpaceToDepth", 1, "T", ALL_TYPES, build_space_to_depth},
+    {"Squeeze", 1, "T|i", ALL_TYPES, build_squeeze},
+    {"Tile", 6, "Ti", ALL_TYPES, build_tile},
+    {"Transpose", 1, "T", ALL_TYPES, build_transpose},
+    {"Unsqueeze", 1, "T", ALL_TYPES, build_unsqueeze, .until = 12},
+    {"Unsqueeze", 13, "Ti", ALL_TYPES, build_unsqueeze},
+    {0},
+};

@@ -1,0 +1,20 @@
+/* A tensor seen as rows: some axes run along a row and are reduced, and the others say which row it is. */
+#pragma once
+
+#include "ops/shapes.h"
+
+typedef struct Rows {
+    Node *node;
+    AxisSet reduced;
+    Tuple shape;   /* of a tensor with one value per row */
+    Tuple extents; /* of a row */
+    Tuple index;   /* of the element that a reduction's term reads */
+    Tuple row;     /* the position in `shape` that belongs to an element at axes_of(the whole tensor) */
+} Rows;
+
+/* With `keeps_axes`, the reduced axes stay in `shape` with an extent of 1. */
+Rows rows_of(Node *node, Tuple whole, AxisSet reduced, bool keeps_axes);
+Tensor *rows_reduce(const Rows *rows, Operation combine, Expression *term);
+Tensor *rows_mean(const Rows *rows, Expression *term);
+/* Where in each row its greatest or least element stands, as an int64 in row-major order. */
+Tensor *rows_find(const Rows *rows, Tensor *tensor, Operation combine, bool prefers_last);

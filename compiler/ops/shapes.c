@@ -1,0 +1,91 @@
+/* Requirements on ranks and extents, and the handling of sets of axes. */
+#include "ops/shapes.h"
+
+#include <inttypes.h>
+
+void require_rank(const Tensor *tensor, const char *name, int least, int most) {
+    int rank = tensor->shape.rank;
+    if (rank < least || rank > most)
+        refuse_shapes("%s has rank %d, but needs %s%d", name, rank,
+                      least == most  ? ""
+                      : rank < least ? "at least "
+                                     : "at most ",
+                      rank < least ? least : most);
+}
+
+static int complexity(const Expression *extent) {
+    return is_constant(extent) ? 0 : 1 + 2 * extent->depth + (extent->uses & USES_SIZE ? 1 : 0);
+}
+
+Expression *same_extent(Node *node, Expression *first, Expression *second, const char *what) {
+    if (first != second)
+        graph_require(node->graph, equal(first, second), STATUS_SHAPE, "%s do not match: %s against %s", what,
+                      expression_text(first), expression_text(second));
+    return complexity(second) < complexity(first) ? second : first;
+}
+
+void require_shape(Node *node, const Tensor *tensor, const char *name, Tuple shape) {
+    if (tuple_equal(tensor->shape, shape))
+        return;
+    Expression *fits = boolean(tensor->shape.rank == shape.rank);
+    for (int i = 0; i < MIN(shape.rank, tensor->shape.rank); i++)
+        fits = both(fits, equal(tensor->shape.at[i], shape.at[i]));
+    graph_require(node->graph, fits, STATUS_SHAPE, "%s has the shape %s, but needs %s", name, tuple_text(tensor->shape),
+                  tuple_text(shape));
+}
+
+void require_at_most(Node *node, Expression *small, Expression *large, const char *message) {
+    graph_require(node->graph, less_equal(small, large), STATUS_SHAPE, "%s", message);
+}
+
+Expression *checked_extent(Node *node, Expression *value, Expression *bound) {
+    if (is_constant(value) && value->value.integer > MAXIMUM_EXTENT)
+        refuse_shapes("an extent would exceed %" PRId64, MAXIMUM_EXTENT);
+    require_at_most(node, integer(0), value, "an extent would be negative");
+    return graph_extent(node->graph, value, bound);
+}
+
+Tuple shape_argument(Node *node, const char *name, int position) {
+    Tuple shape = {0};
+    ExpressionList values = list_argument(node, name, position);
+    FOR_EACH (Expression, value, values)
+        tuple_push(&shape, checked_extent(node, index_from(value), NULL));
+    return shape;
+}
+
+Expression *exact_share(Node *node, Expression *whole, Expression *parts, const char *what) {
+    Expression *share = floor_divide(whole, parts);
+    if (multiply(share, parts) != whole)
+        graph_require(node->graph, equal(multiply(share, parts), whole), STATUS_SHAPE,
+                      "%s (%s) cannot be divided by %s", what, expression_text(whole), expression_text(parts));
+    return share;
+}
+
+Tuple tuple_filled(int rank, int64_t value) {
+    Tuple tuple = {0};
+    while (tuple.rank < rank)
+        tuple_push(&tuple, integer(value));
+    return tuple;
+}
+
+Tuple tuple_pick(Tuple tuple, AxisSet set) {
+    Tuple picked = {0};
+    for (int i = 0; i < tuple.rank; i++)
+        if (has_axis(set, i))
+            tuple_push(&picked, tuple.at[i]);
+    return picked;
+}
+
+Tuple tuple_merge(AxisSet set, Tuple chosen, Tuple others) {
+    Tuple merged = {0};
+    for (int i = 0, taken = 0; i < chosen.rank + others.rank; i++)
+        tuple_push(&merged, has_axis(set, i) ? chosen.at[taken++] : others.at[i - taken]);
+    return merged;
+}
+
+Tensor *insert_axes(Node *node, Tensor *tensor, AxisSet set) {
+    if (!set)
+        return tensor;
+    Tuple shape = tuple_merge(set, tuple_filled(__builtin_popcount(set), 1), tensor->shape);
+    return graph_map(node->graph, tensor->type, shape, load(tensor, tuple_pick(axes_of(shape), ~set)));
+}

@@ -1,0 +1,38 @@
+/* The rules that operators' shapes share. What cannot be proved is checked when the model runs. */
+#pragma once
+
+#include "ops/arguments.h"
+
+void require_rank(const Tensor *tensor, const char *name, int least, int most);
+/* Returns the simpler of two extents that must be equal. */
+Expression *same_extent(Node *node, Expression *first, Expression *second, const char *what);
+void require_shape(Node *node, const Tensor *tensor, const char *name, Tuple shape);
+void require_at_most(Node *node, Expression *small, Expression *large, const char *message);
+/* An index formula as an extent. `bound` is as in graph_extent. */
+Expression *checked_extent(Node *node, Expression *value, Expression *bound);
+/* The shape that an input or attribute lists. */
+Tuple shape_argument(Node *node, const char *name, int position);
+/* `whole` divided by `parts`, which must leave nothing over. */
+Expression *exact_share(Node *node, Expression *whole, Expression *parts, const char *what);
+
+Tuple tuple_filled(int rank, int64_t value);
+/* The items at the axes in the set. */
+Tuple tuple_pick(Tuple tuple, AxisSet set);
+/* Interleaves: `chosen` goes to the axes in the set, and `others` to the rest. */
+Tuple tuple_merge(AxisSet set, Tuple chosen, Tuple others);
+
+/* NumPy's broadcasting, in both directions. */
+Tuple broadcast_shapes(Node *node, Tuple first, Tuple second);
+/* In one direction: `shape` must stretch to `target`. */
+void require_broadcast(Node *node, Tuple shape, Tuple target);
+/* The position in `shape` that the position `at` of `target` reads. */
+Tuple broadcast_index(Tuple shape, Tuple target, Tuple at);
+/* The tensor's element at axes_of(target). */
+Expression *broadcast_element(Tensor *tensor, Tuple target);
+/* Gives `tensor` trailing axes of 1, so that its first axis meets axis `along` of a tensor of that rank. */
+Tensor *align_at(Node *node, Tensor *tensor, int along, int rank);
+/* The tensor with an axis of 1 at each position of the result that is in the set. */
+Tensor *insert_axes(Node *node, Tensor *tensor, AxisSet set);
+
+/* Builds a row's formula, or else its operation, over its broadcast inputs. */
+void build_elementwise(Node *node);

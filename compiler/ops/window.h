@@ -1,0 +1,25 @@
+/* The sliding window that convolutions and pooling share. Tensors are batch, channels, then the spatial axes. */
+#pragma once
+
+#include "ops/shapes.h"
+
+enum { FIRST_SPATIAL = 2 };
+
+/* Every tuple has one item for each spatial axis. */
+typedef struct Window {
+    Tuple kernel, strides, dilations;
+    Tuple before, after; /* the padding that the node asks for */
+    Tuple overhang;      /* further padding at the end, for a last window that ceil_mode adds */
+    Tuple output;
+} Window;
+
+static inline Tuple spatial_part(Tuple tuple) { return tuple_slice(tuple, FIRST_SPATIAL, tuple.rank); }
+
+/* An attribute with `count` sizes, none below `least`, which is also their default. */
+Tuple sizes_attribute(Node *node, const char *name, int count, int64_t least);
+/* Reads strides, dilations, pads and auto_pad. */
+Window window_of(Node *node, Tuple extents, Tuple kernel, bool rounds_up);
+/* The tensor with all the padding that the windows reach. */
+Tensor *window_pad(Node *node, const Window *window, Tensor *tensor, Expression *fill);
+/* The spatial position in the padded tensor that a tap of the window at a spatial output position reads. */
+Tuple window_position(const Window *window, Tuple at, Tuple tap);
