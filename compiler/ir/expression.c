@@ -42,9 +42,11 @@ static Range ideal_range(const Expression *e) {
     Range a = range_of(e->operands[0]), b = range_of(e->operands[e->count > 1]);
     switch (e->operation) {
     case OP_AXIS:
+        return (Range){0, a.high == INT64_MAX ? a.high : MAX(a.high, 1) - 1};
     case OP_VARIABLE:
     case OP_LANE:
-        return (Range){0, a.high == INT64_MAX ? a.high : MAX(a.high, 1) - 1};
+        /* These stand for a loop or a vector, so they must not fold to 0. */
+        return (Range){0, a.high == INT64_MAX ? a.high : MAX(a.high, 2) - 1};
     case OP_SIZE:
         return (Range){0, MAX(a.high, 0)};
     case OP_CAST:
@@ -158,8 +160,8 @@ Expression *expression_intern(Expression node) {
         node.hash = hash_mix(node.hash, node.operands[i]->hash);
     if (node.operation == OP_LOAD || node.operation == OP_SIZE)
         node.hash = hash_mix(node.hash, node.tensor->hash);
-    if (node.operation == OP_DIMENSION)
-        node.hash = hash_mix(hash_mix(node.hash, (uint64_t)node.minimum), (uint64_t)node.maximum);
+    if (node.operation == OP_DIMENSION || node.operation == OP_VARIABLE)
+        node.hash = hash_mix(hash_mix(hash_mix(node.hash, node.uses), (uint64_t)node.minimum), (uint64_t)node.maximum);
 
     Expression *found = g_hash_table_lookup(table, &node);
     if (!found) {

@@ -127,14 +127,18 @@ Tensor *graph_input(Graph *graph, const char *name, Type type, Tuple shape) {
     return graph_parameter(graph, type, shape);
 }
 
-Tensor *graph_result(Graph *graph, Tensor *tensor) {
-    Tensor fields = {TENSOR_COMPUTE, tensor->type, tensor->shape, .is_result = true};
+Tensor *graph_copy(Graph *graph, Tensor *tensor, Region *region) {
+    Tensor fields = {TENSOR_COMPUTE, tensor->type, tensor->shape, region, .is_kept = true};
     fields.body = cast(tensor->type, load(tensor, axes_of(tensor->shape)));
-    fields.hash = structure_hash(&fields);
+    fields.hash = hash_mix(structure_hash(&fields), (uint64_t)region->number);
     tensor_add_origins(&fields, tensor->origins);
-    Tensor *result = tensor_new(graph, fields);
+    return tensor_new(graph, fields);
+}
+
+void graph_result(Graph *graph, Tensor *tensor) {
+    Tensor *result = graph_copy(graph, tensor, graph->current);
+    result->is_result = true;
     PUSH(graph->current->results, result);
-    return result;
 }
 
 void graph_output(Graph *graph, const char *name, Tensor *tensor) {

@@ -52,7 +52,7 @@ struct Tensor {
     int axis;
     TensorList operands;
     Region *regions[2];
-    bool is_result; /* leaves its region, so it is dense and row-major in a buffer of its own */
+    bool is_result; /* passes between regions, so it is dense and row-major */
     bool is_kept;   /* a copy made on purpose, which loads must not see through */
 
     /* Filled by graph_tidy. */
@@ -61,7 +61,7 @@ struct Tensor {
 
     /* Filled by the passes. */
     int order[MAXIMUM_RANK]; /* the axes as stored, outermost first */
-    Tensor *host;            /* the Concat or Pad whose storage it is computed into */
+    Tensor *host;            /* whose storage it is computed into, as an operand or as the same elements */
     Group *group;
 };
 

@@ -189,7 +189,9 @@ static bool find_varying_extents(Loop *loop, TensorList next) {
 static void start_with(Loop *loop, Tensor *value, Expression *scalar) {
     Graph *graph = loop->graph;
     graph->current = loop->owner->region;
-    PUSH(loop->owner->operands, value ? value : scalar_map(graph, scalar));
+    Tensor *first = graph_copy(graph, value ? value : scalar_map(graph, scalar), graph->current);
+    first->is_result = true;
+    PUSH(loop->owner->operands, first);
     graph->current = loop->owner->regions[0];
 }
 

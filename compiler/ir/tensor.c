@@ -77,7 +77,7 @@ static bool only_moves(const Expression *body) {
 }
 
 static bool dissolves(const Tensor *tensor, Tuple index) {
-    if (!is_map(tensor) || tensor->guard || tensor->is_result || tensor->is_kept)
+    if (!is_map(tensor) || tensor->guard || tensor->is_kept)
         return false;
     Expression *body = tensor->body;
     if (body->depth > DEEPEST_INLINED)

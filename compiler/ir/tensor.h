@@ -5,8 +5,10 @@
 
 /* A new tensor of the current region and ONNX node. It is not shared with an equal one. */
 Tensor *tensor_new(Graph *graph, Tensor fields);
-/* A copy that leaves the current region. */
-Tensor *graph_result(Graph *graph, Tensor *tensor);
+/* A copy that is made at run time. */
+Tensor *graph_copy(Graph *graph, Tensor *tensor, Region *region);
+/* Adds a copy to the results of the current region. */
+void graph_result(Graph *graph, Tensor *tensor);
 Tensor *graph_parameter(Graph *graph, Type type, Tuple shape);
 /* The value of a scalar index tensor, as an extent. */
 Expression *size_from(Tensor *scalar, Expression *bound);

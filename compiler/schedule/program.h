@@ -12,8 +12,10 @@ typedef struct Program {
     const Target *target;
     Block bodies[MAXIMUM_VARIANTS]; /* one for each variant of the target, over the same buffers */
     BufferList buffers;
+    TensorList entry_checks;    /* guards on the dimensions alone, which the bodies leave to their caller */
     ExpressionList found_sizes; /* the output extents that only the data decides, in argument order */
     Expression *workspace_size; /* bytes, with the slack for aligning it; depends on the model's dimensions alone */
+    int64_t alignment;          /* of the buffers in the workspace */
     int64_t weight_bytes;
     int kernel_count;
     bool is_vectorised; /* otherwise every variant is the same code */

@@ -8,7 +8,8 @@ typedef enum BufferKind { BUFFER_INPUT, BUFFER_OUTPUT, BUFFER_WEIGHTS, BUFFER_WO
 struct Buffer {
     BufferKind kind;
     Type type;
-    int number;         /* of an input or output, its place among them */
+    int number;         /* tells it from all others */
+    int argument;       /* of an input or output, its place among them; found sizes follow the outputs */
     Expression *count;  /* elements; depends on the model's dimensions alone */
     Tensor *tensor;     /* what it was made for */
     bool outlives_step; /* one pass of its loop reads what the pass before wrote */
@@ -44,7 +45,11 @@ struct Statement {
 /* Variables are numbered in order of creation, so later ones belong to inner loops. */
 Expression *new_counter(Expression *extent);
 Expression *new_variable(Type type, bool is_vector);
+/* Numbers the next variable as given, and returns what it would have been. Alike kernels so get alike formulas. */
+int renumber_variables(int next);
 Expression *lane(Expression *in_use);
+/* What stands for every size read from this scalar, whatever its bound. */
+Expression *size_variable(Tensor *scalar);
 Expression *read_buffer(Buffer *buffer, Expression *position);
 Expression *across_lanes(Operation combine, Expression *vector);
 

@@ -1,0 +1,173 @@
+/* The public functions. They check everything that the caller hands over, so that the kernels need not. */
+#include "base/embedded.h"
+#include "emit/parts.h"
+
+#include <inttypes.h>
+
+const char *variant_macro(const char *stem, const Variant *variant) {
+    g_autofree char *name = g_ascii_strup(variant->name, -1);
+    return arena_format("%s%s", stem, name);
+}
+
+const char *variant_parameters(const Signature *signature) {
+    GString *out = g_string_new("unsigned char *workspace");
+    FOR_EACH (Argument, argument, signature->arguments) {
+        const char *type = argument->role == ROLE_DIMENSION    ? "ptrdiff_t "
+                           : argument->role == ROLE_FOUND_SIZE ? "ptrdiff_t *"
+                                                               : argument->type;
+        g_string_append_printf(out, ", %s%s", type, argument->internal);
+    }
+    return arena_take(out);
+}
+
+static const char *dimension_arguments(const Signature *signature) {
+    const char *text = "";
+    FOR_EACH (Expression, dimension, signature->program->graph->dimensions)
+        text = arena_format("%s%s, ", text, dimension_name(dimension));
+    return text;
+}
+
+static void print_refusal(Printer *printer, const char *condition, Status status) {
+    print_line(printer, "if (%s)", condition);
+    print_line(printer, "    return %s_%s;", printer->unit->macro_prefix, status_info[status].name);
+}
+
+/* One function validates the dimensions and finds every size that depends on them. */
+static const char *measure_text(Unit *unit, const Signature *signature) {
+    Printer printer;
+    printer_begin(&printer, unit, NULL, 0);
+    printer.checks_overflow = true;
+    const char *parameters = "";
+    FOR_EACH (Expression, dimension, unit->program->graph->dimensions) {
+        const char *given = arena_format("given%d", (int)dimension->value.integer);
+        parameters = arena_format("%ssize_t %s, ", parameters, given);
+        const char *too_low =
+            dimension->minimum ? arena_format("%s < %" PRId64 "u || ", given, dimension->minimum) : "";
+        print_refusal(&printer, arena_format("%s%s > %" PRId64 "u", too_low, given, dimension->maximum),
+                      STATUS_DIMENSION);
+        print_line(&printer, "const ptrdiff_t %s = (ptrdiff_t)%s;", dimension_name(dimension), given);
+        print_line(&printer, "(void)%s;", dimension_name(dimension));
+    }
+    print_line(&printer, "bool fits = true;");
+    for (int i = 0; i < signature->sizes.count; i++)
+        if (!is_constant(signature->sizes.items[i]->value))
+            print_line(&printer, "sizes[%d] = (size_t)%s;", i, atom_text(&printer, signature->sizes.items[i]->value));
+    FOR_EACH (Argument, argument, signature->arguments)
+        if (argument->buffer && !is_constant(argument->buffer->count))
+            print_line(&printer, "(void)%s;",
+                       atom_text(&printer, times(argument->buffer->count, type_info[argument->buffer->type].size)));
+    print_line(&printer, "(void)sizes;");
+    print_refusal(&printer, "!fits", STATUS_DIMENSION);
+    FOR_EACH (Tensor, check, unit->program->entry_checks)
+        print_refusal(&printer, value_text(&printer, opposite(check->guard)), check->status);
+    print_line(&printer, "return fits ? %s_OK : %s_ERROR_DIMENSION;", unit->macro_prefix, unit->macro_prefix);
+    return arena_format("static int onnxcc_measure(%ssize_t *sizes) {\n%s}\n\n", parameters, printer_end(&printer));
+}
+
+static const char *size_text(const Signature *signature, int position) {
+    const Size *size = signature->sizes.items[position];
+    return is_constant(size->value) ? size_macro(signature, size) : arena_format("sizes[%d]", position);
+}
+
+static void append_size_functions(GString *out, const Signature *signature, bool measures) {
+    for (int i = 0; i < signature->sizes.count; i++) {
+        if (i > 0 && is_constant(signature->sizes.items[i]->value))
+            continue;
+        g_string_append_printf(out, "size_t %s_%s(%s) {\n", signature->prefix, signature->sizes.items[i]->name,
+                               dimension_parameters(signature, true));
+        if (measures)
+            g_string_append_printf(
+                out, "    size_t sizes[%d];\n    if (onnxcc_measure(%ssizes) != %s_OK)\n        return SIZE_MAX;\n",
+                signature->sizes.count, dimension_arguments(signature), signature->macro_prefix);
+        g_string_append_printf(out, "    return %s;\n}\n\n", size_text(signature, i));
+    }
+}
+
+static const char *bytes_text(const Signature *signature, const Argument *argument) {
+    if (argument->role == ROLE_FOUND_SIZE)
+        return "sizeof(size_t)";
+    return arena_format("%s * sizeof *%s", size_text(signature, argument->count), argument->internal);
+}
+
+/* Inputs may overlap each other, and an empty tensor needs no memory at all. */
+static const char *pointer_checks(Unit *unit, const Signature *signature) {
+    Printer printer;
+    printer_begin(&printer, unit, NULL, 0);
+    print_refusal(&printer, "!workspace", STATUS_NULL);
+    for (int i = unit->program->graph->dimensions.count; i < signature->arguments.count; i++) {
+        const Argument *argument = signature->arguments.items[i];
+        const char *name = argument->internal, *bytes = bytes_text(signature, argument);
+        Expression *count = argument->buffer->count;
+        if (count->maximum > 0)
+            print_refusal(&printer,
+                          count->minimum > 0
+                              ? arena_format("!%s", name)
+                              : arena_format("!%s && %s != 0", name, size_text(signature, argument->count)),
+                          STATUS_NULL);
+        const char *overlaps =
+            arena_format("onnxcc_overlaps(%s, %s, workspace, %s)", name, bytes, size_text(signature, 0));
+        for (int j = unit->program->graph->dimensions.count; j < i && argument->role != ROLE_INPUT; j++)
+            overlaps = arena_format("%s ||\n        onnxcc_overlaps(%s, %s, %s, %s)", overlaps, name, bytes,
+                                    signature->arguments.items[j]->internal,
+                                    bytes_text(signature, signature->arguments.items[j]));
+        print_refusal(&printer, overlaps, STATUS_OVERLAP);
+    }
+    return printer_end(&printer);
+}
+
+static const char *processor_test(const Variant *variant) {
+    g_auto(GStrv) features = g_strsplit(variant->features, ",", -1);
+    g_autofree char *joined = g_strjoinv("\") && __builtin_cpu_supports(\"", features);
+    return arena_format("__builtin_cpu_supports(\"%s\")", joined);
+}
+
+/* The best variant that the processor has; the last one that is built needs no test. */
+static const char *dispatch_text(const Signature *signature, int variant_count) {
+    const char *arguments = "aligned";
+    FOR_EACH (Argument, argument, signature->arguments)
+        arguments = arena_format("%s, %s%s", arguments,
+                                 argument->role == ROLE_DIMENSION    ? "(ptrdiff_t)"
+                                 : argument->role == ROLE_FOUND_SIZE ? "(ptrdiff_t *)"
+                                                                     : "",
+                                 argument->internal);
+    if (variant_count == 1)
+        return arena_format("    return onnxcc_variant_0(%s);\n", arguments);
+    const Variant *const *variants = signature->program->target->variants;
+    GString *out = g_string_new(NULL);
+    for (int i = 0; i < variant_count; i++) {
+        g_string_append_printf(out, "#if %s\n", variant_macro("ONNXCC_HAS_", variants[i]));
+        if (variants[i]->features) {
+            g_string_append(out, "#if 0");
+            for (int later = i + 1; later < variant_count; later++)
+                g_string_append_printf(out, " || %s", variant_macro("ONNXCC_HAS_", variants[later]));
+            g_string_append_printf(out, "\n    if (%s)\n#endif\n    ", processor_test(variants[i]));
+        }
+        g_string_append_printf(out, "    return onnxcc_variant_%d(%s);\n#endif\n", i, arguments);
+    }
+    return arena_take(out);
+}
+
+const char *entry_text(Unit *unit, const Signature *signature, int variant_count) {
+    const Program *program = unit->program;
+    bool measures = program->graph->dimensions.count || program->entry_checks.count;
+    GString *out = g_string_new(measures ? measure_text(unit, signature) : NULL);
+    append_size_functions(out, signature, measures);
+    const char *measure =
+        !measures ? ""
+                  : arena_format("    size_t sizes[%d];\n    const int status = onnxcc_measure(%ssizes);\n"
+                                 "    if (status != %s_OK)\n        return status;\n",
+                                 signature->sizes.count, dimension_arguments(signature), signature->macro_prefix);
+    const char *named = "workspace, workspace_size", *texts = "";
+    FOR_EACH (Argument, argument, signature->arguments)
+        named = arena_format("%s, arguments->%s", named, argument->identifier);
+    for (int i = 0; i < STATUS_COUNT; i++)
+        texts = arena_format("%s    case %s_%s:\n        return \"%s\";\n", texts, signature->macro_prefix,
+                             status_info[i].name, status_info[i].text);
+    g_string_append(
+        out, embedded_template("templates/entry.c.in", "name", signature->prefix, "NAME", signature->macro_prefix,
+                               "parameters", run_parameters(signature, true), "measure", measure, "workspace_size",
+                               size_text(signature, 0), "checks", pointer_checks(unit, signature), "alignment",
+                               arena_format("%" PRId64, program->alignment), "dispatch",
+                               dispatch_text(signature, variant_count), "named", named, "texts", texts, NULL));
+    return arena_take(out);
+}

@@ -1,0 +1,61 @@
+#include "base/embedded.h"
+#include "base/text.h"
+#include "emit/emit.h"
+#include "emit/signature.h"
+
+#include <inttypes.h>
+
+static const char *banner_text(const Program *program) {
+    const Graph *graph = program->graph;
+    const char *summary = graph->options->summary;
+    g_autofree char *model = g_path_get_basename(graph->options->model_path);
+    return arena_format(GENERATED_MARK " " ONNXCC_VERSION
+                                       ". Do not edit.\n   model:   %s\n   SHA-256: %s\n   options: %s */\n",
+                        text_in_comment(model), graph->digest, summary && *summary ? text_in_comment(summary) : "none");
+}
+
+static bool is_bounded(const Program *program) {
+    FOR_EACH (Expression, dimension, program->graph->dimensions)
+        if (dimension->maximum >= MAXIMUM_EXTENT)
+            return false;
+    return program->workspace_size->maximum < INT64_MAX;
+}
+
+static void declare_size(GString *out, const Signature *signature, const Size *size) {
+    bool is_workspace = size == signature->sizes.items[0];
+    if (is_constant(size->value) || (is_workspace && is_bounded(signature->program)))
+        g_string_append_printf(out, "#define %s %" PRId64 "\n", size_macro(signature, size), size->value->maximum);
+    if (!is_constant(size->value) || is_workspace)
+        g_string_append_printf(out, "size_t %s_%s(%s);\n", signature->prefix, size->name,
+                               dimension_parameters(signature, false));
+}
+
+static const char *declarations_text(const Signature *signature) {
+    GString *statuses = g_string_new(NULL), *sizes = g_string_new(NULL), *fields = g_string_new(NULL);
+    for (int i = 0; i < STATUS_COUNT; i++)
+        g_string_append_printf(statuses, "#define %s_%s %d /* %s */\n", signature->macro_prefix, status_info[i].name, i,
+                               status_info[i].text);
+    g_string_append(
+        sizes, signature->program->graph->dimensions.count
+                   ? "/* Bytes of workspace. Size functions return SIZE_MAX for dimensions that are not valid. */\n"
+                   : "/* Bytes of workspace. */\n");
+    for (int i = 0; i < signature->sizes.count; i++) {
+        FOR_EACH (Argument, argument, signature->arguments)
+            if ((argument->role == ROLE_INPUT || argument->role == ROLE_OUTPUT) && argument->count == i)
+                g_string_append_printf(sizes, "\n/* %s */\n", argument->description);
+        declare_size(sizes, signature, signature->sizes.items[i]);
+    }
+    FOR_EACH (Argument, argument, signature->arguments)
+        g_string_append_printf(fields, "    %s%s; /* %s */\n", argument->type, argument->identifier,
+                               argument->description);
+    return embedded_template("templates/declarations.h.in", "name", signature->prefix, "statuses", arena_take(statuses),
+                             "sizes", arena_take(sizes), "parameters", run_parameters(signature, false), "fields",
+                             arena_take(fields), NULL);
+}
+
+/* The source holds the same guarded text, so either may be included after the other. */
+void emit_header(FILE *out, const Program *program) {
+    Signature signature = signature_of(program);
+    fprintf(out, "%s#ifndef ONNXCC_MODEL_%s\n#define ONNXCC_MODEL_%s\n\n%s\n#endif\n", banner_text(program),
+            signature.prefix, signature.prefix, declarations_text(&signature));
+}

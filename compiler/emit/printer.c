@@ -1,0 +1,155 @@
+/* Names: of parameters, of variables, and of values that are needed more than once. */
+#include "emit/printer.h"
+
+#include "emit/signature.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* A longer formula is easier to read with a name. */
+enum { LONGEST_NESTED_TEXT = 90 };
+
+void printer_begin(Printer *printer, Unit *unit, Printer *caller, int variant_number) {
+    *printer =
+        (Printer){unit, caller, variant_number, unit->program->target->variants[variant_number], g_string_new(NULL), 1};
+    printer->variables = g_hash_table_new(NULL, NULL);
+    for (int i = 0; i < 2; i++)
+        printer->values[i] = g_hash_table_new(NULL, NULL);
+}
+
+const char *printer_end(Printer *printer) {
+    g_hash_table_unref(printer->variables);
+    for (int i = 0; i < 2; i++)
+        g_hash_table_unref(printer->values[i]);
+    return arena_take(printer->out);
+}
+
+void print_line(Printer *printer, const char *format, ...) {
+    for (int i = 0; i < printer->indent; i++)
+        g_string_append(printer->out, "    ");
+    va_list arguments;
+    va_start(arguments, format);
+    g_string_append_vprintf(printer->out, format, arguments);
+    va_end(arguments);
+    g_string_append_c(printer->out, '\n');
+}
+
+const char *fresh_name(Printer *printer, const char *stem) { return arena_format("%s%d", stem, printer->name_count++); }
+
+static Parameter *parameter_for(Printer *printer, const void *source) {
+    FOR_EACH (Parameter, parameter, printer->parameters)
+        if (parameter->source == source)
+            return parameter;
+    Parameter *parameter = NEW(Parameter);
+    parameter->source = source;
+    PUSH(printer->parameters, parameter);
+    return parameter;
+}
+
+const char *leaf_name(Printer *printer, Expression *leaf) {
+    if (leaf->operation == OP_SIZE)
+        leaf = size_variable(leaf->tensor);
+    const char *name = g_hash_table_lookup(printer->variables, leaf);
+    if (name)
+        return name;
+    if (!printer->caller) {
+        g_assert(leaf->operation == OP_DIMENSION);
+        return dimension_name(leaf);
+    }
+    Parameter *parameter = parameter_for(printer, leaf);
+    if (!parameter->name)
+        *parameter = (Parameter){leaf, type_info[leaf->type].spelling, fresh_name(printer, "n"),
+                                 leaf_name(printer->caller, leaf)};
+    return parameter->name;
+}
+
+const char *buffer_pointer(Printer *printer, Buffer *buffer, bool is_written) {
+    const char *type = type_info[buffer->type].spelling;
+    if (buffer->kind == BUFFER_STACK)
+        return g_hash_table_lookup(printer->variables, buffer);
+    if (printer->caller) {
+        Parameter *parameter = parameter_for(printer, buffer);
+        if (!parameter->name) {
+            const char *name = fresh_name(printer, buffer->kind == BUFFER_WEIGHTS ? "weights" : "data");
+            *parameter = (Parameter){buffer, type, name, buffer_pointer(printer->caller, buffer, false), true};
+        }
+        parameter->is_written |= is_written;
+        return parameter->name;
+    }
+    if (buffer->kind == BUFFER_WEIGHTS) {
+        PUSH_UNIQUE(printer->unit->weights, buffer);
+        return arena_format("onnxcc_weights_%d.values", POSITION(printer->unit->weights, buffer));
+    }
+    if (buffer->kind == BUFFER_WORKSPACE)
+        return arena_format("((%s *)(workspace + %s))", type, operand_text(printer, buffer->offset));
+    return argument_name(buffer);
+}
+
+const char *type_spelling(Printer *printer, Type type, bool is_vector) {
+    if (!is_vector)
+        return type_info[type].spelling;
+    printer->uses_vectors = true;
+    return arena_format("%s_%s", printer->variant->name,
+                        type == TYPE_FLOAT  ? "float"
+                        : type == TYPE_BOOL ? "mask"
+                                            : "int");
+}
+
+static const char *declare(Printer *printer, Expression *value, bool is_splat, const char *text) {
+    const char *name = fresh_name(printer, "t");
+    print_line(printer, "const %s %s = %s;", type_spelling(printer, value->type, is_splat || value->uses & USES_VECTOR),
+               name, text);
+    g_hash_table_insert(printer->values[is_splat], value, (gpointer)name);
+    PUSH(printer->named[is_splat], value);
+    return name;
+}
+
+static bool is_sum_or_product(const Expression *value) {
+    return value->type == TYPE_INDEX && (value->operation == OP_ADD || value->operation == OP_MULTIPLY);
+}
+
+static const char *spell(Printer *printer, Expression *value, bool must_name) {
+    if (is_constant(value))
+        return literal_text(value->type, value->value);
+    if (is_leaf(value))
+        return leaf_name(printer, value);
+    const char *text = g_hash_table_lookup(printer->values[0], value);
+    if (text)
+        return text;
+    text = value->uses & USES_VECTOR || value->operation == OP_ACROSS ? spell_vector(printer, value)
+                                                                      : spell_scalar(printer, value);
+    bool is_shared = printer->times_needed && GPOINTER_TO_INT(g_hash_table_lookup(printer->times_needed, value)) > 1;
+    if (value->type == TYPE_INDEX)
+        is_shared = printer->checks_overflow || !is_sum_or_product(value);
+    return must_name || is_shared || strlen(text) > LONGEST_NESTED_TEXT ? declare(printer, value, false, text) : text;
+}
+
+const char *value_text(Printer *printer, Expression *value) { return spell(printer, value, false); }
+
+static const char *enclosed(const char *text) {
+    int depth = 0;
+    for (const char *at = text; *at; at++) {
+        depth += (*at == '(' || *at == '[') - (*at == ')' || *at == ']');
+        if (depth == 0 && strchr(" -!~", *at))
+            return arena_format("(%s)", text);
+    }
+    return text;
+}
+
+const char *operand_text(Printer *printer, Expression *value) { return enclosed(spell(printer, value, false)); }
+
+const char *atom_text(Printer *printer, Expression *value) { return enclosed(spell(printer, value, true)); }
+
+const char *vector_text(Printer *printer, Expression *value) {
+    if (value->uses & USES_VECTOR)
+        return value_text(printer, value);
+    const char *name = g_hash_table_lookup(printer->values[1], value);
+    return name ? name : declare(printer, value, true, spell_splat(printer, value));
+}
+
+const char *address_text(Printer *printer, Expression *read, bool is_written) {
+    const char *pointer = buffer_pointer(printer, read->buffer, is_written);
+    if (is_value(read->operands[0], 0))
+        return pointer;
+    return arena_format("&%s[%s]", pointer, value_text(printer, read->operands[0]));
+}

@@ -1,0 +1,72 @@
+/* Spells the loop level as C. A printer writes the body of one function, and names each shared value once. */
+#pragma once
+
+#include "schedule/program.h"
+
+/* A function that one or more kernels became. */
+typedef struct Function {
+    const char *name, *text;
+    unsigned variants; /* a bit for each variant that calls it */
+} Function;
+
+/* What the functions of one file have in common. */
+typedef struct Unit {
+    const Program *program;
+    const char *macro_prefix;
+    LIST(Function *) functions;
+    GHashTable *function_by_text;
+    BufferList weights;
+    bool tests_for_nan;
+} Unit;
+
+typedef struct Parameter {
+    const void *source; /* a buffer or an expression */
+    const char *type, *name, *argument;
+    bool is_pointer, is_written;
+} Parameter;
+
+typedef struct Printer Printer;
+struct Printer {
+    Unit *unit;
+    Printer *caller; /* of a kernel, which takes whatever it does not define as a parameter */
+    int variant_number;
+    const Variant *variant;
+    GString *out;
+    int indent, name_count;
+    bool checks_overflow; /* in index arithmetic, through a variable `fits` */
+    bool uses_vectors, may_fail;
+    LIST(Parameter *) parameters;
+    GHashTable *variables;    /* names of variables and stack buffers */
+    GHashTable *values[2];    /* names of the values in scope, and of scalars spread over a vector */
+    ExpressionList named[2];  /* their keys, oldest first */
+    GHashTable *times_needed; /* within the current statement */
+};
+
+void printer_begin(Printer *printer, Unit *unit, Printer *caller, int variant_number);
+/* Returns the body. */
+const char *printer_end(Printer *printer);
+void print_line(Printer *printer, const char *format, ...) G_GNUC_PRINTF(2, 3);
+const char *fresh_name(Printer *printer, const char *stem);
+/* The name of a variable, dimension or size. */
+const char *leaf_name(Printer *printer, Expression *leaf);
+const char *buffer_pointer(Printer *printer, Buffer *buffer, bool is_written);
+const char *type_spelling(Printer *printer, Type type, bool is_vector);
+
+/* These print the declarations that the text relies on. */
+const char *value_text(Printer *printer, Expression *value);
+/* The same in parentheses, where an operator might otherwise split it. */
+const char *operand_text(Printer *printer, Expression *value);
+/* A name or a literal, which costs nothing to repeat. */
+const char *atom_text(Printer *printer, Expression *value);
+/* Spreads a scalar over the lanes. */
+const char *vector_text(Printer *printer, Expression *value);
+const char *address_text(Printer *printer, Expression *read, bool is_written);
+const char *literal_text(Type type, Scalar value);
+
+/* One operation, without regard to sharing. */
+const char *spell_scalar(Printer *printer, Expression *value);
+const char *spell_vector(Printer *printer, Expression *value);
+const char *spell_splat(Printer *printer, Expression *value);
+void print_vector_store(Printer *printer, Expression *target, Expression *value);
+
+void print_block(Printer *printer, Block block);

@@ -1,0 +1,173 @@
+/* Scalar operations in C, free of undefined behaviour for any operands. */
+#include "emit/printer.h"
+#include "runtime/scalar.h"
+
+#include <inttypes.h>
+
+static const char *real_literal(Type type, double value) {
+    if (!isfinite(value))
+        return arena_format("%s%s%s", value < 0 ? "-" : "", type == TYPE_DOUBLE ? "(double)" : "",
+                            isnan(value) ? "NAN" : "INFINITY");
+    /* The shortest spelling that reads back exactly. */
+    char digits[G_ASCII_DTOSTR_BUF_SIZE];
+    const char *const formats[] = {"%.6g", "%.9g", "%.17g"};
+    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
+        double read = g_ascii_strtod(g_ascii_formatd(digits, sizeof digits, formats[i], value), NULL);
+        if (read == value || (type == TYPE_FLOAT && i == 1))
+            break;
+    }
+    return arena_format("%s%s%s", digits, strpbrk(digits, ".e") ? "" : ".0", type == TYPE_FLOAT ? "f" : "");
+}
+
+const char *literal_text(Type type, Scalar value) {
+    if (type == TYPE_FLOAT || type == TYPE_DOUBLE)
+        return real_literal(type, value.real);
+    if (type_is_real(type)) {
+        uint16_t bits;
+        scalar_write(type, &bits, 0, value);
+        return arena_format("0x%04x", bits);
+    }
+    if (type == TYPE_BOOL)
+        return value.integer ? "true" : "false";
+    if (type == TYPE_UINT32 || type == TYPE_UINT64)
+        return arena_format("%" PRIu64 "u", (uint64_t)value.integer);
+    return value.integer == INT64_MIN   ? "INT64_MIN"
+           : value.integer == INT32_MIN ? "INT32_MIN"
+                                        : arena_format("%" PRId64, value.integer);
+}
+
+/* C leaves the order of arguments open, and spelling an operand may print, so they are spelled one by one. */
+static TextList spell_operands(Printer *printer, const Expression *e, const char *(*spell)(Printer *, Expression *)) {
+    TextList texts = {0};
+    for (int i = 0; i < e->count; i++)
+        PUSH(texts, spell(printer, e->operands[i]));
+    return texts;
+}
+
+static const char *call(Printer *printer, const char *function, const Expression *e) {
+    TextList texts = spell_operands(printer, e, value_text);
+    PUSH(texts, NULL);
+    g_autofree char *arguments = g_strjoinv(", ", (char **)texts.items);
+    return arena_format("%s(%s)", function, arguments);
+}
+
+static const char *infix(Printer *printer, const char *symbol, const Expression *e) {
+    TextList texts = spell_operands(printer, e, operand_text);
+    return arena_format("%s %s %s", texts.items[0], symbol, texts.items[1]);
+}
+
+static const char *spell_cast(Printer *printer, Expression *e) {
+    Type to = e->type, from = e->operands[0]->type;
+    if (type_info[to].computed_as != to)
+        return call(printer, arena_format("onnxcc_narrow_%s", type_info[to].name), e);
+    if (type_info[from].computed_as != from)
+        return call(printer, arena_format("onnxcc_widen_%s", type_info[from].name), e);
+    if (to == TYPE_BOOL)
+        return arena_format("%s != 0", operand_text(printer, e->operands[0]));
+    if (type_is_real(to) || !type_is_real(from))
+        return arena_format("(%s)%s", type_info[to].spelling, operand_text(printer, e->operands[0]));
+    Expression *least = number(to, -INFINITY), *most = number(to, INFINITY);
+    const char *value = atom_text(printer, e->operands[0]);
+    return arena_format("%s >= %s ? %s : %s > %s ? (%s)%s : %s < 0 ? %s : 0", value,
+                        literal_text(from, cast(from, most)->value), literal_text(to, most->value), value,
+                        literal_text(from, cast(from, least)->value), type_info[to].spelling, value, value,
+                        literal_text(to, least->value));
+}
+
+static const char *spell_extreme(Printer *printer, Expression *e) {
+    TextList texts = spell_operands(printer, e, atom_text);
+    const char *a = texts.items[0], *b = texts.items[1], *beats = e->operation == OP_MINIMUM ? "<" : ">";
+    /* The comparison fails for NaN, so a NaN in `a` is kept by itself. */
+    if (type_is_real(e->type) && !is_constant(e->operands[1]))
+        return arena_format("%s %s %s || %s != %s ? %s : %s", b, beats, a, b, b, b, a);
+    return arena_format("%s %s %s ? %s : %s", b, beats, a, b, a);
+}
+
+static const char *spell_index_arithmetic(Printer *printer, Expression *e) {
+    Expression *left = e->operands[0], *right = e->operands[1];
+    if (printer->checks_overflow && (e->minimum < -MAXIMUM_EXTENT / 2 || e->maximum > MAXIMUM_EXTENT / 2)) {
+        TextList texts = spell_operands(printer, e, value_text);
+        return arena_format("onnxcc_checked_%s(%s, %s, &fits)", operation_info[e->operation].name, texts.items[0],
+                            texts.items[1]);
+    }
+    if (e->operation == OP_MULTIPLY)
+        return infix(printer, "*", e);
+    /* The elements of a tile differ in the constant alone, so they share the rest. */
+    bool is_shared = is_constant(right) && left->operation == OP_ADD;
+    const char *first = is_shared ? atom_text(printer, left) : value_text(printer, left);
+    if (is_constant(right) && right->value.integer < 0)
+        return arena_format("%s - %" PRId64, first, -right->value.integer);
+    if (right->operation == OP_MULTIPLY && is_value(right->operands[1], -1))
+        return arena_format("%s - %s", first, operand_text(printer, right->operands[0]));
+    return arena_format("%s + %s", first, value_text(printer, right));
+}
+
+static const char *spell_integer(Printer *printer, Expression *e) {
+    const char *type = type_info[e->type].spelling, *symbol = operation_info[e->operation].symbol;
+    if (e->operation == OP_NOT)
+        return arena_format("(%s)~%s", type, operand_text(printer, e->operands[0]));
+    if (e->type == TYPE_INDEX && e->operation <= OP_MULTIPLY)
+        return spell_index_arithmetic(printer, e);
+    if (e->operation == OP_REQUANTIZE)
+        return call(printer, "onnxcc_requantize", e);
+    bool divides = e->operation >= OP_DIVIDE && e->operation <= OP_MODULO;
+    if (divides && e->operands[0]->minimum >= 0 && e->operands[1]->minimum > 0)
+        return infix(printer, symbol, e);
+    if (divides && !type_is_unsigned(e->type))
+        return arena_format("(%s)%s", type,
+                            call(printer, arena_format("onnxcc_%s", operation_info[e->operation].name), e));
+
+    /* Unsigned arithmetic wraps where signed would be undefined. */
+    const char *wide = type_info[e->type].size == 8 ? "uint64_t" : "uint32_t";
+    bool shifts = e->operation == OP_SHIFT_LEFT || e->operation == OP_SHIFT_RIGHT;
+    int width = 8 * type_info[e->type].size;
+    if (is_constant(e->operands[1]) &&
+        (divides ? is_value(e->operands[1], 0) : shifts && (uint64_t)e->operands[1]->value.integer >= (uint64_t)width))
+        return arena_format("(%s)0", type);
+    TextList texts = spell_operands(printer, e, divides || shifts ? atom_text : operand_text);
+    const char *result =
+        arena_format("(%s)((%s)%s %s (%s)%s)", type, wide, texts.items[0], symbol, wide, texts.items[1]);
+    if (divides)
+        return arena_format("%s != 0 ? %s : 0", texts.items[1], result);
+    return shifts ? arena_format("%s < %d ? %s : 0", texts.items[1], width, result) : result;
+}
+
+static const char *spell_logic(Printer *printer, Expression *e) {
+    if (e->operation == OP_NOT)
+        return arena_format("!%s", operand_text(printer, e->operands[0]));
+    bool is_or = e->operation == OP_OR || e->operation == OP_ADD;
+    return infix(printer, e->operation == OP_XOR ? "!=" : is_or ? "||" : "&&", e);
+}
+
+const char *spell_scalar(Printer *printer, Expression *e) {
+    const OperationInfo *info = &operation_info[e->operation];
+    switch (e->operation) {
+    case OP_READ: {
+        const char *pointer = buffer_pointer(printer, e->buffer, false);
+        return arena_format("%s[%s]", pointer, value_text(printer, e->operands[0]));
+    }
+    case OP_CAST:
+        return spell_cast(printer, e);
+    case OP_SELECT: {
+        TextList texts = spell_operands(printer, e, operand_text);
+        return arena_format("%s ? %s : %s", texts.items[0], texts.items[1], texts.items[2]);
+    }
+    case OP_MINIMUM:
+    case OP_MAXIMUM:
+        return spell_extreme(printer, e);
+    case OP_LESS:
+    case OP_LESS_EQUAL:
+    case OP_EQUAL:
+        return infix(printer, info->symbol, e);
+    case OP_MULTIPLY_ADD:
+        return call(printer, "onnxcc_multiply_add", e);
+    case OP_NEGATE:
+        return arena_format("-%s", operand_text(printer, e->operands[0]));
+    default:
+        if (!type_is_real(e->type))
+            return e->type == TYPE_BOOL ? spell_logic(printer, e) : spell_integer(printer, e);
+        if (info->library_name)
+            return call(printer, arena_format("%s%s", info->library_name, e->type == TYPE_FLOAT ? "f" : ""), e);
+        return infix(printer, info->symbol, e);
+    }
+}

@@ -1,0 +1,181 @@
+#include "emit/signature.h"
+
+#include "base/text.h"
+#include "ir/bounds.h"
+
+#include <string.h>
+
+/* Words of C and C++, and macros that their standard headers or compilers define. */
+static const char reserved_pattern[] =
+    "^(alignas|alignof|and|and_eq|asm|assert|auto|bitand|bitor|bool|break|case|catch|char|class|co_await|co_return|"
+    "co_yield|compl|complex|concept|const|const_cast|consteval|constexpr|constinit|continue|decltype|default|delete|do|"
+    "double|dynamic_cast|else|enum|errno|explicit|export|extern|false|far|float|for|friend|goto|i386|if|imaginary|"
+    "inline|int|interface|linux|long|math_errhandling|mutable|namespace|near|new|noexcept|noreturn|not|not_eq|nullptr|"
+    "operator|or|or_eq|private|protected|public|register|reinterpret_cast|requires|restrict|return|short|signed|"
+    "sizeof|static|static_assert|static_cast|stderr|stdin|stdout|struct|switch|template|this|thread_local|throw|true|"
+    "try|typedef|typeid|typename|typeof|typeof_unqual|union|unix|unsigned|using|virtual|void|volatile|while|workspace|"
+    "workspace_size|xor|xor_eq|(u?int\\w*|size|ptrdiff|w?char\\d*)_t|I|NULL|NAN|INFINITY|EOF|BUFSIZ|MAXFLOAT|"
+    "(BIG|LITTLE|PDP)_ENDIAN|BYTE_ORDER|NFDBITS|(M|FP|FD|HUGE|MATH|EXIT|ONNXCC|AVX512|AVX2|NEON)_[A-Z0-9_]+|"
+    "(avx512|avx2|neon)_\\w+|[A-Z0-9_]+_(MIN|MAX|WIDTH))$";
+
+typedef struct Namer {
+    GRegex *reserved;
+    GHashTable *taken; /* in capitals, since macros would not tell the cases apart */
+    const char *macro_prefix;
+} Namer;
+
+static const char *in_capitals(const char *text) {
+    char *copy = arena_copy(text, strlen(text) + 1);
+    for (char *at = copy; *at; at++)
+        *at = g_ascii_toupper(*at);
+    return copy;
+}
+
+/* Each run of other characters becomes one underscore. */
+static const char *plain_identifier(const char *name) {
+    GString *out = g_string_new(NULL);
+    for (const char *at = name; *at; at++)
+        if (g_ascii_isalnum(*at))
+            g_string_append_c(out, *at);
+        else if (out->len && out->str[out->len - 1] != '_')
+            g_string_append_c(out, '_');
+    if (out->len && out->str[out->len - 1] == '_')
+        g_string_truncate(out, out->len - 1);
+    if (!g_ascii_isalpha(out->str[0]))
+        g_string_prepend(out, out->len ? "tensor_" : "tensor");
+    return arena_take(out);
+}
+
+static const char *claim(Namer *namer, const char *name) {
+    const char *plain = plain_identifier(name);
+    if (g_regex_match(namer->reserved, plain, 0, NULL) || g_str_has_prefix(plain, namer->macro_prefix))
+        plain = arena_format("%s_value", plain);
+    const char *identifier = plain;
+    for (int i = 2; !g_hash_table_add(namer->taken, (gpointer)in_capitals(identifier)); i++)
+        identifier = arena_format("%s_%d", plain, i);
+    return identifier;
+}
+
+/* Names that need no change are claimed first, so that `a.b` never takes the name of `a_b`. */
+static void name_arguments(Signature *signature, TextList names) {
+    g_autoptr(GRegex) reserved = g_regex_new(reserved_pattern, 0, 0, NULL);
+    g_autoptr(GHashTable) taken = g_hash_table_new(g_str_hash, g_str_equal);
+    Namer namer = {reserved, taken, arena_format("%s_", signature->macro_prefix)};
+    for (int changed = 0; changed < 2; changed++)
+        for (int i = 0; i < names.count; i++)
+            if ((strcmp(plain_identifier(names.items[i]), names.items[i]) != 0) == changed)
+                signature->arguments.items[i]->identifier = claim(&namer, names.items[i]);
+    for (int i = names.count; i < signature->arguments.count; i++) {
+        Argument *found = signature->arguments.items[i];
+        const Argument *output = signature->arguments.items[found->count];
+        found->identifier = claim(&namer, arena_format("%s_%s", output->identifier, found->identifier));
+    }
+}
+
+const char *dimension_name(const Expression *dimension) {
+    return arena_format("dimension%d", (int)dimension->value.integer);
+}
+
+const char *argument_name(const Buffer *buffer) {
+    return arena_format("%s%d", buffer->kind == BUFFER_INPUT ? "input" : "output", buffer->argument);
+}
+
+static Argument *add_argument(Signature *signature, Argument argument) {
+    PUSH(signature->arguments, arena_copy(&argument, sizeof argument));
+    return signature->arguments.items[signature->arguments.count - 1];
+}
+
+static void add_size(Signature *signature, const char *name, Expression *value) {
+    PUSH(signature->sizes, arena_copy(&(Size){name, value}, sizeof(Size)));
+}
+
+static const char *shape_text(Tuple shape) {
+    const char *text = "";
+    for (int i = 0; i < shape.rank; i++)
+        text = arena_format("%s%s%s", text, i ? ", " : "",
+                            is_found_size(shape.at[i]) ? "found" : expression_text(shape.at[i]));
+    return text;
+}
+
+static void add_tensor(Signature *signature, Buffer *buffer, const char *name) {
+    bool is_input = buffer->kind == BUFFER_INPUT;
+    const char *description = arena_format("%s \"%s\": %s[%s]", is_input ? "input" : "output", name,
+                                           type_info[buffer->type].name, shape_text(buffer->tensor->shape));
+    add_argument(signature,
+                 (Argument){is_input ? ROLE_INPUT : ROLE_OUTPUT, NULL, argument_name(buffer),
+                            arena_format("%s%s *", is_input ? "const " : "", type_info[buffer->type].spelling),
+                            text_in_comment(description), .buffer = buffer});
+}
+
+static void add_tensor_sizes(Signature *signature, Argument *argument) {
+    Tuple shape = argument->buffer->tensor->shape;
+    bool is_found = is_found_size(tuple_product(shape));
+    argument->count = signature->sizes.count;
+    add_size(signature, arena_format("%s_%s", argument->identifier, is_found ? "capacity" : "count"),
+             argument->buffer->count);
+    for (int i = 0; i < shape.rank; i++)
+        if (!is_found_size(shape.at[i]))
+            add_size(signature, arena_format("%s_dim%d", argument->identifier, i), shape.at[i]);
+}
+
+Signature signature_of(const Program *program) {
+    const Graph *graph = program->graph;
+    Signature signature = {program, graph->options->name, in_capitals(graph->options->name)};
+    TextList names = {0};
+    FOR_EACH (Expression, dimension, graph->dimensions) {
+        const char *description = arena_format("dimension \"%s\": %" G_GINT64_FORMAT " to %" G_GINT64_FORMAT,
+                                               dimension->name, dimension->minimum, dimension->maximum);
+        add_argument(&signature, (Argument){ROLE_DIMENSION, NULL, dimension_name(dimension), "size_t ",
+                                            text_in_comment(description), dimension});
+        PUSH(names, dimension->name);
+    }
+    BufferList found_buffers = {0};
+    FOR_EACH (Buffer, buffer, program->buffers)
+        if (buffer->kind <= BUFFER_OUTPUT && buffer->tensor) {
+            PUSH(names,
+                 (buffer->kind == BUFFER_INPUT ? graph->input_names : graph->output_names).items[buffer->argument]);
+            add_tensor(&signature, buffer, names.items[names.count - 1]);
+        } else if (buffer->kind == BUFFER_OUTPUT) {
+            PUSH(found_buffers, buffer);
+        }
+    /* Until it is named, a found size holds the place of its output in `count`. */
+    for (int i = graph->dimensions.count, found = 0; i < names.count; i++) {
+        Tuple shape = signature.arguments.items[i]->buffer->tensor->shape;
+        for (int k = 0; k < shape.rank && found < found_buffers.count; k++)
+            if (is_found_size(shape.at[k])) {
+                Buffer *buffer = found_buffers.items[found++];
+                const char *description = arena_format("receives extent %d of \"%s\"", k, names.items[i]);
+                add_argument(&signature,
+                             (Argument){ROLE_FOUND_SIZE, arena_format("dim%d", k), argument_name(buffer), "size_t *",
+                                        text_in_comment(description), .buffer = buffer, .count = i});
+            }
+    }
+    name_arguments(&signature, names);
+    add_size(&signature, "workspace_size", program->workspace_size);
+    for (int i = graph->dimensions.count; i < names.count; i++)
+        add_tensor_sizes(&signature, signature.arguments.items[i]);
+    return signature;
+}
+
+const char *size_macro(const Signature *signature, const Size *size) {
+    return arena_format("%s_%s", signature->macro_prefix, in_capitals(size->name));
+}
+
+static const char *parameters(const Signature *signature, Role last, bool internal, const char *separator) {
+    GString *out = g_string_new(NULL);
+    FOR_EACH (Argument, argument, signature->arguments)
+        if (argument->role <= last)
+            g_string_append_printf(out, "%s%s%s", out->len ? separator : "", argument->type,
+                                   internal ? argument->internal : argument->identifier);
+    return arena_take(out);
+}
+
+const char *dimension_parameters(const Signature *signature, bool internal) {
+    return signature->program->graph->dimensions.count ? parameters(signature, ROLE_DIMENSION, internal, ", ") : "void";
+}
+
+const char *run_parameters(const Signature *signature, bool internal) {
+    const char *separator = signature->arguments.count > 3 ? ",\n    " : ", ";
+    return arena_format("void *workspace, size_t workspace_size%s%s", separator,
+                        parameters(signature, ROLE_FOUND_SIZE, internal, separator));
+}

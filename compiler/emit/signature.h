@@ -1,0 +1,38 @@
+/* The public face of a model: its arguments and sizes, under the names that the header gives them. */
+#pragma once
+
+#include "schedule/program.h"
+
+typedef enum Role { ROLE_DIMENSION, ROLE_INPUT, ROLE_OUTPUT, ROLE_FOUND_SIZE } Role;
+
+typedef struct Argument {
+    Role role;
+    const char *identifier;  /* in the header */
+    const char *internal;    /* in the source, where no name from the model can collide with anything */
+    const char *type;        /* as C spells it before the name */
+    const char *description; /* safe inside a comment */
+    Expression *dimension;
+    Buffer *buffer;
+    int count; /* of a tensor, the place of its element count among the sizes */
+} Argument;
+
+/* A macro where it is fixed, else a function of the dimensions. */
+typedef struct Size {
+    const char *name; /* after the model's prefix */
+    Expression *value;
+} Size;
+
+typedef struct Signature {
+    const Program *program;
+    const char *prefix, *macro_prefix;
+    LIST(Argument *) arguments;
+    LIST(Size *) sizes; /* the workspace's is first */
+} Signature;
+
+Signature signature_of(const Program *program);
+const char *size_macro(const Signature *signature, const Size *size);
+/* The parameters of the size functions, and of the run function. */
+const char *dimension_parameters(const Signature *signature, bool internal);
+const char *run_parameters(const Signature *signature, bool internal);
+const char *dimension_name(const Expression *dimension);
+const char *argument_name(const Buffer *buffer);

@@ -1,0 +1,107 @@
+/* Puts the source file together: declarations, the runtime that is used, weights, kernels and the entry. */
+#include "base/embedded.h"
+#include "emit/emit.h"
+#include "emit/parts.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* Past the variables that the schedules have made. */
+enum { FIRST_PRINTER_VARIABLE = 1 << 28 };
+
+static void add_variant_function(Unit *unit, const Signature *signature, int number) {
+    Printer printer;
+    printer_begin(&printer, unit, NULL, number);
+    print_line(&printer, "(void)workspace;");
+    FOR_EACH (Argument, argument, signature->arguments)
+        print_line(&printer, "(void)%s;", argument->internal);
+    print_block(&printer, unit->program->bodies[number]);
+    print_line(&printer, "return %s_OK;", unit->macro_prefix);
+    const char *text = arena_format("ONNXCC_KERNEL int onnxcc_variant_%d(%s) {\n%s}\n", number,
+                                    variant_parameters(signature), printer_end(&printer));
+    PUSH(unit->functions, arena_copy(&(Function){.text = text, .variants = 1u << number}, sizeof(Function)));
+}
+
+/* A variant is built if it is forced, or if none is and the C compiler's flags promise no better one. */
+static void emit_variant_choice(FILE *out, const Target *target) {
+    const char *none_forced = "1", *none_certain = "";
+    for (int i = 0; i < target->variant_count; i++)
+        none_forced =
+            arena_format("%s && !defined(%s)", none_forced, variant_macro("ONNXCC_FORCE_", target->variants[i]));
+    for (int i = 0; i < target->variant_count; i++) {
+        const Variant *variant = target->variants[i];
+        const char *has = variant_macro("ONNXCC_HAS_", variant);
+        fprintf(out, "#if %s && \\\n    (defined(%s) || (%s%s))\n#define %s 1\n#else\n#define %s 0\n#endif\n",
+                variant->possible, variant_macro("ONNXCC_FORCE_", variant), none_forced + strlen("1 && "), none_certain,
+                has, has);
+        none_certain = arena_format("%s && \\\n     !(%s && %s)", none_certain, has, variant->certain);
+    }
+    fputs("#if 1", out);
+    for (int i = 0; i < target->variant_count; i++)
+        fprintf(out, " && !%s", variant_macro("ONNXCC_HAS_", target->variants[i]));
+    fputs("\n#error \"this C compiler cannot build the chosen instruction set; use --target auto or "
+          "portable\"\n#endif\n\n",
+          out);
+}
+
+static const char *variants_condition(const Target *target, unsigned variants) {
+    const char *text = NULL;
+    for (int i = 0; i < target->variant_count; i++)
+        if (variants >> i & 1)
+            text = arena_format("%s%s%s", text ? text : "", text ? " || " : "",
+                                variant_macro("ONNXCC_HAS_", target->variants[i]));
+    return text;
+}
+
+static const char *functions_text(const Unit *unit) {
+    const Target *target = unit->program->target;
+    unsigned all = unit->program->is_vectorised ? (1u << target->variant_count) - 1 : 1, open = all;
+    GString *out = g_string_new(NULL);
+    FOR_EACH (Function, function, unit->functions) {
+        if (function->variants != open && open != all)
+            g_string_append(out, "#endif\n\n");
+        if (function->variants != open && function->variants != all)
+            g_string_append_printf(out, "#if %s\n\n", variants_condition(target, function->variants));
+        open = function->variants;
+        g_string_append_c(g_string_append(out, function->text), '\n');
+    }
+    g_string_append(out, open != all ? "#endif\n\n" : "");
+    return arena_take(out);
+}
+
+static void emit_vector_runtime(FILE *out, const Target *target, const char *code) {
+    emit_variant_choice(out, target);
+    for (int i = 0; i < target->variant_count; i++) {
+        const Variant *variant = target->variants[i];
+        if (!variant->runtime)
+            continue;
+        const char *math = runtime_text("runtime/vector_math.h", variant, code);
+        fprintf(out, "#if %s\n%s%s#endif\n\n", variant_macro("ONNXCC_HAS_", variant),
+                runtime_text(variant->runtime, variant, arena_format("%s%s", math, code)), math);
+    }
+}
+
+void emit_source(FILE *out, const Program *program) {
+    Signature signature = signature_of(program);
+    g_autoptr(GHashTable) function_by_text = g_hash_table_new(g_str_hash, g_str_equal);
+    Unit unit = {program, signature.macro_prefix, .function_by_text = function_by_text};
+    renumber_variables(FIRST_PRINTER_VARIABLE);
+    int variant_count = program->is_vectorised ? program->target->variant_count : 1;
+    for (int i = 0; i < variant_count; i++)
+        add_variant_function(&unit, &signature, i);
+    const char *code = arena_format("%s%s", functions_text(&unit), entry_text(&unit, &signature, variant_count));
+
+    emit_header(out, program);
+    fputs(embedded_template("templates/preamble.c.in", "alignment", arena_format("%" PRId64, program->alignment), NULL),
+          out);
+    if (unit.tests_for_nan)
+        fputs("#if defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__\n"
+              "#error \"this model tests for NaN or infinity, which -ffast-math would break\"\n#endif\n\n",
+              out);
+    fputs(runtime_text("runtime/prelude.h", NULL, code), out);
+    fputs(runtime_text("runtime/scalar.h", NULL, code), out);
+    if (program->is_vectorised)
+        emit_vector_runtime(out, program->target, code);
+    emit_weights(out, unit.weights);
+    fputs(code, out);
+}

@@ -1,0 +1,217 @@
+/* Statements in C. A kernel becomes a function of whatever it uses, and kernels with equal text share one. */
+#include "base/text.h"
+#include "emit/printer.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum { COMMENT_WIDTH = 100 };
+
+static const char *origins_comment(TextList origins, int indent) {
+    GString *out = g_string_new("/*");
+    size_t line_start = 0;
+    for (int i = 0; i < origins.count; i++) {
+        if (out->len - line_start > COMMENT_WIDTH) {
+            line_start = out->len;
+            g_string_append_printf(out, "\n%*s", 4 * indent + 2, "");
+        }
+        g_string_append_printf(out, " %s%s", text_in_comment(origins.items[i]), i + 1 < origins.count ? "," : "");
+    }
+    g_string_append(out, origins.count ? " */" : " A copy. */");
+    return arena_take(out);
+}
+
+/* Forgets the values named since the marks: all of them, or those that a store may have changed. */
+static void forget(Printer *printer, const int marks[2], bool all) {
+    for (int kind = 0; kind < 2; kind++) {
+        ExpressionList *named = &printer->named[kind];
+        int kept = marks[kind];
+        for (int i = kept; i < named->count; i++)
+            if (all || named->items[i]->uses & USES_MEMORY)
+                g_hash_table_remove(printer->values[kind], named->items[i]);
+            else
+                named->items[kept++] = named->items[i];
+        named->count = kept;
+    }
+}
+
+static void print_nested(Printer *printer, Block block) {
+    int marks[] = {printer->named[0].count, printer->named[1].count};
+    printer->indent++;
+    print_block(printer, block);
+    printer->indent--;
+    forget(printer, marks, true);
+}
+
+static const char *function_for(Printer *kernel, const char *body, TextList origins) {
+    GString *text = g_string_new(NULL);
+    FOR_EACH (Parameter, parameter, kernel->parameters)
+        g_string_append_printf(text, "%s%s%s %s%s", text->len ? ", " : "",
+                               parameter->is_pointer && !parameter->is_written ? "const " : "", parameter->type,
+                               parameter->is_pointer ? "*restrict " : "", parameter->name);
+    g_string_append_printf(text, "%s) {\n%s}\n", text->len ? "" : "void", body);
+    const char *rest = arena_take(text);
+    Unit *unit = kernel->unit;
+    Function *function = g_hash_table_lookup(unit->function_by_text, rest);
+    if (!function) {
+        g_autofree char *variant = g_ascii_strup(kernel->variant->name, -1);
+        function = NEW(Function);
+        function->name = arena_format("onnxcc_kernel_%d", unit->functions.count);
+        function->text = arena_format("%s\nONNXCC_KERNEL %s%s %s(%s", origins_comment(origins, 0),
+                                      kernel->uses_vectors ? arena_format("%s_TARGET ", variant) : "",
+                                      kernel->may_fail ? "int" : "void", function->name, rest);
+        g_hash_table_insert(unit->function_by_text, (gpointer)rest, function);
+        PUSH(unit->functions, function);
+    }
+    function->variants |= 1u << kernel->variant_number;
+    return function->name;
+}
+
+static void print_kernel(Printer *printer, const Statement *statement) {
+    Printer kernel;
+    printer_begin(&kernel, printer->unit, printer, printer->variant_number);
+    print_block(&kernel, statement->body);
+    if (kernel.may_fail)
+        print_line(&kernel, "return %s_OK;", printer->unit->macro_prefix);
+    const char *name = function_for(&kernel, printer_end(&kernel), statement->origins);
+    GString *arguments = g_string_new(NULL);
+    FOR_EACH (Parameter, parameter, kernel.parameters)
+        g_string_append_printf(arguments, "%s%s", arguments->len ? ", " : "", parameter->argument);
+    const char *call = arena_format("%s(%s)", name, arena_take(arguments));
+    if (!kernel.may_fail) {
+        print_line(printer, "%s;", call);
+        return;
+    }
+    const char *status = fresh_name(printer, "status");
+    print_line(printer, "const int %s = %s;", status, call);
+    print_line(printer, "if (%s != %s_OK)", status, printer->unit->macro_prefix);
+    print_line(printer, "    return %s;", status);
+}
+
+static void print_declaration(Printer *printer, Expression *target, Expression *value) {
+    bool is_vector = target->uses & USES_VECTOR, is_assigned = target->uses & USES_MEMORY;
+    const char *text = is_vector ? vector_text(printer, value) : value_text(printer, value);
+    const char *name = fresh_name(printer, is_assigned ? "total" : "n");
+    g_hash_table_insert(printer->variables, target, (gpointer)name);
+    print_line(printer, "%s%s %s = %s;", is_assigned ? "" : "const ", type_spelling(printer, target->type, is_vector),
+               name, text);
+    /* What uses an index may have been simplified away. */
+    if (!is_assigned)
+        print_line(printer, "(void)%s;", name);
+}
+
+static void print_assignment(Printer *printer, Expression *target, Expression *value) {
+    if (target->operation == OP_READ && target->uses & USES_VECTOR) {
+        print_vector_store(printer, target, value);
+        return;
+    }
+    const char *text = target->uses & USES_VECTOR ? vector_text(printer, value) : value_text(printer, value);
+    if (target->operation == OP_READ)
+        buffer_pointer(printer, target->buffer, true);
+    print_line(printer, "%s = %s;", is_leaf(target) ? leaf_name(printer, target) : spell_scalar(printer, target), text);
+}
+
+static void print_copy(Printer *printer, const Statement *statement) {
+    Expression *to = statement->targets.items[0];
+    const char *count = atom_text(printer, statement->subject);
+    const char *target = address_text(printer, to, true),
+               *source = address_text(printer, statement->values.items[0], false);
+    print_line(printer, "memcpy(%s, %s, (size_t)%s * sizeof(%s));", target, source, count,
+               type_info[to->type].spelling);
+}
+
+static void print_compound(Printer *printer, const Statement *statement) {
+    Expression *subject = statement->subject;
+    if (statement->kind == STATEMENT_FOR) {
+        const char *extent = atom_text(printer, subject->operands[0]), *name = fresh_name(printer, "i");
+        g_hash_table_insert(printer->variables, subject, (gpointer)name);
+        print_line(printer, "for (ptrdiff_t %s = 0; %s < %s; %s++) {", name, name, extent, name);
+    } else {
+        /* A loop's condition is one read, which must be spelled in place. */
+        const char *condition =
+            statement->kind == STATEMENT_WHILE ? spell_scalar(printer, subject) : value_text(printer, subject);
+        print_line(printer, "%s (%s) {", statement->kind == STATEMENT_WHILE ? "while" : "if", condition);
+    }
+    print_nested(printer, statement->body);
+    if (statement->otherwise.count) {
+        print_line(printer, "} else {");
+        print_nested(printer, statement->otherwise);
+    }
+    print_line(printer, "}");
+}
+
+static void print_statement(Printer *printer, const Statement *statement) {
+    if (statement->origins.count)
+        print_line(printer, "%s", origins_comment(statement->origins, printer->indent));
+    Buffer *buffer = statement->subject ? statement->subject->buffer : NULL;
+    switch (statement->kind) {
+    case STATEMENT_FOR:
+    case STATEMENT_WHILE:
+    case STATEMENT_IF:
+        print_compound(printer, statement);
+        break;
+    case STATEMENT_DECLARE:
+    case STATEMENT_ASSIGN:
+        for (int i = 0; i < statement->targets.count; i++)
+            (statement->kind == STATEMENT_DECLARE ? print_declaration : print_assignment)(
+                printer, statement->targets.items[i], statement->values.items[i]);
+        break;
+    case STATEMENT_ARRAY: {
+        const char *name = fresh_name(printer, "tile");
+        g_hash_table_insert(printer->variables, buffer, (gpointer)name);
+        print_line(printer, "%s %s[%" PRId64 "] ONNXCC_ALIGNED;", type_info[buffer->type].spelling, name,
+                   buffer->count->maximum);
+        break;
+    }
+    case STATEMENT_COPY:
+        print_copy(printer, statement);
+        break;
+    case STATEMENT_PREFETCH: {
+        const char *pointer = buffer_pointer(printer, buffer, false);
+        print_line(printer, "__builtin_prefetch((const void *)((uintptr_t)%s + (size_t)%s * sizeof *%s), 0, 2);",
+                   pointer, operand_text(printer, statement->subject->operands[0]), pointer);
+        break;
+    }
+    case STATEMENT_FAIL:
+        printer->may_fail = true;
+        print_line(printer, "return %s_%s;", printer->unit->macro_prefix, status_info[statement->status].name);
+        break;
+    case STATEMENT_KERNEL:
+        print_kernel(printer, statement);
+        break;
+    }
+}
+
+static bool is_infinite(const Expression *e) { return is_constant(e) && type_is_real(e->type) && isinf(e->value.real); }
+
+static void count_needs(Printer *printer, Expression *e) {
+    int needed = GPOINTER_TO_INT(g_hash_table_lookup(printer->times_needed, e));
+    g_hash_table_insert(printer->times_needed, e, GINT_TO_POINTER(needed + 1));
+    if (needed || is_leaf(e) || !(e->uses & USES_MEMORY))
+        return;
+    if (e->operation >= OP_LESS && e->operation <= OP_EQUAL)
+        printer->unit->tests_for_nan |=
+            e->operands[0] == e->operands[1] || is_infinite(e->operands[0]) || is_infinite(e->operands[1]);
+    for (int i = 0; i < e->count; i++) {
+        /* A scalar in a vector operation is spread once, and that vector is what is shared. */
+        bool is_spread = e->uses & USES_VECTOR && !(e->operands[i]->uses & USES_VECTOR);
+        if (!is_spread || !g_hash_table_contains(printer->times_needed, e->operands[i]))
+            count_needs(printer, e->operands[i]);
+    }
+}
+
+void print_block(Printer *printer, Block block) {
+    GHashTable *outer = printer->times_needed;
+    g_autoptr(GHashTable) times_needed = printer->times_needed = g_hash_table_new(NULL, NULL);
+    FOR_EACH (Statement, statement, block) {
+        int marks[] = {printer->named[0].count, printer->named[1].count};
+        g_hash_table_remove_all(times_needed);
+        FOR_EACH (Expression, value, statement->values)
+            count_needs(printer, value);
+        if (statement->kind == STATEMENT_IF)
+            count_needs(printer, statement->subject);
+        print_statement(printer, statement);
+        forget(printer, marks, false);
+    }
+    printer->times_needed = outer;
+}

@@ -1,0 +1,173 @@
+/* Vector operations, as calls of the primitives in runtime/. Whatever has no primitive is computed lane by lane, so
+   any formula can be put in a vector loop. */
+#include "emit/printer.h"
+#include "ir/walk.h"
+
+static const char *primitive(Printer *printer, const char *name, Type type) {
+    printer->uses_vectors = true;
+    const char *family = type == TYPE_INT32 ? "int" : type_info[type].name;
+    bool is_plain = type == TYPE_FLOAT || type == TYPE_BOOL;
+    return arena_format("%s_%s%s%s", printer->variant->name, is_plain ? "" : family, is_plain ? "" : "_", name);
+}
+
+/* The lane with the fewest in use is the one that limits the formula. */
+static ExpressionList lanes_in(ExpressionList formulas, Expression **in_use) {
+    ExpressionList lanes = {0};
+    FOR_EACH (Expression, formula, formulas)
+        expression_collect(formula, OP_LANE, &lanes);
+    *in_use = lanes.items[0]->operands[0];
+    FOR_EACH (Expression, other, lanes)
+        *in_use = minimum(*in_use, other->operands[0]);
+    return lanes;
+}
+
+static void print_lane_by_lane(Printer *printer, Expression *target, Expression *value) {
+    Expression *in_use;
+    ExpressionList lanes = lanes_in((ExpressionList){(Expression *[]){target, value}, 2}, &in_use), counters = {0};
+    Block block = {0}, *loop = &block;
+    Expression *counter = block_loop(&loop, in_use);
+    for (int i = 0; i < lanes.count; i++)
+        PUSH(counters, counter);
+    target = expression_replace_all(target, lanes.count, lanes.items, counters.items);
+    block_assign(loop, STATEMENT_ASSIGN, target,
+                 expression_replace_all(value, lanes.count, lanes.items, counters.items));
+    print_block(printer, block);
+}
+
+static const char *spell_lane_by_lane(Printer *printer, Expression *value) {
+    Type type = value->type == TYPE_INT32 ? TYPE_INT32 : TYPE_FLOAT;
+    Buffer *lanes = arena_copy(&(Buffer){BUFFER_STACK, type, .number = -1}, sizeof(Buffer));
+    const char *name = fresh_name(printer, "lanes");
+    g_hash_table_insert(printer->variables, lanes, (gpointer)name);
+    print_line(printer, "%s %s[%d] = {0};", type_info[type].spelling, name, printer->variant->lanes);
+    Expression *all = read_buffer(lanes, lane(integer(printer->variant->lanes)));
+    print_lane_by_lane(printer, all, cast(type, value));
+    return spell_vector(printer, value->type == TYPE_BOOL ? less(number(type, 0), all) : all);
+}
+
+/* A read of neighbouring elements. */
+typedef struct Run {
+    Expression *first; /* NULL if the elements are not neighbours */
+    Expression *count; /* NULL if it is a whole vector */
+} Run;
+
+static Run run_of(const Printer *printer, Expression *read, bool is_written) {
+    Expression *position = read->operands[0], *in_use;
+    int lanes = printer->variant->lanes;
+    position = subtract(position, lanes_in((ExpressionList){&position, 1}, &in_use).items[0]);
+    if (position->uses & USES_VECTOR)
+        return (Run){0};
+    /* Panels of weights are padded, so reading on is harmless and spares the inner loop a mask. */
+    bool may_read_on = !is_written && read->buffer->kind == BUFFER_WEIGHTS && position->minimum >= 0 &&
+                       position->maximum <= read->buffer->count->minimum - lanes;
+    return (Run){read_buffer(read->buffer, position), is_value(in_use, lanes) || may_read_on ? NULL : in_use};
+}
+
+static const char *spell_read(Printer *printer, Expression *read) {
+    Run run = run_of(printer, read, false);
+    if (!run.first || (run.count && read->type != TYPE_FLOAT))
+        return NULL;
+    const char *address = address_text(printer, run.first, false);
+    if (run.count)
+        return arena_format("%s(%s, %s)", primitive(printer, "load_part", read->type), address,
+                            atom_text(printer, run.count));
+    return arena_format("%s(%s)", primitive(printer, "load", read->type), address);
+}
+
+void print_vector_store(Printer *printer, Expression *target, Expression *value) {
+    Run run = run_of(printer, target, true);
+    if (!run.first || (target->type != TYPE_FLOAT && (target->type != TYPE_INT32 || run.count))) {
+        print_lane_by_lane(printer, target, value);
+        return;
+    }
+    const char *text = vector_text(printer, value), *address = address_text(printer, run.first, true);
+    if (run.count)
+        print_line(printer, "%s(%s, %s, %s);", primitive(printer, "store_part", target->type), address,
+                   atom_text(printer, run.count), text);
+    else
+        print_line(printer, "%s(%s, %s);", primitive(printer, "store", target->type), address, text);
+}
+
+static const char *call(Printer *printer, const char *name, const Expression *e) {
+    const char *texts[4] = {0};
+    for (int i = 0; i < e->count; i++)
+        texts[i] = vector_text(printer, e->operands[i]);
+    g_autofree char *arguments = g_strjoinv(", ", (char **)texts);
+    return arena_format("%s(%s)", primitive(printer, name, e->type), arguments);
+}
+
+static const char *spell_across(Printer *printer, Expression *e) {
+    const char *total = fresh_name(printer, "total"), *name = printer->variant->name;
+    print_line(printer, "%s %s = %s;", type_spelling(printer, e->type, true), total,
+               vector_text(printer, e->operands[0]));
+    for (int distance = printer->variant->lanes / 2; distance > 0; distance /= 2)
+        print_line(printer, "%s = %s_%s(%s, %s_swap(%s, %d));", total, name, operation_info[e->value.integer].name,
+                   total, name, total, distance);
+    return arena_format("%s_first(%s)", name, total);
+}
+
+static const char *spell_with_primitive(Printer *printer, Expression *e) {
+    Expression *first = e->operands[0];
+    const char *name = operation_info[e->operation].name;
+    switch (e->operation) {
+    case OP_ACROSS:
+        return spell_across(printer, e);
+    case OP_READ:
+        return e->type == TYPE_BOOL ? NULL : spell_read(printer, e);
+    case OP_CAST:
+        if (e->type == TYPE_FLOAT && first->type == TYPE_BOOL)
+            return spell_vector(printer, choose(first, number(e->type, 1), number(e->type, 0)));
+        bool widens = e->type == TYPE_INT32 && (first->type == TYPE_INT8 || first->type == TYPE_UINT8);
+        return widens && first->operation == OP_READ ? spell_read(printer, first) : NULL;
+    case OP_ADD:
+    case OP_SUBTRACT:
+    case OP_MULTIPLY:
+        return e->type == TYPE_BOOL ? NULL : call(printer, name, e);
+    case OP_MINIMUM:
+    case OP_MAXIMUM:
+        if (is_constant(e->operands[1]))
+            name = e->operation == OP_MINIMUM ? "at_most" : "at_least";
+        return e->type == TYPE_FLOAT ? call(printer, name, e) : NULL;
+    case OP_LESS:
+    case OP_LESS_EQUAL:
+    case OP_EQUAL:
+        if (e->operation == OP_LESS && first->operation == OP_LANE && !(e->operands[1]->uses & USES_VECTOR)) {
+            Expression *count = clamp(e->operands[1], integer(0), integer(printer->variant->lanes));
+            return arena_format("%s(%s)", primitive(printer, "first_lanes", TYPE_BOOL), atom_text(printer, count));
+        }
+        return first->type == TYPE_FLOAT ? call(printer, name, e) : NULL;
+    case OP_AND:
+    case OP_OR:
+    case OP_XOR:
+    case OP_NOT:
+        return e->type == TYPE_BOOL ? call(printer, name, e) : NULL;
+    case OP_SELECT:
+    case OP_MULTIPLY_ADD:
+    case OP_DIVIDE:
+    case OP_NEGATE:
+    case OP_ABSOLUTE:
+    case OP_SQUARE_ROOT:
+    case OP_FLOOR:
+    case OP_CEIL:
+    case OP_ROUND:
+    case OP_EXP:
+    case OP_TANH:
+    case OP_ERF:
+        return e->type == TYPE_FLOAT ? call(printer, name, e) : NULL;
+    default:
+        return NULL;
+    }
+}
+
+const char *spell_vector(Printer *printer, Expression *value) {
+    const char *text = spell_with_primitive(printer, value);
+    return text ? text : spell_lane_by_lane(printer, value);
+}
+
+const char *spell_splat(Printer *printer, Expression *value) {
+    if (value->type == TYPE_BOOL)
+        return arena_format("%s(%s ? %d : 0)", primitive(printer, "first_lanes", TYPE_BOOL),
+                            operand_text(printer, value), printer->variant->lanes);
+    const char *text = value_text(printer, value);
+    return arena_format("%s(%s)", primitive(printer, "splat", value->type), text);
+}

@@ -1,0 +1,84 @@
+#include "base/embedded.h"
+#include "emit/parts.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+/* A row stays within the length that C promises for a literal. */
+enum { MOST_NUMBERS = 64, NUMBERS_PER_LINE = 8, ROW_BYTES = 2048, LINE_BYTES = 512 };
+
+static bool is_readable(const Buffer *buffer) {
+    int64_t count = buffer->count->maximum;
+    for (int64_t i = 0; i < count && count <= MOST_NUMBERS && type_is_real(buffer->type); i++)
+        if (isnan(scalar_read(buffer->type, buffer->tensor->data, i).real))
+            return false;
+    return count <= MOST_NUMBERS;
+}
+
+static void emit_numbers(FILE *out, const Buffer *buffer) {
+    for (int64_t i = 0; i < buffer->count->maximum; i++)
+        fprintf(out, "%s%s,", i % NUMBERS_PER_LINE ? " " : "\n    ",
+                literal_text(buffer->type, scalar_read(buffer->type, buffer->tensor->data, i)));
+}
+
+typedef struct Escape {
+    char text[7];
+    unsigned char length;
+} Escape;
+
+/* Octal escapes are always three digits long, so that what follows cannot extend them. */
+static void emit_literal(FILE *out, const unsigned char *bytes, int64_t count) {
+    static Escape escapes[256];
+    for (int byte = 0; byte < 256 && !escapes[255].length; byte++) {
+        bool is_plain = g_ascii_isprint(byte) && byte != '"' && byte != '\\' && byte != '?';
+        escapes[byte].length =
+            (unsigned char)snprintf(escapes[byte].text, sizeof escapes[byte].text, is_plain ? "%c" : "\\%03o", byte);
+    }
+    char line[4 * LINE_BYTES + 16] = "\n\"";
+    for (int64_t start = 0; start < count; start += LINE_BYTES) {
+        char *end = line + 2;
+        for (int64_t i = start; i < MIN(start + LINE_BYTES, count); i++) {
+            memcpy(end, escapes[bytes[i]].text, 4);
+            end += escapes[bytes[i]].length;
+        }
+        *end++ = '"';
+        fwrite(line, 1, (size_t)(end - line), out);
+    }
+    fputc(',', out);
+}
+
+static void emit_tensor(FILE *out, const Buffer *buffer, int number) {
+    const char *values =
+        arena_format("%s values[%" PRId64 "];", type_info[buffer->type].spelling, buffer->count->maximum);
+    if (is_readable(buffer)) {
+        fprintf(out, "static const struct { %s } onnxcc_weights_%d ONNXCC_ALIGNED = {{", values, number);
+        emit_numbers(out, buffer);
+        fputs("\n}};\n\n", out);
+        return;
+    }
+    const unsigned char *bytes = buffer->tensor->data;
+    int64_t size = buffer->count->maximum * type_info[buffer->type].size, rows = (size - 1) / ROW_BYTES;
+    fprintf(out,
+            "static const union {\n    struct { unsigned char %slast[%" PRId64
+            "]; } bytes;\n    %s\n} onnxcc_weights_%d ONNXCC_ALIGNED = {{",
+            rows ? arena_format("rows[%" PRId64 "][%d], ", rows, ROW_BYTES) : "", size - rows * ROW_BYTES, values,
+            number);
+    for (int64_t row = 0; row < rows; row++) {
+        fputs(row ? "" : "{", out);
+        emit_literal(out, bytes + row * ROW_BYTES, ROW_BYTES);
+    }
+    fputs(rows ? "}," : "", out);
+    emit_literal(out, bytes + rows * ROW_BYTES, size - rows * ROW_BYTES);
+    fputs("\n}};\n\n", out);
+}
+
+void emit_weights(FILE *out, BufferList weights) {
+    bool has_bytes = false;
+    FOR_EACH (Buffer, buffer, weights)
+        has_bytes = has_bytes || !is_readable(buffer);
+    if (has_bytes)
+        fputs(embedded_file("templates/bytes.c.in"), out);
+    for (int i = 0; i < weights.count; i++)
+        emit_tensor(out, weights.items[i], i);
+}

@@ -1,0 +1,73 @@
+#include "ir/layout.h"
+
+#include "ir/bounds.h"
+#include "ir/tensor.h"
+#include "ir/walk.h"
+
+#include <stdlib.h>
+
+Tensor *storage_owner(Tensor *tensor, Tuple *index) {
+    for (; tensor->host && tensor->host->kind != TENSOR_COMPUTE; tensor = tensor->host) {
+        Tuple offset = piece_offset(tensor->host, POSITION(tensor->host->operands, tensor));
+        for (int i = 0; i < index->rank; i++)
+            index->at[i] = add(index->at[i], offset.at[i]);
+    }
+    return tensor;
+}
+
+Tuple in_stored_order(const Tensor *tensor, Tuple items) {
+    Tuple stored = items;
+    for (int i = 0; i < items.rank; i++)
+        stored.at[i] = items.at[tensor->order[i]];
+    return stored;
+}
+
+Expression *stored_position(Expression *access) {
+    Tuple index = load_index(access);
+    const Tensor *owner = storage_owner(access->tensor, &index);
+    return flatten_index(in_stored_order(owner, index), in_stored_order(owner, owner->shape));
+}
+
+int innermost_axis(const Tensor *tensor) {
+    for (int i = tensor->shape.rank; i-- > 0;)
+        if (!is_value(tensor->shape.at[tensor->order[i]], 1))
+            return tensor->order[i];
+    return -1;
+}
+
+bool is_contraction(const Tensor *tensor) {
+    return is_reduction(tensor) && tensor->combine == OP_ADD && tensor->term->operation == OP_MULTIPLY &&
+           tensor->term->operands[0] != tensor->term->operands[1] && !is_constant(tensor->term->operands[1]);
+}
+
+double typical_steps(const Tensor *tensor) {
+    return (double)typical_value(tuple_product(tensor->shape)) *
+           (double)typical_value(tuple_product(tensor->reduction));
+}
+
+Expression *main_load(Expression *formula) {
+    Expression *best = NULL;
+    ExpressionList values = expression_values(formula);
+    FOR_EACH (Expression, value, values) {
+        if (value->operation != OP_LOAD || value->tensor->is_constant)
+            continue;
+        int wider = best ? __builtin_popcount(value->axes) - __builtin_popcount(best->axes) : 1;
+        if (wider > 0 || (wider == 0 && typical_bytes(value->tensor) > typical_bytes(best->tensor)))
+            best = value;
+    }
+    return best;
+}
+
+static Expression *move_to_origin(Expression *expression, void *context) {
+    (void)context;
+    return expression->operation == OP_AXIS || expression->operation == OP_LOAD ? number(expression->type, 0) : NULL;
+}
+
+int64_t typical_step(Expression *position, Expression *leaf) {
+    if (is_constant(leaf))
+        return 0;
+    Expression *step = stride_along(position, leaf);
+    if (!step)
+        step = subtract(expression_replace(position, leaf, integer(1)), position);
+    return llabs(typical_value(expression_rewrite(step, move_to_origin, NULL)));
+}

@@ -1,0 +1,25 @@
+/* Where a tensor's elements lie, once the passes have chosen orders and hosts. */
+#pragma once
+
+#include "ir/graph.h"
+
+/* The outermost Concat, Pad or scatter that the tensor is a piece of, or itself. Moves `index` along. */
+Tensor *storage_owner(Tensor *tensor, Tuple *index);
+/* The items in the order in which the tensor stores its axes. */
+Tuple in_stored_order(const Tensor *tensor, Tuple items);
+/* The position of a load's element within its owner. */
+Expression *stored_position(Expression *access);
+/* The stored axis that varies fastest, or -1 if every extent is 1. */
+int innermost_axis(const Tensor *tensor);
+/* A sum of products of two values: a matrix product or a convolution of any kind. */
+bool is_contraction(const Tensor *tensor);
+/* The typical number of terms or elements that the tensor computes. */
+double typical_steps(const Tensor *tensor);
+/* Whether a formula's value is known at compile time for every position. */
+static inline bool is_foldable(const Expression *e) {
+    return !(e->uses & ~(unsigned)(USES_AXIS | USES_WEIGHTS | USES_DIVISION));
+}
+/* The load of data that a formula depends on most, or NULL. */
+Expression *main_load(Expression *formula);
+/* How far a position typically moves when the axis goes from 0 to 1. */
+int64_t typical_step(Expression *position, Expression *leaf);

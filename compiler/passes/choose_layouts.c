@@ -1,0 +1,119 @@
+/* Kernels run their vectors along the innermost stored axis. A product wants that to be an axis of its weights, which
+   puts channels last; everything else stores its axes as its main input does, so no transposes arise in between. */
+#include "ir/bounds.h"
+#include "ir/layout.h"
+#include "ir/walk.h"
+#include "passes/passes.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* How often a product must read each element for a transposed copy to pay. */
+enum { REUSE_WORTH_A_COPY = 4 };
+
+static void move_innermost(Tensor *tensor, int moved) {
+    int kept = 0;
+    for (int i = 0; i < tensor->shape.rank; i++)
+        if (tensor->order[i] != moved)
+            tensor->order[kept++] = tensor->order[i];
+    tensor->order[kept] = moved;
+}
+
+static void follow_weights(Tensor *tensor) {
+    Expression *const *factors = tensor->term->operands;
+    int side = is_foldable(factors[1]), best = -1;
+    uint32_t own = factors[side]->axes & ~factors[!side]->axes & ((1u << MAXIMUM_RANK) - 1);
+    uint32_t candidates = !is_foldable(factors[side]) ? 0 : own ? own : factors[side]->axes;
+    for (int i = 0; i < tensor->shape.rank; i++)
+        if (candidates >> i & 1)
+            if (best < 0 || typical_value(tensor->shape.at[i]) >= typical_value(tensor->shape.at[best]))
+                best = i;
+    if (best >= 0)
+        move_innermost(tensor, best);
+}
+
+static void follow_input(Tensor *tensor) {
+    Expression *access = main_load(tensor->term ? tensor->term : tensor->body);
+    if (!access)
+        return;
+    /* Axes that the input lacks keep their places. */
+    Expression *position = stored_position(access);
+    Tuple axes = axes_of(tensor->shape);
+    int places[MAXIMUM_RANK], count = 0;
+    int64_t steps[MAXIMUM_RANK];
+    for (int i = 0; i < axes.rank; i++)
+        if ((steps[i] = typical_step(position, axes.at[i])) != 0)
+            places[count++] = i;
+    for (int i = 1; i < count; i++)
+        for (int j = i; j > 0 && steps[tensor->order[places[j]]] > steps[tensor->order[places[j - 1]]]; j--) {
+            int swapped = tensor->order[places[j]];
+            tensor->order[places[j]] = tensor->order[places[j - 1]];
+            tensor->order[places[j - 1]] = swapped;
+        }
+}
+
+static void follow_operands(Tensor *tensor) {
+    const Tensor *largest = tensor->operands.items[0];
+    FOR_EACH (Tensor, operand, tensor->operands)
+        if (!operand->is_constant && (largest->is_constant || typical_bytes(operand) > typical_bytes(largest)))
+            largest = operand;
+    memcpy(tensor->order, largest->order, sizeof tensor->order);
+}
+
+/* Gives a product a copy of any operand that it would otherwise read across the grain. */
+static void align_operands(Graph *graph, Tensor *tensor) {
+    int along = innermost_axis(tensor);
+    ExpressionList loads = {0};
+    expression_collect(tensor->term, OP_LOAD, &loads);
+    FOR_EACH (Expression, access, loads) {
+        Tensor *source = access->tensor;
+        if (along < 0 || source->is_constant || !uses_axis(access, along) ||
+            typical_steps(tensor) < REUSE_WORTH_A_COPY * (double)typical_value(tuple_product(source->shape)))
+            continue;
+        for (int i = 0; i < access->count; i++) {
+            Expression *stride = stride_along(access->operands[i], axes_of(tensor->shape).at[along]);
+            if (!stride || !is_value(stride, 1) || innermost_axis(source) == i)
+                continue;
+            Tensor *copy = graph_copy(graph, source, source->region);
+            memcpy(copy->order, source->order, sizeof copy->order);
+            move_innermost(copy, i);
+            tensor_replace(tensor, access, cast(access->type, load(copy, load_index(access))));
+            break;
+        }
+    }
+}
+
+/* A result is row-major. A reduction that would rather not be is computed apart and copied. */
+static Tensor *keep_row_major(Graph *graph, Tensor *result) {
+    Tensor preferred = *result;
+    for (int i = 0; i < result->shape.rank; i++)
+        result->order[i] = i;
+    if (!result->term || innermost_axis(&preferred) == innermost_axis(result))
+        return result;
+    preferred.is_result = false;
+    preferred.hash = hash_mix(result->hash, 0);
+    Tensor *apart = tensor_new(graph, preferred);
+    memcpy(apart->order, preferred.order, sizeof apart->order);
+    result->body = cast(result->type, load(apart, axes_of(result->shape)));
+    result->term = NULL;
+    result->reduction = SCALAR_SHAPE;
+    return apart;
+}
+
+void choose_layouts(Graph *graph, const Target *target) {
+    (void)target;
+    TensorList all = graph_tidy(graph);
+    FOR_EACH (Tensor, tensor, all) {
+        if (tensor->is_constant)
+            continue;
+        if (is_contraction(tensor))
+            follow_weights(tensor);
+        else if (tensor->kind == TENSOR_COMPUTE)
+            follow_input(tensor);
+        else if (tensor->kind == TENSOR_CONCAT || tensor->kind == TENSOR_PAD)
+            follow_operands(tensor);
+        Tensor *computed = tensor->is_result ? keep_row_major(graph, tensor) : tensor;
+        if (is_contraction(computed))
+            align_operands(graph, computed);
+    }
+}

@@ -1,0 +1,60 @@
+#include "ir/layout.h"
+#include "ir/walk.h"
+#include "passes/passes.h"
+
+/* Splits an axis that the data's position divides, as after a Flatten, so that the division goes away. */
+static bool split_an_axis(Tensor *tensor) {
+    Expression *access = main_load(tensor->term);
+    if (!access || tensor->reduction.rank == MAXIMUM_RANK)
+        return false;
+    ExpressionList parts = expression_parts(stored_position(access));
+    FOR_EACH (Expression, part, parts) {
+        if (part->operation != OP_FLOOR_DIVIDE && part->operation != OP_MODULO)
+            continue;
+        Tuple axes = reduction_axes_of(tensor->reduction), extents = tensor->reduction;
+        int split = pointer_position(axes.at, axes.rank, part->operands[0]);
+        Expression *size = part->operands[1];
+        if (split < 0 || size->axes || !is_value(modulo(extents.at[split], size), 0) || size->minimum < 1)
+            continue;
+        extents.at[split] = floor_divide(extents.at[split], size);
+        tuple_push(&extents, size);
+        Tuple index = reduction_axes_of(extents);
+        index.at[split] = add(multiply(index.at[split], size), index.at[index.rank - 1]);
+        tensor->term = expression_at(tensor->term, SCALAR_SHAPE, index);
+        tensor->reduction = extents;
+        return true;
+    }
+    return false;
+}
+
+static void sort_axes(Tensor *tensor) {
+    Expression *access = main_load(tensor->term);
+    if (!access)
+        return;
+    Expression *position = stored_position(access);
+    Tuple axes = reduction_axes_of(tensor->reduction), extents = axes, index = axes;
+    int64_t steps[MAXIMUM_RANK];
+    for (int i = 0; i < axes.rank; i++)
+        steps[i] = typical_step(position, axes.at[i]);
+    for (int i = 0; i < axes.rank; i++) {
+        int place = 0;
+        for (int j = 0; j < axes.rank; j++)
+            place += steps[j] > steps[i] || (steps[j] == steps[i] && j < i);
+        extents.at[place] = tensor->reduction.at[i];
+        index.at[i] = axis(FIRST_REDUCTION_AXIS + place, tensor->reduction.at[i]);
+    }
+    tensor->term = expression_at(tensor->term, SCALAR_SHAPE, index);
+    tensor->reduction = extents;
+}
+
+void order_reductions(Graph *graph, const Target *target) {
+    (void)target;
+    TensorList all = graph_tidy(graph);
+    FOR_EACH (Tensor, tensor, all) {
+        if (tensor->is_constant || !is_reduction(tensor))
+            continue;
+        while (split_an_axis(tensor))
+            continue;
+        sort_axes(tensor);
+    }
+}

@@ -1,0 +1,22 @@
+/* The passes over the tensor graph, in the order in which they run. Each gets a tidy graph and changes it in place. */
+#pragma once
+
+#include "ir/tensor.h"
+#include "target/target.h"
+
+typedef void Pass(Graph *graph, const Target *target);
+
+/* Merges tensors so that fewer values go through memory. */
+Pass fuse;
+/* Moves a constant scale after a product into its weights, which is how BatchNorm disappears. */
+Pass fold_scales;
+/* Chooses the order in which each tensor stores its axes. */
+Pass choose_layouts;
+/* Lets the pieces of a Concat or Pad, and the results of a region, be computed where they are wanted. */
+Pass place_pieces;
+/* Rewrites each reduction to walk its data in the order in which it is stored. */
+Pass order_reductions;
+/* Evaluates what is constant, laid out in the order in which the kernels read it. */
+Pass pack_weights;
+/* Finds the chains of tensors that are best computed a strip at a time. */
+Pass form_groups;

@@ -1,0 +1,63 @@
+/* Afterwards every operand of a Concat, Pad or scatter has it as its host, so those need no copying of their own. */
+#include "ir/layout.h"
+#include "passes/passes.h"
+
+#include <string.h>
+
+static bool is_movable(const Tensor *tensor, const Tensor *into) {
+    return tensor->kind >= TENSOR_COMPUTE && tensor->kind <= TENSOR_PAD && !tensor->is_constant && !tensor->host &&
+           !tensor->is_result && tensor->region == into->region;
+}
+
+static bool is_loaded_by(Tensor *user, const Tensor *tensor) {
+    ExpressionList loads = tensor_loads(user);
+    FOR_EACH (Expression, access, loads)
+        if (access->tensor == tensor)
+            return true;
+    return false;
+}
+
+static bool fits_inside(Tensor *piece, Tensor *whole) {
+    if (!is_movable(piece, whole))
+        return false;
+    /* A scatter overwrites its operand. */
+    if (whole->kind == TENSOR_SCATTER &&
+        (piece->users.count > 1 || piece->operands.count || is_loaded_by(whole, piece)))
+        return false;
+    return innermost_axis(piece) == innermost_axis(whole) || (is_map(piece) && piece->users.count == 1);
+}
+
+static void place_operands(Graph *graph, Tensor *whole) {
+    for (int i = 0; i < whole->operands.count; i++) {
+        Tensor *piece = whole->operands.items[i];
+        if (!fits_inside(piece, whole))
+            piece = graph_copy(graph, piece, whole->region);
+        piece->host = whole;
+        memcpy(piece->order, whole->order, sizeof piece->order);
+        whole->operands.items[i] = piece;
+    }
+}
+
+/* A result that only copies a tensor, element for element, becomes its storage. */
+static void place_source(Tensor *result) {
+    Expression *access = result->body;
+    if (is_map(result) && access->operation == OP_LOAD && is_movable(access->tensor, result) &&
+        tuple_product(access->tensor->shape) == tuple_product(result->shape) &&
+        stored_position(access) == flatten_index(axes_of(result->shape), result->shape))
+        access->tensor->host = result;
+}
+
+void place_pieces(Graph *graph, const Target *target) {
+    (void)target;
+    TensorList all = graph_tidy(graph);
+    /* Outermost first, so that a piece of a piece takes the final order. */
+    for (int i = all.count; i-- > 0;) {
+        Tensor *tensor = all.items[i];
+        if (!tensor->is_constant && tensor->kind >= TENSOR_SCATTER && tensor->kind <= TENSOR_PAD)
+            place_operands(graph, tensor);
+    }
+    /* A loop overwrites its first values, so nothing else may read those. */
+    FOR_EACH (Tensor, tensor, all)
+        if (tensor->is_result && CONTAINS(tensor->region->results, tensor))
+            place_source(tensor);
+}

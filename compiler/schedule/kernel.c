@@ -1,0 +1,137 @@
+#include "schedule/kernel.h"
+
+#include "ir/bounds.h"
+#include "ir/layout.h"
+#include "ir/tensor.h"
+#include "ir/walk.h"
+
+/* A smaller kernel stays plain C, which all variants share. */
+enum { LEAST_VECTOR_WORK = 96, WORTH_GATHERING = 8, FIRST_KERNEL_VARIABLE = 1 << 24 };
+
+typedef struct Reads {
+    int contiguous, scattered;
+} Reads;
+
+static Reads reads_along(Expression *formula, Expression *counter, int lanes) {
+    Expression *within = lane(integer(lanes));
+    Expression *probe = add(times(new_counter(integer(MAXIMUM_EXTENT)), lanes), within);
+    ExpressionList values = expression_values(expression_replace(formula, counter, probe));
+    Reads reads = {0};
+    FOR_EACH (Expression, value, values)
+        if (value->operation == OP_READ && value->uses & USES_VECTOR) {
+            bool is_contiguous = !(subtract(value->operands[0], within)->uses & USES_VECTOR);
+            reads.contiguous += is_contiguous;
+            reads.scattered += !is_contiguous;
+        }
+    return reads;
+}
+
+static bool has_vector_form(const Nest *nest) {
+    if (!nest->term)
+        return nest->body->type == TYPE_FLOAT;
+    return nest->term->type == TYPE_FLOAT ? nest->combine <= OP_MAXIMUM
+                                          : nest->term->type == TYPE_INT32 && nest->is_product;
+}
+
+/* The choice rests on the whole tensor and not on the box, so that a result never depends on the strip height. */
+static void schedule_compute(Block *block, Nest nest, Tensor *tensor) {
+    int lanes = nest.variant->lanes;
+    Expression *formula = nest.term ? nest.term : nest.body;
+    int cost = expression_cost(formula);
+    if (nest.guard || !has_vector_form(&nest) || typical_steps(tensor) * MAX(cost, 1) < LEAST_VECTOR_WORK) {
+        schedule_naive(block, nest);
+        return;
+    }
+    if (lanes == 1) {
+        (nest.is_product && nest.outer.rank ? schedule_tiles : schedule_naive)(block, nest);
+        return;
+    }
+    bool may_tile = nest.outer.rank && reads_along(nest.target, last_of(nest.outer), lanes).contiguous;
+    Reads columns = may_tile ? reads_along(formula, last_of(nest.outer), lanes) : (Reads){0, INT32_MAX};
+    Reads rows = nest.inner.rank ? reads_along(formula, last_of(nest.inner), lanes) : (Reads){0, INT32_MAX};
+    bool may_reduce_rows =
+        formula->type == TYPE_FLOAT && rows.contiguous && typical_value(extent_of(last_of(nest.inner))) >= lanes / 2;
+    if (may_reduce_rows && rows.scattered < columns.scattered)
+        schedule_rows(block, nest);
+    else if (may_tile && (!columns.scattered || columns.contiguous || cost >= WORTH_GATHERING))
+        schedule_tiles(block, nest);
+    else
+        schedule_naive(block, nest);
+}
+
+/* The margins, as slabs that do not overlap. The piece in the middle is computed in place. */
+static void schedule_margins(Block *block, StorageMap *map, Tensor *pad, Box box) {
+    for (int i = 0; i < pad->shape.rank; i++) {
+        int k = pad->order[i];
+        Expression *start = box.start.at[k], *end = add(start, box.count.at[k]);
+        Expression *inside = pad->target.at[k], *after = add(inside, pad->operands.items[0]->shape.at[k]);
+        if (pad->shape.at[k] == pad->operands.items[0]->shape.at[k])
+            continue;
+        Expression *edges[] = {start, clamp(inside, start, end), clamp(after, start, end), end};
+        bool has_margin[] = {!is_value(inside, 0), false, after != pad->shape.at[k]};
+        for (int side = 0; side <= 2; side += 2) {
+            box.start.at[k] = edges[side];
+            box.count.at[k] = subtract(edges[side + 1], edges[side]);
+            if (has_margin[side])
+                schedule_naive(block, nest_of(map, pad, box));
+        }
+        box.start.at[k] = edges[1];
+        box.count.at[k] = subtract(edges[2], edges[1]);
+    }
+}
+
+static void schedule_scan(Block *block, StorageMap *map, Tensor *scan) {
+    Tuple index = scan->shape;
+    for (int i = 0; i < index.rank; i++)
+        if (i != scan->axis)
+            index.at[i] = block_loop(&block, scan->shape.at[i]);
+    Expression *total = new_variable(scan->type, false);
+    /* Negative zero leaves the first element of a sum exactly as it is. */
+    block_assign(block, STATEMENT_DECLARE, total,
+                 scan->combine == OP_ADD ? number(scan->type, -0.0)
+                                         : constant(scan->type, operation_identity(scan->combine, scan->type)));
+    index.at[scan->axis] = block_loop(&block, scan->shape.at[scan->axis]);
+    Expression *value = expression_at(storage_lower(map, scan->body), index, SCALAR_SHAPE);
+    block_assign(block, STATEMENT_ASSIGN, total, binary(scan->combine, total, value));
+    block_assign(block, STATEMENT_ASSIGN, storage_element(map, scan, index), total);
+}
+
+static void schedule_scatter(Block *block, StorageMap *map, Tensor *scatter) {
+    Tuple index = scatter->reduction, target = scatter->target;
+    for (int i = 0; i < index.rank; i++)
+        index.at[i] = block_loop(&block, scatter->reduction.at[i]);
+    for (int i = 0; i < target.rank; i++)
+        target.at[i] = expression_at(storage_lower(map, target.at[i]), SCALAR_SHAPE, index);
+    block = block_when(block, expression_at(storage_lower(map, scatter->mask), SCALAR_SHAPE, index));
+    Expression *element = storage_element(map, scatter, target);
+    Expression *value = expression_at(storage_lower(map, scatter->term), SCALAR_SHAPE, index);
+    Type computed = type_info[scatter->type].computed_as;
+    if (scatter->combine != OP_CONSTANT)
+        value = cast(scatter->type, binary(scatter->combine, cast(computed, element), cast(computed, value)));
+    block_assign(block, STATEMENT_ASSIGN, element, value);
+}
+
+void schedule_kernel(Block *block, StorageMap *map, const Variant *variant, Tensor *tensor, Box box) {
+    bool is_in_place = is_map(tensor) && tensor->body->operation == OP_LOAD && tensor->body->tensor->host == tensor;
+    if (is_in_place || tensor->kind == TENSOR_CONCAT || tensor_count(tensor) == 0)
+        return;
+    int outer_variable = renumber_variables(FIRST_KERNEL_VARIABLE);
+    Block body = {0};
+    if (tensor->kind == TENSOR_PAD) {
+        schedule_margins(&body, map, tensor, box);
+    } else if (tensor->kind == TENSOR_SCAN) {
+        schedule_scan(&body, map, tensor);
+    } else if (tensor->kind == TENSOR_SCATTER) {
+        schedule_scatter(&body, map, tensor);
+    } else {
+        Nest nest = nest_of(map, tensor, box);
+        nest.variant = variant;
+        schedule_compute(&body, nest, tensor);
+    }
+    renumber_variables(outer_variable);
+    if (body.count) {
+        Statement *kernel = block_add(block, STATEMENT_KERNEL, NULL);
+        kernel->body = body;
+        kernel->origins = tensor->origins;
+    }
+}

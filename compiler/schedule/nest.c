@@ -1,0 +1,116 @@
+#include "schedule/nest.h"
+
+#include "ir/layout.h"
+#include "ir/walk.h"
+
+enum { FORMULA_COUNT = 4 };
+
+static Expression **formula_of(Nest *nest, int which) {
+    return (Expression * *[]){&nest->target, &nest->body, &nest->term, &nest->guard}[which];
+}
+
+Box whole_box(Tuple shape) {
+    Box box = {shape, shape};
+    for (int i = 0; i < shape.rank; i++)
+        box.start.at[i] = integer(0);
+    return box;
+}
+
+/* Two counters are one if no formula can tell (a, b) from (0, a * extent + b). */
+static bool merge_counters(Nest *nest, Tuple *counters, int first) {
+    Expression *pair[] = {counters->at[first], counters->at[first + 1]};
+    Expression *merged = new_counter(multiply(extent_of(pair[0]), extent_of(pair[1])));
+    Expression *flat = add(multiply(pair[0], extent_of(pair[1])), pair[1]);
+    Nest result = *nest;
+    for (int i = 0; i < FORMULA_COUNT; i++) {
+        Expression *formula = *formula_of(nest, i);
+        if (!formula)
+            continue;
+        *formula_of(&result, i) = expression_replace_all(formula, 2, pair, (Expression *[]){integer(0), merged});
+        if (expression_replace(*formula_of(&result, i), merged, flat) != formula)
+            return false;
+    }
+    *nest = result;
+    Tuple before = tuple_slice(*counters, 0, first);
+    tuple_push(&before, merged);
+    *counters = tuple_join(before, tuple_slice(*counters, first + 2, counters->rank));
+    return true;
+}
+
+static Expression *counted(Tuple *counters, Expression *extent) {
+    if (is_value(extent, 1))
+        return integer(0);
+    tuple_push(counters, new_counter(extent));
+    return last_of(*counters);
+}
+
+Nest nest_of(StorageMap *map, Tensor *tensor, Box box) {
+    Nest nest = {.body = tensor->body,
+                 .term = tensor->term,
+                 .guard = tensor->guard,
+                 .combine = tensor->combine,
+                 .status = tensor->status,
+                 .is_product = is_contraction(tensor),
+                 .program = map->program};
+    Tuple index = box.start, reduction_index = tensor->reduction;
+    for (int i = 0; i < index.rank; i++) {
+        int k = tensor->order[i];
+        index.at[k] = add(index.at[k], counted(&nest.outer, box.count.at[k]));
+    }
+    for (int i = 0; i < reduction_index.rank; i++)
+        reduction_index.at[i] = counted(&nest.inner, tensor->reduction.at[i]);
+    for (int i = 0; i < FORMULA_COUNT; i++) {
+        Expression **formula = formula_of(&nest, i);
+        if (*formula)
+            *formula = expression_at(storage_lower(map, *formula), index, reduction_index);
+    }
+    nest.target = storage_element(map, tensor, index);
+    for (int i = nest.outer.rank - 1; i-- > 0;)
+        merge_counters(&nest, &nest.outer, i);
+    for (int i = nest.inner.rank - 1; i-- > 0;)
+        merge_counters(&nest, &nest.inner, i);
+    return nest;
+}
+
+Nest nest_with(Nest nest, Expression *counter, Expression *value) {
+    for (int i = 0; i < FORMULA_COUNT; i++) {
+        Expression **formula = formula_of(&nest, i);
+        if (*formula)
+            *formula = expression_replace(*formula, counter, value);
+    }
+    return nest;
+}
+
+Expression *nest_identity(const Nest *nest) {
+    return constant(nest->term->type, operation_identity(nest->combine, nest->term->type));
+}
+
+Expression *nest_accumulate(const Nest *nest, Expression *total, Expression *term) {
+    if (nest->combine == OP_ADD && term->operation == OP_MULTIPLY)
+        return multiply_add(term->operands[0], term->operands[1], total);
+    return binary(nest->combine, total, term);
+}
+
+Expression *nest_finish(const Nest *nest, Expression *body, Expression *total) {
+    return expression_replace(body, accumulator(nest->term->type), total);
+}
+
+Block *open_loops(Block *block, Tuple counters) {
+    for (int i = 0; i < counters.rank; i++)
+        block = &block_add(extent_of(counters.at[i])->maximum > 0 ? block : NEW(Block), STATEMENT_FOR, counters.at[i])
+                     ->body;
+    return block;
+}
+
+void schedule_naive(Block *block, Nest nest) {
+    block = open_loops(block, nest.outer);
+    if (nest.guard)
+        block_fail_unless(block, nest.guard, nest.status);
+    if (nest.term) {
+        Expression *total = new_variable(nest.term->type, false);
+        block_assign(block, STATEMENT_DECLARE, total, nest_identity(&nest));
+        block_assign(open_loops(block, nest.inner), STATEMENT_ASSIGN, total, nest_accumulate(&nest, total, nest.term));
+        nest.body = nest_finish(&nest, nest.body, total);
+    }
+    block_assign(block, STATEMENT_ASSIGN, nest.target, nest.body);
+}

@@ -1,0 +1,42 @@
+/* One kernel's work on a box of its output, as counters and formulas over buffers. The schedules turn it into loops,
+   and know nothing of tensors, layouts or groups. */
+#pragma once
+
+#include "schedule/storage.h"
+
+typedef struct Box {
+    Tuple start, count;
+} Box;
+
+typedef struct Nest {
+    Tuple outer, inner; /* counters of the output in stored order, and of the reduction */
+    Expression *target, *body, *term, *guard;
+    Operation combine;
+    Status status;
+    bool is_product;
+    Program *program;
+    const Variant *variant;
+} Nest;
+
+Box whole_box(Tuple shape);
+/* The tensor's formulas over the box. Axes that can be walked as one are merged. */
+Nest nest_of(StorageMap *map, Tensor *tensor, Box box);
+/* The same work with a counter replaced by a formula. */
+Nest nest_with(Nest nest, Expression *counter, Expression *value);
+Expression *nest_identity(const Nest *nest);
+/* The total with one more term. */
+Expression *nest_accumulate(const Nest *nest, Expression *total, Expression *term);
+/* The body, given the finished reduction. */
+Expression *nest_finish(const Nest *nest, Expression *body, Expression *total);
+/* Opens a loop for each counter, and returns the innermost block. */
+Block *open_loops(Block *block, Tuple counters);
+
+static inline Expression *extent_of(const Expression *counter) { return counter->operands[0]; }
+static inline Expression *last_of(Tuple tuple) { return tuple.at[tuple.rank - 1]; }
+
+/* Scalar loops that accept any nest. */
+void schedule_naive(Block *block, Nest nest);
+/* Vectors along the last output counter, in register tiles. */
+void schedule_tiles(Block *block, Nest nest);
+/* Vectors along the last reduction counter. */
+void schedule_rows(Block *block, Nest nest);

@@ -1,0 +1,158 @@
+/* The model's outermost loops: its regions and groups, with a kernel for each tensor. */
+#include "schedule/program.h"
+
+#include "ir/bounds.h"
+#include "ir/region.h"
+#include "ir/tensor.h"
+#include "ir/walk.h"
+#include "schedule/kernel.h"
+
+typedef struct Scheduler {
+    StorageMap map;
+    const Variant *variant;
+} Scheduler;
+
+static void schedule_region(Scheduler *scheduler, Block *block, const Region *region);
+
+static Expression *element(Scheduler *scheduler, Tensor *tensor, Expression *position) {
+    return read_buffer(storage_of(&scheduler->map, tensor)->buffer, position);
+}
+
+/* Keeps the rows that the next strip needs again, by moving them to the top of the window. */
+static void slide_window(Block *block, const Storage *storage, const Group *group, Strip strip) {
+    int64_t advance = strip.scale * group->rows, kept = window_rows(group, strip) - advance;
+    if (kept <= 0)
+        return;
+    storage->buffer->outlives_step = true;
+    Expression *size = tuple_product(tuple_with(storage->extents, strip.axis, integer(1)));
+    Expression *row = block_loop(&block, integer(kept));
+    block_copy(block, read_buffer(storage->buffer, multiply(row, size)),
+               read_buffer(storage->buffer, multiply(plus(row, advance), size)), size);
+}
+
+/* A member computes those rows of its window that the step before has not. */
+static void schedule_member(Scheduler *scheduler, Block *block, Tensor *member, Expression *item, Expression *step) {
+    const Group *group = member->group;
+    Strip strip = group->strips[POSITION(group->members, member)];
+    int64_t window = window_rows(group, strip), kept = MAX(window - strip.scale * group->rows, 0);
+    Expression *origin = plus(times(step, strip.scale * group->rows), strip.low), *is_later = less(integer(0), step);
+    Expression *height = member->shape.at[strip.axis];
+    Expression *start = maximum(add(origin, choose(is_later, integer(kept), integer(0))), integer(0));
+    Expression *count = clamp(subtract(minimum(plus(origin, window), height), start), integer(0), integer(window));
+    Box box = whole_box(member->shape);
+    if (group->by_batch) {
+        box.start.at[strip.batch_axis] = item;
+        box.count.at[strip.batch_axis] = integer(1);
+    }
+    box.start.at[strip.axis] = start == origin ? origin : block_let(block, start);
+    box.count.at[strip.axis] = block_let(block, count);
+    schedule_kernel(block, &scheduler->map, scheduler->variant, member, box);
+}
+
+static void schedule_group(Scheduler *scheduler, Block *block, const Group *group) {
+    Strip own = group->strips[group->members.count - 1];
+    Expression *item = group->by_batch ? block_loop(&block, group->sink->shape.at[own.batch_axis]) : NULL;
+    Expression *step = block_loop(&block, ceiling_divide(group->sink->shape.at[own.axis], integer(group->rows)));
+    for (int i = 0; i < group->members.count - 1; i++) {
+        Tensor *member = group->members.items[i];
+        Strip strip = group->strips[i];
+        if (member->host)
+            continue;
+        Storage *storage = storage_of(&scheduler->map, member);
+        storage->origin = whole_box(member->shape).start;
+        storage->origin.at[strip.axis] = plus(times(step, strip.scale * group->rows), strip.low);
+        if (item)
+            storage->origin.at[strip.batch_axis] = item;
+        if (!is_constant(step) && window_rows(group, strip) > strip.scale * group->rows)
+            slide_window(block_when(block, less(integer(0), step)), storage, group, strip);
+    }
+    FOR_EACH (Tensor, member, group->members)
+        schedule_member(scheduler, block, member, item, step);
+}
+
+static void schedule_if(Scheduler *scheduler, Block *block, Tensor *tensor) {
+    Statement *choice = block_add(block, STATEMENT_IF, storage_lower(&scheduler->map, tensor->body));
+    choice->origins = tensor->origins;
+    schedule_region(scheduler, &choice->body, tensor->regions[0]);
+    schedule_region(scheduler, &choice->otherwise, tensor->regions[1]);
+}
+
+static void schedule_loop(Scheduler *scheduler, Block *block, Tensor *tensor) {
+    const Region *body = tensor->regions[0];
+    Expression *zero = integer(0);
+    Statement *loop = block_add(block, STATEMENT_WHILE, element(scheduler, body->parameters.items[LOOP_GO_ON], zero));
+    loop->origins = tensor->origins;
+    schedule_region(scheduler, &loop->body, body);
+    Expression *iteration = size_variable(body->parameters.items[LOOP_ITERATION]);
+    FOR_EACH (Tensor, stack, tensor->users)
+        if (stack->axis >= body->parameters.count) {
+            Tensor *value = body->results.items[stack->axis];
+            Expression *count = tuple_product(value->shape);
+
+            block_copy(&loop->body, element(scheduler, stack, multiply(iteration, count)),
+                       element(scheduler, value, zero), count);
+        }
+    for (int i = 0; i < body->parameters.count; i++)
+        block_copy(&loop->body, element(scheduler, body->parameters.items[i], zero),
+                   element(scheduler, body->results.items[i], zero), tuple_product(body->results.items[i]->shape));
+}
+
+static void schedule_region(Scheduler *scheduler, Block *block, const Region *region) {
+    FOR_EACH (Tensor, tensor, region->tensors) {
+        if (tensor->is_constant || CONTAINS(scheduler->map.program->entry_checks, tensor))
+            continue;
+        if (tensor->group) {
+            if (tensor == tensor->group->sink)
+                schedule_group(scheduler, block, tensor->group);
+        } else if (tensor->kind == TENSOR_IF) {
+            schedule_if(scheduler, block, tensor);
+        } else if (tensor->kind == TENSOR_LOOP) {
+            schedule_loop(scheduler, block, tensor);
+        } else if (tensor->kind != TENSOR_PARAMETER && tensor->kind != TENSOR_RESULT) {
+            schedule_kernel(block, &scheduler->map, scheduler->variant, tensor, whole_box(tensor->shape));
+        }
+        if (tensor->type == TYPE_INDEX && tensor->shape.rank == 0 &&
+            (tensor->is_kept || tensor->kind != TENSOR_COMPUTE))
+            block_assign(block, STATEMENT_DECLARE, size_variable(tensor),
+                         storage_element(&scheduler->map, tensor, SCALAR_SHAPE));
+    }
+}
+
+static void survey(Program *program, Block block, bool counts_kernels) {
+    FOR_EACH (Statement, statement, block) {
+        program->kernel_count += counts_kernels && statement->kind == STATEMENT_KERNEL;
+        FOR_EACH (Expression, target, statement->targets)
+            program->is_vectorised |= (target->uses & USES_VECTOR) != 0;
+        survey(program, statement->body, counts_kernels);
+        survey(program, statement->otherwise, counts_kernels);
+    }
+}
+
+Program *schedule_graph(Graph *graph, const Target *target) {
+    Program *program = NEW(Program);
+    *program = (Program){graph, target};
+    Scheduler scheduler;
+    storage_begin(&scheduler.map, program, graph_tidy(graph));
+    FOR_EACH (Tensor, check, graph->main->checks)
+        if (!(check->guard->uses & (USES_DATA | USES_WEIGHTS | USES_SIZE)) && check->users.count == 0)
+            PUSH(program->entry_checks, check);
+    Block reports = {0};
+    FOR_EACH (Tensor, result, graph->main->results)
+        for (int i = 0; i < result->shape.rank; i++)
+            if (is_found_size(result->shape.at[i])) {
+                Buffer *buffer = new_buffer(program, BUFFER_OUTPUT, TYPE_INDEX, integer(1));
+                buffer->argument = graph->main->results.count + program->found_sizes.count;
+                PUSH(program->found_sizes, result->shape.at[i]);
+                block_assign(&reports, STATEMENT_ASSIGN, read_buffer(buffer, integer(0)), result->shape.at[i]);
+            }
+    for (int i = 0; i < target->variant_count; i++) {
+        renumber_variables(1);
+        scheduler.variant = target->variants[i];
+        schedule_region(&scheduler, &program->bodies[i], graph->main);
+        FOR_EACH (Statement, report, reports)
+            PUSH(program->bodies[i], report);
+        survey(program, program->bodies[i], i == 0);
+    }
+    g_hash_table_unref(scheduler.map.by_tensor);
+    return program;
+}

@@ -1,0 +1,109 @@
+#include "schedule/storage.h"
+
+#include "ir/bounds.h"
+#include "ir/evaluate.h"
+#include "ir/layout.h"
+#include "ir/tensor.h"
+#include "ir/walk.h"
+
+Buffer *new_buffer(Program *program, BufferKind kind, Type type, Expression *count) {
+    Buffer *buffer = NEW(Buffer);
+    *buffer = (Buffer){.kind = kind, .type = type, .number = program->buffers.count, .count = count};
+    PUSH(program->buffers, buffer);
+    return buffer;
+}
+
+static Expression *room_for(Tuple extents) {
+    for (int i = 0; i < extents.rank; i++)
+        extents.at[i] = capacity_of(extents.at[i]);
+    return tuple_product(extents);
+}
+
+int64_t window_rows(const Group *group, Strip strip) {
+    return strip.scale * (group->rows - 1) + strip.high - strip.low + 1;
+}
+
+static Tuple held_extents(const Tensor *tensor) {
+    Tuple extents = tensor->shape;
+    const Group *group = tensor->group;
+    if (group && group->sink != tensor) {
+        Strip strip = group->strips[POSITION(group->members, tensor)];
+        extents.at[strip.axis] = integer(window_rows(group, strip));
+        if (group->by_batch)
+            extents.at[strip.batch_axis] = integer(1);
+    }
+    return extents;
+}
+
+static Storage *assign(StorageMap *map, Tensor *tensor, Buffer *buffer) {
+    Storage *storage = NEW(Storage);
+    *storage = (Storage){buffer, held_extents(tensor)};
+    g_hash_table_insert(map->by_tensor, tensor, storage);
+    return storage;
+}
+
+static Storage *assign_new(StorageMap *map, Tensor *tensor, BufferKind kind) {
+    Buffer *buffer = new_buffer(map->program, kind, tensor->type, room_for(held_extents(tensor)));
+    buffer->tensor = tensor;
+    return assign(map, tensor, buffer);
+}
+
+Storage *storage_of(StorageMap *map, Tensor *tensor) {
+    Storage *storage = g_hash_table_lookup(map->by_tensor, tensor);
+    if (storage)
+        return storage;
+    if (tensor->host)
+        return assign(map, tensor, storage_of(map, tensor->host)->buffer);
+    if (tensor->is_constant) {
+        tensor_data(tensor);
+        map->program->weight_bytes += tensor_count(tensor) * type_info[tensor->type].size;
+    }
+    return assign_new(map, tensor, tensor->is_constant ? BUFFER_WEIGHTS : BUFFER_WORKSPACE);
+}
+
+/* Both branches write one buffer, and a loop's values start and end in its parameters. */
+static void share_with_regions(StorageMap *map, Tensor *owner) {
+    bool is_loop = owner->kind == TENSOR_LOOP;
+    TensorList shared = is_loop ? owner->regions[0]->parameters : owner->regions[0]->results;
+    for (int i = 0; i < shared.count; i++) {
+        Tensor *other = is_loop ? owner->operands.items[i] : owner->regions[1]->results.items[i];
+        Buffer *buffer = assign_new(map, shared.items[i], BUFFER_WORKSPACE)->buffer;
+        buffer->count = maximum(buffer->count, room_for(other->shape));
+        assign(map, other, buffer);
+    }
+    FOR_EACH (Tensor, result, owner->users)
+        if (result->axis < shared.count)
+            assign(map, result, storage_of(map, shared.items[result->axis])->buffer);
+}
+
+void storage_begin(StorageMap *map, Program *program, TensorList all) {
+    *map = (StorageMap){program, g_hash_table_new(NULL, NULL)};
+    const Region *main = program->graph->main;
+    for (int i = 0; i < main->parameters.count; i++)
+        assign_new(map, main->parameters.items[i], BUFFER_INPUT)->buffer->argument = i;
+    for (int i = 0; i < main->results.count; i++)
+        assign_new(map, main->results.items[i], BUFFER_OUTPUT)->buffer->argument = i;
+    FOR_EACH (Tensor, tensor, all)
+        if (tensor->regions[0])
+            share_with_regions(map, tensor);
+}
+
+Expression *storage_element(StorageMap *map, Tensor *tensor, Tuple index) {
+    Tensor *owner = storage_owner(tensor, &index);
+    const Storage *storage = storage_of(map, owner);
+    for (int i = 0; i < storage->origin.rank; i++)
+        index.at[i] = subtract(index.at[i], storage->origin.at[i]);
+    return read_buffer(storage->buffer,
+                       flatten_index(in_stored_order(owner, index), in_stored_order(owner, storage->extents)));
+}
+
+static Expression *lower_load(Expression *expression, void *context) {
+    if (expression->operation != OP_LOAD)
+        return expression->uses & (USES_DATA | USES_WEIGHTS) ? NULL : expression;
+    Tuple index = load_index(expression);
+    for (int i = 0; i < index.rank; i++)
+        index.at[i] = storage_lower(context, index.at[i]);
+    return storage_element(context, expression->tensor, index);
+}
+
+Expression *storage_lower(StorageMap *map, Expression *formula) { return expression_rewrite(formula, lower_load, map); }

@@ -1,0 +1,26 @@
+/* Gives every tensor a buffer, and turns loads into reads of it. */
+#pragma once
+
+#include "schedule/program.h"
+
+typedef struct Storage {
+    Buffer *buffer;
+    Tuple extents; /* what is held: the shape, or a group's window of it */
+    Tuple origin;  /* the index of the first element held; rank 0 if that is all zeros */
+} Storage;
+
+typedef struct StorageMap {
+    Program *program;
+    GHashTable *by_tensor;
+} StorageMap;
+
+/* Makes the buffers that regions and the caller share. The others are made when first asked for. */
+void storage_begin(StorageMap *map, Program *program, TensorList all);
+Storage *storage_of(StorageMap *map, Tensor *tensor);
+Buffer *new_buffer(Program *program, BufferKind kind, Type type, Expression *count);
+/* The read of one element. The index holds no loads. */
+Expression *storage_element(StorageMap *map, Tensor *tensor, Tuple index);
+/* The formula with reads in place of loads. */
+Expression *storage_lower(StorageMap *map, Expression *formula);
+/* The rows of a group's member that are held at one time. */
+int64_t window_rows(const Group *group, Strip strip);

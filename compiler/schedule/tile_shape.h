@@ -1,0 +1,19 @@
+/* The cost model behind register tiles. */
+#pragma once
+
+#include "schedule/nest.h"
+
+enum { MOST_ACCUMULATORS = 32 };
+
+/* Columns run along the last output counter; rows run along the `row_counters` before it, taken as one. */
+typedef struct TileShape {
+    int rows, vectors;
+    int row_counters;
+    int unrolled_counters; /* the last of the reduction */
+    bool columns_first;    /* keep one panel of the column operand in the cache, and pass all rows by it */
+    Expression *panel;     /* that operand, in a product */
+} TileShape;
+
+TileShape choose_tile(const Nest *nest);
+/* Whether the count is either 0 or at least `rows`, so that a last tile can be moved back to end with it. */
+bool fills_a_tile(Expression *count, int rows);

@@ -1,0 +1,198 @@
+/* Register tiles: a few rows by a few vectors of the output, each with an accumulator. The term is written out for
+   each of them, and loads that they share become one because expressions are interned. That one scheme gives products,
+   convolutions, depthwise layers and pooling; without a term it is the elementwise loop. */
+#include "ir/bounds.h"
+#include "ir/walk.h"
+#include "schedule/tile_shape.h"
+
+/* A costlier epilogue runs as a loop over the stored tile, which keeps the C compiler quick. */
+enum { COSTLIEST_UNROLLED_EPILOGUE = 5 };
+
+typedef struct Tile {
+    Nest nest;
+    TileShape shape;
+    Tuple row_counters;
+    Expression *first_row, *first_column;
+    Expression *columns; /* at most one vector's worth unless it is a constant */
+    int rows;
+} Tile;
+
+static int vector_count(const Tile *tile) {
+    int lanes = tile->nest.variant->lanes;
+    return is_constant(tile->columns) ? (int)((tile->columns->value.integer + lanes - 1) / lanes) : 1;
+}
+
+static Tuple extents_of(Tuple counters) {
+    for (int i = 0; i < counters.rank; i++)
+        counters.at[i] = extent_of(counters.at[i]);
+    return counters;
+}
+
+static Expression *at_row(const Tile *tile, Expression *formula, Expression *row) {
+    Tuple index = unflatten_index(add(tile->first_row, row), extents_of(tile->row_counters));
+    return expression_replace_all(formula, index.rank, tile->row_counters.at, index.at);
+}
+
+static Expression *column_at(const Tile *tile, Expression *vector) {
+    int lanes = tile->nest.variant->lanes;
+    Expression *before = times(vector, lanes);
+    Expression *in_use = minimum(subtract(tile->columns, before), integer(lanes));
+    return add(add(tile->first_column, before), lanes > 1 ? lane(in_use) : integer(0));
+}
+
+/* The formula at every place of the tile, row by row. */
+static void spread(const Tile *tile, Expression *formula, Expression **places) {
+    int vectors = vector_count(tile);
+    for (int row = 0; row < tile->rows; row++) {
+        Expression *in_row = at_row(tile, formula, integer(row));
+        for (int vector = 0; vector < vectors; vector++)
+            places[row * vectors + vector] =
+                expression_replace(in_row, last_of(tile->nest.outer), column_at(tile, integer(vector)));
+    }
+}
+
+static void accumulate(Block *block, const Tile *tile, Expression **totals) {
+    const Nest *nest = &tile->nest;
+    int looped = nest->inner.rank - tile->shape.unrolled_counters, count = tile->rows * vector_count(tile);
+    Tuple unrolled = tuple_slice(nest->inner, looped, nest->inner.rank), extents = extents_of(unrolled);
+    Statement *update = block_add(open_loops(block, tuple_slice(nest->inner, 0, looped)), STATEMENT_ASSIGN, NULL);
+    for (int i = 0; i < count; i++)
+        statement_pair(update, totals[i], totals[i]);
+    for (int64_t step = 0; step < tuple_product(extents)->value.integer; step++) {
+        Expression *terms[MOST_ACCUMULATORS];
+        Tuple index = unflatten_index(integer(step), extents);
+        spread(tile, expression_replace_all(nest->term, index.rank, unrolled.at, index.at), terms);
+        for (int i = 0; i < count; i++)
+            update->values.items[i] = nest_accumulate(nest, update->values.items[i], terms[i]);
+    }
+}
+
+static void store_from_registers(Block *block, const Tile *tile, Expression **totals) {
+    Expression *targets[MOST_ACCUMULATORS], *bodies[MOST_ACCUMULATORS];
+    spread(tile, tile->nest.target, targets);
+    spread(tile, tile->nest.body, bodies);
+    Statement *store = block_add(block, STATEMENT_ASSIGN, NULL);
+    for (int i = 0; i < tile->rows * vector_count(tile); i++)
+        statement_pair(store, targets[i], totals ? nest_finish(&tile->nest, bodies[i], totals[i]) : bodies[i]);
+}
+
+static void store_through_memory(Block *block, const Tile *tile, Expression **totals) {
+    const Nest *nest = &tile->nest;
+    int lanes = nest->variant->lanes, vectors = vector_count(tile), count = tile->rows * vectors;
+    Buffer *saved = new_buffer(nest->program, BUFFER_STACK, nest->term->type, integer((int64_t)count * lanes));
+    block_add(block, STATEMENT_ARRAY, read_buffer(saved, integer(0)));
+    Statement *save = block_add(block, STATEMENT_ASSIGN, NULL);
+    for (int i = 0; i < count; i++) {
+        Expression *position = plus(lanes > 1 ? lane(integer(lanes)) : integer(0), (int64_t)i * lanes);
+        statement_pair(save, read_buffer(saved, position), totals[i]);
+    }
+    Expression *row = block_loop(&block, integer(tile->rows));
+    Expression *column = column_at(tile, block_loop(&block, integer(vectors)));
+    Expression *position = add(times(row, (int64_t)vectors * lanes), subtract(column, tile->first_column));
+    Nest placed = nest_with(*nest, last_of(nest->outer), column);
+    block_assign(block, STATEMENT_ASSIGN, at_row(tile, placed.target, row),
+                 nest_finish(nest, at_row(tile, placed.body, row), read_buffer(saved, position)));
+}
+
+static bool has_short_epilogue(const Nest *nest) {
+    if (nest->term->type != TYPE_FLOAT)
+        return false;
+    ExpressionList values = expression_values(nest->body);
+    FOR_EACH (Expression, value, values) {
+        bool compares_floats = value->type == TYPE_BOOL && value->count == 2 && value->operands[0]->type == TYPE_FLOAT;
+        if (value->uses & USES_ACCUMULATOR && value->type != TYPE_FLOAT && !compares_floats)
+            return false;
+        Expression *stride =
+            value->operation == OP_READ ? stride_along(value->operands[0], last_of(nest->outer)) : NULL;
+        if (value->operation == OP_READ && (!stride || stride->minimum < 0 || stride->maximum > 1))
+            return false;
+    }
+    return nest->body->type == TYPE_FLOAT && expression_cost(nest->body) <= COSTLIEST_UNROLLED_EPILOGUE;
+}
+
+static void emit_tile(Block *block, const Tile *tile) {
+    const Nest *nest = &tile->nest;
+    if (!nest->term) {
+        store_from_registers(block, tile, NULL);
+        return;
+    }
+    Expression *totals[MOST_ACCUMULATORS];
+    Statement *start = block_add(block, STATEMENT_DECLARE, NULL);
+    for (int i = 0; i < tile->rows * vector_count(tile); i++) {
+        totals[i] = new_variable(nest->term->type, nest->variant->lanes > 1);
+        statement_pair(start, totals[i], nest_identity(nest));
+    }
+    accumulate(block, tile, totals);
+    if (has_short_epilogue(nest))
+        store_from_registers(block, tile, totals);
+    else
+        store_through_memory(block, tile, totals);
+}
+
+static void walk_columns(Block *block, Tile tile);
+
+/* The last tile is moved back to end with the rows, so that no edge tile is needed; it computes some rows again. */
+static void walk_rows(Block *block, Tile tile) {
+    Tuple others = {0};
+    for (int i = 0; i < tile.nest.outer.rank - 1 - tile.row_counters.rank; i++)
+        if (!tile.shape.columns_first || !expression_contains(tile.shape.panel, tile.nest.outer.at[i]))
+            tuple_push(&others, tile.nest.outer.at[i]);
+    block = open_loops(block, others);
+    Expression *count = tuple_product(extents_of(tile.row_counters)), *height = integer(tile.shape.rows);
+    Expression *is_enough = fills_a_tile(count, tile.shape.rows) ? boolean(true) : less_equal(height, count);
+    for (int is_short = 0; is_short <= !is_true(is_enough); is_short++) {
+        Block *loop = block_when(block, is_short ? opposite(is_enough) : is_enough);
+        tile.rows = is_short ? 1 : tile.shape.rows;
+        tile.first_row = times(block_loop(&loop, ceiling_divide(count, integer(tile.rows))), tile.rows);
+        if (!is_value(modulo(count, integer(tile.rows)), 0))
+            tile.first_row = block_let(loop, maximum(minimum(tile.first_row, subtract(count, height)), integer(0)));
+        if (tile.shape.columns_first)
+            emit_tile(loop, &tile);
+        else
+            walk_columns(loop, tile);
+    }
+}
+
+static void visit_columns(Block *block, Tile tile, Expression *first, Expression *columns) {
+    tile.first_column = first;
+    tile.columns = columns;
+    if (tile.shape.columns_first)
+        walk_rows(block, tile);
+    else
+        emit_tile(block, &tile);
+}
+
+static void walk_columns(Block *block, Tile tile) {
+    int lanes = tile.nest.variant->lanes;
+    Expression *count = maximum(extent_of(last_of(tile.nest.outer)), integer(0));
+    Expression *width = integer((int64_t)tile.shape.vectors * lanes);
+    Expression *whole = floor_divide(count, width), *rest = modulo(count, width);
+    if (whole->maximum > 0) {
+        Block *loop = block;
+        Expression *first = multiply(block_loop(&loop, whole), width);
+        visit_columns(loop, tile, first, width);
+    }
+    if (is_value(rest, 0))
+        return;
+    if (is_constant(rest)) {
+        visit_columns(block, tile, multiply(whole, width), rest);
+        return;
+    }
+    Expression *done = times(block_loop(&block, ceiling_divide(rest, integer(lanes))), lanes);
+    visit_columns(block, tile, add(multiply(whole, width), done),
+                  block_let(block, clamp(subtract(rest, done), integer(1), integer(lanes))));
+}
+
+void schedule_tiles(Block *block, Nest nest) {
+    Tile tile = {nest, choose_tile(&nest)};
+    int column = nest.outer.rank - 1;
+    tile.row_counters = tuple_slice(nest.outer, column - tile.shape.row_counters, column);
+    if (!tile.shape.columns_first) {
+        walk_rows(block, tile);
+        return;
+    }
+    for (int i = 0; i < column; i++)
+        if (expression_contains(tile.shape.panel, nest.outer.at[i]))
+            block = open_loops(block, TUPLE(nest.outer.at[i]));
+    walk_columns(block, tile);
+}

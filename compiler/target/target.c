@@ -1,0 +1,62 @@
+#include "target/target.h"
+
+#include "base/refusal.h"
+
+#include <string.h>
+
+/* MinGW GCC misaligns vectors on the stack. */
+#define X86_COMPILER "defined(__x86_64__) && defined(__GNUC__) && (defined(__clang__) || !defined(_WIN32))"
+
+static const Variant avx512 = {
+    "avx512", 16, 32, 8, "avx512f,avx2,fma", X86_COMPILER, "defined(__AVX512F__)", "runtime/vector_avx512.h"};
+static const Variant avx2 = {
+    "avx2", 8, 16, 8, "avx2,fma", X86_COMPILER, "defined(__AVX2__) && defined(__FMA__)", "runtime/vector_avx2.h"};
+static const Variant neon = {"neon",
+                             4,
+                             32,
+                             12,
+                             NULL,
+                             "defined(__aarch64__) && defined(__GNUC__)",
+                             "defined(__ARM_NEON)",
+                             "runtime/vector_neon.h"};
+static const Variant portable = {"portable", 1, 16, 4, NULL, "1", "1", NULL};
+
+enum { KIB = 1024 };
+
+static const Target targets[] = {
+    {"auto", {&avx512, &avx2, &neon, &portable}, 4, GOAL_SPEED, 32 * KIB, 1024 * KIB},
+    {"avx512", {&avx512}, 1, GOAL_SPEED, 32 * KIB, 1024 * KIB},
+    {"avx2", {&avx2}, 1, GOAL_SPEED, 32 * KIB, 512 * KIB},
+    {"neon", {&neon}, 1, GOAL_SPEED, 32 * KIB, 512 * KIB},
+    {"portable", {&portable}, 1, GOAL_SIZE, 32 * KIB, 256 * KIB},
+};
+
+bool variant_runs_here(const Variant *variant) {
+#if defined(__x86_64__)
+    bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+    return variant == &portable || (has_avx2 && variant == &avx2) ||
+           (has_avx2 && variant == &avx512 && __builtin_cpu_supports("avx512f"));
+#elif defined(__aarch64__)
+    return variant == &portable || variant == &neon;
+#else
+    return variant == &portable;
+#endif
+}
+
+const Target *target_for(const Options *options) {
+    const char *name = options->target ? options->target : "auto";
+    bool is_native = strcmp(name, "native") == 0;
+    const char *names = "native";
+    for (size_t i = 0; i < G_N_ELEMENTS(targets); i++) {
+        const Target *known = &targets[i];
+        if (is_native ? known->variant_count == 1 && variant_runs_here(known->variants[0])
+                      : strcmp(name, known->name) == 0) {
+            Target *target = arena_copy(known, sizeof *known);
+            if (options->goal != GOAL_DEFAULT)
+                target->goal = options->goal;
+            return target;
+        }
+        names = arena_format("%s, %s", names, known->name);
+    }
+    stop(EXIT_USAGE, "there is no target \"%s\"; the targets are %s", name, names);
+}

@@ -1,0 +1,59 @@
+/* The vector primitives on AVX2 with FMA. */
+#pragma once
+
+#include "prelude.h"
+
+#include <immintrin.h>
+#define VECTOR_TARGET __attribute__((target("avx2,fma")))
+#define VECTOR_INLINE ONNXCC_INLINE VECTOR_TARGET
+#define VECTOR_LANES 8
+#define VECTOR_LANE_NUMBERS _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7)
+#define VECTOR_FIRST_LANES(count) _mm256_cmpgt_epi32(_mm256_set1_epi32((int)(count)), VECTOR_LANE_NUMBERS)
+typedef __m256 vector_float;
+typedef __m256i vector_int;
+typedef __m256 vector_mask;
+#define vector_first_lanes(count) _mm256_castsi256_ps(VECTOR_FIRST_LANES(count))
+#define vector_splat _mm256_set1_ps
+#define vector_load _mm256_loadu_ps
+#define vector_load_part(from, count) _mm256_maskload_ps(from, VECTOR_FIRST_LANES(count))
+#define vector_store _mm256_storeu_ps
+#define vector_store_part(to, count, a) _mm256_maskstore_ps(to, VECTOR_FIRST_LANES(count), a)
+#define vector_first _mm256_cvtss_f32
+#define vector_swap(a, distance)                                                                                       \
+    _mm256_permutevar8x32_ps(a, _mm256_xor_si256(VECTOR_LANE_NUMBERS, _mm256_set1_epi32(distance)))
+#define vector_add _mm256_add_ps
+#define vector_subtract _mm256_sub_ps
+#define vector_multiply _mm256_mul_ps
+#define vector_multiply_add _mm256_fmadd_ps
+#define vector_divide _mm256_div_ps
+#define vector_square_root _mm256_sqrt_ps
+#define vector_absolute(a) _mm256_andnot_ps(_mm256_set1_ps(-0.0f), a)
+#define vector_at_least(a, limit) _mm256_max_ps(limit, a)
+#define vector_at_most(a, limit) _mm256_min_ps(limit, a)
+#define vector_floor _mm256_floor_ps
+#define vector_ceil _mm256_ceil_ps
+#define vector_round(a) _mm256_round_ps(a, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC)
+#define vector_less(a, b) _mm256_cmp_ps(a, b, _CMP_LT_OQ)
+#define vector_less_equal(a, b) _mm256_cmp_ps(a, b, _CMP_LE_OQ)
+#define vector_equal(a, b) _mm256_cmp_ps(a, b, _CMP_EQ_OQ)
+#define vector_select(mask, a, b) _mm256_blendv_ps(b, a, mask)
+#define vector_and _mm256_and_ps
+#define vector_or _mm256_or_ps
+#define vector_xor _mm256_xor_ps
+#define vector_not(mask) _mm256_xor_ps(mask, vector_first_lanes(VECTOR_LANES))
+#define vector_int_splat _mm256_set1_epi32
+#define vector_int_add _mm256_add_epi32
+#define vector_int_subtract _mm256_sub_epi32
+#define vector_int_multiply _mm256_mullo_epi32
+#define vector_int_load(from) _mm256_loadu_si256((const __m256i *)(from))
+#define vector_int_store(to, a) _mm256_storeu_si256((__m256i *)(to), a)
+#define vector_int8_load(from) _mm256_cvtepi8_epi32(_mm_loadl_epi64((const __m128i *)(from)))
+#define vector_uint8_load(from) _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)(from)))
+
+/* a times two to the whole number `power`, in two steps so that results may overflow or be denormal. */
+VECTOR_INLINE vector_float vector_scale(vector_float a, vector_float power) {
+    vector_int both = vector_int_add(_mm256_cvtps_epi32(power), vector_int_splat(2 * 127));
+    vector_int half = _mm256_srai_epi32(both, 1);
+    a = vector_multiply(a, _mm256_castsi256_ps(_mm256_slli_epi32(half, 23)));
+    return vector_multiply(a, _mm256_castsi256_ps(_mm256_slli_epi32(vector_int_subtract(both, half), 23)));
+}

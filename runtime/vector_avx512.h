@@ -1,0 +1,55 @@
+/* The vector primitives on AVX-512. Every vector_*.h defines the same names; in generated code the variant's name
+   takes the place of the word "vector". */
+#pragma once
+
+#include "prelude.h"
+
+#include <immintrin.h>
+#define VECTOR_TARGET __attribute__((target("avx512f,avx2,fma")))
+#define VECTOR_INLINE ONNXCC_INLINE VECTOR_TARGET
+#define VECTOR_LANES 16
+typedef __m512 vector_float;
+typedef __m512i vector_int;
+typedef __mmask16 vector_mask;
+#define vector_first_lanes(count) ((vector_mask)((1u << (count)) - 1))
+#define vector_splat _mm512_set1_ps
+#define vector_load _mm512_loadu_ps
+#define vector_load_part(from, count) _mm512_maskz_loadu_ps(vector_first_lanes(count), from)
+#define vector_store _mm512_storeu_ps
+#define vector_store_part(to, count, a) _mm512_mask_storeu_ps(to, vector_first_lanes(count), a)
+#define vector_first _mm512_cvtss_f32
+#define vector_add _mm512_add_ps
+#define vector_subtract _mm512_sub_ps
+#define vector_multiply _mm512_mul_ps
+#define vector_multiply_add _mm512_fmadd_ps
+#define vector_divide _mm512_div_ps
+#define vector_square_root _mm512_sqrt_ps
+#define vector_absolute _mm512_abs_ps
+#define vector_at_least(a, limit) _mm512_max_ps(limit, a)
+#define vector_at_most(a, limit) _mm512_min_ps(limit, a)
+#define vector_floor _mm512_floor_ps
+#define vector_ceil _mm512_ceil_ps
+#define vector_round(a) _mm512_mask_roundscale_ps(_mm512_setzero_ps(), 0x7fff | 0x8000, a, 8)
+#define vector_scale _mm512_scalef_ps
+#define vector_less _mm512_cmplt_ps_mask
+#define vector_less_equal _mm512_cmple_ps_mask
+#define vector_equal _mm512_cmpeq_ps_mask
+#define vector_select(mask, a, b) _mm512_mask_blend_ps(mask, b, a)
+#define vector_and _mm512_kand
+#define vector_or _mm512_kor
+#define vector_xor _mm512_kxor
+#define vector_not _mm512_knot
+#define vector_int_splat _mm512_set1_epi32
+#define vector_int_add _mm512_add_epi32
+#define vector_int_subtract _mm512_sub_epi32
+#define vector_int_multiply _mm512_mullo_epi32
+#define vector_int_load _mm512_loadu_si512
+#define vector_int_store _mm512_storeu_si512
+#define vector_int8_load(from) _mm512_cvtepi8_epi32(_mm_loadu_si128((const __m128i *)(from)))
+#define vector_uint8_load(from) _mm512_cvtepu8_epi32(_mm_loadu_si128((const __m128i *)(from)))
+
+/* Lane i gets lane i ^ distance. */
+VECTOR_INLINE vector_float vector_swap(vector_float a, int distance) {
+    vector_int lanes = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+    return _mm512_permutexvar_ps(_mm512_xor_si512(lanes, _mm512_set1_epi32(distance)), a);
+}

@@ -1,0 +1,78 @@
+/* The vector primitives on 64-bit NEON. */
+#pragma once
+
+#include "prelude.h"
+
+#include <arm_neon.h>
+#define VECTOR_TARGET
+#define VECTOR_INLINE ONNXCC_INLINE
+#define VECTOR_LANES 4
+typedef float32x4_t vector_float;
+typedef int32x4_t vector_int;
+typedef uint32x4_t vector_mask;
+#define vector_splat vdupq_n_f32
+#define vector_load vld1q_f32
+#define vector_store vst1q_f32
+#define vector_first(a) vgetq_lane_f32(a, 0)
+#define vector_swap(a, distance) ((distance) == 2 ? vextq_f32(a, a, 2) : vrev64q_f32(a))
+#define vector_add vaddq_f32
+#define vector_subtract vsubq_f32
+#define vector_multiply vmulq_f32
+#define vector_multiply_add(a, b, c) vfmaq_f32(c, a, b)
+#define vector_divide vdivq_f32
+#define vector_square_root vsqrtq_f32
+#define vector_absolute vabsq_f32
+#define vector_at_least vmaxq_f32
+#define vector_at_most vminq_f32
+#define vector_floor vrndmq_f32
+#define vector_ceil vrndpq_f32
+#define vector_round vrndnq_f32
+#define vector_less vcltq_f32
+#define vector_less_equal vcleq_f32
+#define vector_equal vceqq_f32
+#define vector_select vbslq_f32
+#define vector_and vandq_u32
+#define vector_or vorrq_u32
+#define vector_xor veorq_u32
+#define vector_not vmvnq_u32
+#define vector_int_splat vdupq_n_s32
+#define vector_int_add vaddq_s32
+#define vector_int_subtract vsubq_s32
+#define vector_int_multiply vmulq_s32
+#define vector_int_load vld1q_s32
+#define vector_int_store vst1q_s32
+
+VECTOR_INLINE vector_mask vector_first_lanes(ptrdiff_t count) {
+    const vector_int lanes = {0, 1, 2, 3};
+    return vcltq_s32(lanes, vdupq_n_s32((int32_t)count));
+}
+
+VECTOR_INLINE vector_float vector_load_part(const float *from, ptrdiff_t count) {
+    float lanes[VECTOR_LANES] = {0};
+    memcpy(lanes, from, (size_t)count * sizeof(float));
+    return vector_load(lanes);
+}
+
+VECTOR_INLINE void vector_store_part(float *to, ptrdiff_t count, vector_float a) {
+    memcpy(to, &a, (size_t)count * sizeof(float));
+}
+
+VECTOR_INLINE vector_int vector_int8_load(const int8_t *from) {
+    uint32_t bytes;
+    memcpy(&bytes, from, sizeof bytes);
+    return vmovl_s16(vget_low_s16(vmovl_s8(vcreate_s8(bytes))));
+}
+
+VECTOR_INLINE vector_int vector_uint8_load(const uint8_t *from) {
+    uint32_t bytes;
+    memcpy(&bytes, from, sizeof bytes);
+    return vreinterpretq_s32_u32(vmovl_u16(vget_low_u16(vmovl_u8(vcreate_u8(bytes)))));
+}
+
+/* a times two to the whole number `power`, in two steps so that results may overflow or be denormal. */
+VECTOR_INLINE vector_float vector_scale(vector_float a, vector_float power) {
+    vector_int both = vector_int_add(vcvtq_s32_f32(power), vector_int_splat(2 * 127));
+    vector_int half = vshrq_n_s32(both, 1);
+    a = vector_multiply(a, vreinterpretq_f32_s32(vshlq_n_s32(half, 23)));
+    return vector_multiply(a, vreinterpretq_f32_s32(vshlq_n_s32(vector_int_subtract(both, half), 23)));
+}
