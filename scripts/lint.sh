@@ -13,7 +13,7 @@ mkdir -p "$build/demo"
 # CMake does not build these, so they are not in its list of commands.
 sources 'bench/*.c' 'examples/*.c' | xargs -P "$jobs" -I{} \
     clang-tidy --quiet {} -- -Wall -Wextra -Werror -isystem "$build/demo" -isystem "$openvino_headers"
-sources '*.c' ':!bench' ':!examples' | xargs -P "$jobs" -n 1 clang-tidy --quiet -p "$build"
+sources '*.c' ':!bench' ':!examples' ':!tests/programs' | xargs -P "$jobs" -n 1 clang-tidy --quiet -p "$build"
 
 .venv/bin/ruff check .
 .venv/bin/ruff format --check .

@@ -1,0 +1,112 @@
+"""The passes and schedules give ONNX Runtime's answers, on every instruction set and at every strip height."""
+
+import ctypes
+import math
+import os
+import re
+
+import numpy as np
+import pytest
+
+from tests.networks import Network, random_network
+from tests.support import assert_agrees, compile_model, make_model, node, onnxcc, random, run, run_reference, save_model
+
+ON_ARM = ["--variant", "neon", "--cc", "aarch64-linux-gnu-gcc", "--cflags", "-O2 -static", "--runner", "qemu-aarch64"]
+SEEDS = range(int(os.environ.get("NETWORK_COUNT", "14")))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_random_network(seed):
+    options = [[], [], [], ["--target=portable"], ["--optimize=size"], ["--strip-rows=3"], []][seed // 2 % 7]
+    assert_agrees(*random_network(seed), *options, sanitized=seed % 4 == 0)
+
+
+def mobile_block(size, stride, batch=1):
+    network = Network(size + stride, [batch, 16, 13, 27])
+    network.inverted_residual(size, stride)
+    return network.model([batch, 16, 13, 27]), {"x": random(batch, 16, 13, 27)}
+
+
+def answer(source, feeds, like, *flags):
+    library = source.with_suffix(".so")
+    run("cc", "-O2", "-shared", "-fPIC", *flags, source, "-o", library, "-lm")
+    model = ctypes.CDLL(str(library))
+    size = ctypes.c_size_t(getattr(model, f"{source.stem}_workspace_size")())
+    workspace, output = np.full(size.value, 0xFF, np.uint8), np.empty_like(like)
+    assert getattr(model, f"{source.stem}_run")(workspace.ctypes, size, feeds["x"].ctypes, output.ctypes) == 0
+    return output
+
+
+@pytest.mark.parametrize(("size", "stride", "batch", "target"), [(3, 1, 1, "native"), (3, 2, 2, "portable"), (5, 1, 2, "portable")])
+def test_expand_depthwise_and_project_are_one_group_with_the_same_bits_at_every_height(tmp_path, size, stride, batch, target):
+    model, feeds = mobile_block(size, stride, batch)
+    dump = onnxcc(save_model(model, tmp_path), "-o", "-", "--dump-after=group").stderr
+    groups = [re.findall(r" group (t\d+) ", line) for line in dump.splitlines() if "add over" in line]
+    assert len(groups) == 3 and groups[0] and groups[0] == groups[1] == groups[2]
+
+    (expected,) = run_reference(model, feeds)
+    answers = [
+        answer(compile_model(model, tmp_path, f"--target={target}", f"--strip-rows={rows}", name=f"rows{rows}"), feeds, expected)
+        for rows in range(1, expected.shape[2] + 1)
+    ]
+    assert np.abs(answers[0] - expected).max() <= 1e-4 * np.abs(expected).max()
+    assert len({each.tobytes() for each in answers}) == 1
+
+
+def test_neon_runs_the_same_schedules(tmp_path):
+    network = Network(0, [1, 3, 20, 23])
+    network.convolve(10, [3, 3])
+    network.inverted_residual(3, 1)
+    network.pooling_layer()
+    network.apply("Softmax", axis=1)
+    model = network.model([1, 3, 20, 23])
+    assert "neon_multiply_add(" in compile_model(model, tmp_path).read_text()
+    assert "neon: agrees" in assert_agrees(model, [{"x": random(1, 3, 20, 23)}], *ON_ARM)
+
+
+@pytest.mark.parametrize("options", [[], ON_ARM], ids=["host", "neon"])
+def test_int8_convolution_is_exact_on_the_float_tiles(tmp_path, options):
+    draw = np.random.default_rng(0)
+    constants = {
+        "w": draw.integers(-128, 128, (40, 9, 3, 3), dtype=np.int8),
+        "x_zero": np.int8(-7),
+        "w_zero": np.int8(3),
+    }
+    x = draw.integers(-128, 128, (1, 9, 11, 14), dtype=np.int8)
+    model = make_model([node("ConvInteger", "x w x_zero w_zero", "y", pads=[1, 1, 1, 1])], {"x": x}, ["y"], constants)
+    source = compile_model(model, tmp_path).read_text()
+    assert all(f"{variant}_int_multiply(" in source for variant in ("avx512", "avx2", "neon"))
+    assert_agrees(model, [{"x": x}], *options)
+
+
+@pytest.mark.parametrize("options", [[], ON_ARM], ids=["host", "neon"])
+@pytest.mark.parametrize(
+    ("operator", "function", "reach", "ulps"),
+    [("Exp", np.exp, 88.7, 2), ("Tanh", np.tanh, 10, 7), ("Erf", np.vectorize(math.erf), 4.5, 7)],
+)
+def test_vector_functions_are_within_their_stated_error(operator, function, reach, ulps, options):
+    small = np.geomspace(1e-30, reach, 20_000)
+    edges = [0, -0.0, np.nan, np.inf, -np.inf, 200, -200, 3e38, -3e38]
+    x = np.concatenate([np.linspace(-reach, reach, 200_001), small, -small, edges]).astype(np.float32)
+    with np.errstate(over="ignore"):
+        expected = function(x.astype(np.float64)).astype(np.float32)
+    model = make_model([node(operator, "x", "y")], {"x": x}, ["y"])
+    tolerance = [f"--rtol={ulps * 2.0**-24}", f"--atol={2.0**-149}"]
+    assert_agrees(model, [{"x": x}], *tolerance, *options, expected_list=[[expected]])
+
+
+def test_nan_and_infinity_pass_through_vector_code():
+    x = random(1, 20, 9, 9)
+    x[0, 3, 2, 2], x[0, 19, 6, 6], x[0, 7, 4, 4] = np.nan, np.inf, -np.inf
+    y = random(1, 20, 9, 9, seed=1)
+    y[0, 5, 5, 5] = np.nan
+    nodes = [node("Relu", "x", "a"), node("Max", "x y", "b"), node("Min", "x y", "c"), node("ReduceMax", "x", "d", axes=[2, 3])]
+    expected = [np.maximum(x, 0), np.maximum(x, y), np.minimum(x, y), x.max((2, 3), keepdims=True)]
+    assert_agrees(make_model(nodes, {"x": x, "y": y}, list("abcd")), [{"x": x, "y": y}], expected_list=[expected])
+
+
+def test_the_graph_can_be_dumped_after_each_pass(tmp_path):
+    path = save_model(mobile_block(3, 1)[0], tmp_path)
+    passes = re.findall(r"^== after (\w+)$", onnxcc(path, "-o", "-", "--dump-after=all").stderr, re.MULTILINE)
+    assert passes[0] == "import" and passes[-1] == "plan"
+    assert ", ".join(passes) in onnxcc(path, "-o", "-", "--dump-after=nothing", status=2).stderr
