@@ -2,6 +2,7 @@
 #include "cli/info.h"
 
 #include "base/text.h"
+#include "cli/dimensions.h"
 #include "ir/bounds.h"
 #include "ir/evaluate.h"
 #include "passes/statistics.h"
@@ -12,13 +13,6 @@
 #include <string.h>
 
 enum { LONGEST_FORMULA = 60 };
-
-const char *dimensions_text(const Graph *graph, const int64_t *dimensions) {
-    GString *text = g_string_new(NULL);
-    for (int i = 0; i < graph->dimensions.count; i++)
-        g_string_append_printf(text, "%s%s=%" PRId64, i ? ", " : "", graph->dimensions.items[i]->name, dimensions[i]);
-    return text_printable(arena_take(text));
-}
 
 static void print_tensors(const char *title, TextList names, TensorList tensors) {
     printf("%s:\n", title);
@@ -70,7 +64,8 @@ static void print_amount(const char *title, Expression *amount, const char *unit
     int64_t *example = NEW_ARRAY(int64_t, graph->dimensions.count);
     for (int i = 0; i < graph->dimensions.count; i++) {
         Expression *open = graph->dimensions.items[i];
-        example[i] = is_bounded(open) ? open->maximum : MAX(open->minimum, typical_value(open));
+        int64_t usual = is_batch(graph, open) ? 1 : typical_value(open);
+        example[i] = is_bounded(open) ? open->maximum : MAX(open->minimum, usual);
     }
     printf("%s: depends on the dimensions", title);
     const char *formula = expression_text(amount);

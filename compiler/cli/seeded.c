@@ -3,8 +3,8 @@
 #include "cli/trial.h"
 
 #include "base/refusal.h"
+#include "cli/dimensions.h"
 #include "cli/draw.h"
-#include "cli/info.h"
 #include "passes/statistics.h"
 
 #include <string.h>
@@ -30,13 +30,6 @@ typedef struct Search {
     const int64_t *best_sizes; /* the last that worked, or else the last tried */
     Status rejection;
 } Search;
-
-static bool is_batch(const Graph *graph, const Expression *open) {
-    FOR_EACH (Tensor, input, graph->main->parameters)
-        if (input->shape.rank > 1 && input->shape.at[0] == open)
-            return true;
-    return false;
-}
 
 static const int64_t *spread_sizes(const Graph *graph, int rung, Spread spread) {
     int64_t *sizes = NEW_ARRAY(int64_t, graph->dimensions.count);

@@ -22,7 +22,7 @@ static const Variant *named_variant(const Target *target, const char *name) {
     stop(EXIT_USAGE, "--variant %s: the variants of the target %s are %s", name, target->name, names);
 }
 
-static VariantList choose_variants(const Program *program, const VerifyOptions *options) {
+static VariantList choose_variants(const Program *program, const VerifyOptions *options, TextList *skipped) {
     const Target *target = program->target;
     const Variant *only = options->variant ? named_variant(target, options->variant) : NULL;
     VariantList chosen = {0};
@@ -36,9 +36,9 @@ static VariantList choose_variants(const Program *program, const VerifyOptions *
         if (only && variant != only)
             continue;
         if (!variant_runs_here(variant))
-            printf("%s: skipped, this machine cannot run it\n", variant->name);
+            PUSH(*skipped, arena_format("%s: skipped, this machine cannot run it", variant->name));
         else if (chosen.count && !program->is_vectorised)
-            printf("%s: skipped, its kernels are those of %s\n", variant->name, chosen.items[0]->name);
+            PUSH(*skipped, arena_format("%s: skipped, it has the kernels of %s", variant->name, chosen.items[0]->name));
         else
             PUSH(chosen, variant);
     }
@@ -139,7 +139,8 @@ void verify_program(const Program *program, const VerifyOptions *options) {
     refusal_set_status(EXIT_NOT_COMPARED);
     /* So that the report and the messages keep their order in a shared log. */
     setvbuf(stdout, NULL, _IOLBF, 0);
-    VariantList variants = choose_variants(program, options);
+    TextList skipped = {0};
+    VariantList variants = choose_variants(program, options, &skipped);
     Reference reference = {.compiled = program->graph};
     TrialList trials =
         options->data ? given_trials(&reference, options->data) : seeded_trials(&reference, options->seed);
@@ -150,6 +151,8 @@ void verify_program(const Program *program, const VerifyOptions *options) {
         if (!check_variant(&harness, variant, name))
             differing = arena_format("%s%s%s", differing, *differing ? ", " : "", name);
     }
+    FOR_EACH (const char, line, skipped)
+        puts(line);
     refusal_set_status(EXIT_REFUSED);
     if (*differing)
         refuse("the generated code differs from the reference on %s", differing);
