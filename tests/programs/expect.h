@@ -1,0 +1,13 @@
+/* Ends a test program, naming the condition that failed. */
+#pragma once
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#define EXPECT(condition)                                                                                              \
+    do {                                                                                                               \
+        if (!(condition)) {                                                                                            \
+            fprintf(stderr, "%s:%d: expected %s\n", __FILE__, __LINE__, #condition);                                   \
+            exit(1);                                                                                                   \
+        }                                                                                                              \
+    } while (0)
