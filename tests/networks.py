@@ -62,7 +62,9 @@ class Network:
         strides, dilations, pads = strides or ones, dilations or ones, pads or [size // 2 for size in kernel * 2]
         depth = self.shape[1] // group
         filters = self.weights(channels, depth, *kernel, scale=(depth * np.prod(kernel)) ** -0.5)
-        self.apply("Conv", filters, self.weights(channels), strides=strides, pads=pads, group=group, dilations=dilations)
+        self.apply(
+            "Conv", filters, self.weights(channels), strides=strides, pads=pads, group=group, dilations=dilations
+        )
         self.shape[1] = channels
         self.slide(kernel, strides, pads, dilations)
 
@@ -174,7 +176,10 @@ def random_network(seed):
         network.dense(network.pick(1, 2, 10, 33))
     feeds = []
     for growth in (0, 1, 19) if opened else (0,):
-        grown = [extent + (min(growth, 6) if axis == 0 else growth) * (axis in opened) for axis, extent in enumerate(declared)]
+        grown = [
+            extent + (min(growth, 6) if axis == 0 else growth) * (axis in opened)
+            for axis, extent in enumerate(declared)
+        ]
         feeds.append({"x": random.standard_normal(grown).astype(np.float32)})
     declared = [f"size{axis}" if axis in opened else extent for axis, extent in enumerate(declared)]
     return network.model(declared, [early] if seed % 5 == 0 and early != network.value else []), feeds

@@ -37,8 +37,12 @@ def answer(source, feeds, like, *flags):
     return output
 
 
-@pytest.mark.parametrize(("size", "stride", "batch", "target"), [(3, 1, 1, "native"), (3, 2, 2, "portable"), (5, 1, 2, "portable")])
-def test_expand_depthwise_and_project_are_one_group_with_the_same_bits_at_every_height(tmp_path, size, stride, batch, target):
+@pytest.mark.parametrize(
+    ("size", "stride", "batch", "target"), [(3, 1, 1, "native"), (3, 2, 2, "portable"), (5, 1, 2, "portable")]
+)
+def test_expand_depthwise_and_project_are_one_group_with_the_same_bits_at_every_height(
+    tmp_path, size, stride, batch, target
+):
     model, feeds = mobile_block(size, stride, batch)
     dump = onnxcc(save_model(model, tmp_path), "-o", "-", "--dump-after=group").stderr
     groups = [re.findall(r" group (t\d+) ", line) for line in dump.splitlines() if "add over" in line]
@@ -46,7 +50,11 @@ def test_expand_depthwise_and_project_are_one_group_with_the_same_bits_at_every_
 
     (expected,) = run_reference(model, feeds)
     answers = [
-        answer(compile_model(model, tmp_path, f"--target={target}", f"--strip-rows={rows}", name=f"rows{rows}"), feeds, expected)
+        answer(
+            compile_model(model, tmp_path, f"--target={target}", f"--strip-rows={rows}", name=f"rows{rows}"),
+            feeds,
+            expected,
+        )
         for rows in range(1, expected.shape[2] + 1)
     ]
     assert np.abs(answers[0] - expected).max() <= 1e-4 * np.abs(expected).max()
@@ -100,7 +108,12 @@ def test_nan_and_infinity_pass_through_vector_code():
     x[0, 3, 2, 2], x[0, 19, 6, 6], x[0, 7, 4, 4] = np.nan, np.inf, -np.inf
     y = random(1, 20, 9, 9, seed=1)
     y[0, 5, 5, 5] = np.nan
-    nodes = [node("Relu", "x", "a"), node("Max", "x y", "b"), node("Min", "x y", "c"), node("ReduceMax", "x", "d", axes=[2, 3])]
+    nodes = [
+        node("Relu", "x", "a"),
+        node("Max", "x y", "b"),
+        node("Min", "x y", "c"),
+        node("ReduceMax", "x", "d", axes=[2, 3]),
+    ]
     expected = [np.maximum(x, 0), np.maximum(x, y), np.minimum(x, y), x.max((2, 3), keepdims=True)]
     assert_agrees(make_model(nodes, {"x": x, "y": y}, list("abcd")), [{"x": x, "y": y}], expected_list=[expected])
 

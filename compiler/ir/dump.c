@@ -22,8 +22,10 @@ static void append_infix(GString *out, const Expression *e, int outer_precedence
     int precedence = e->operation <= OP_SUBTRACT ? 2 : e->operation <= OP_MODULO ? 3 : 1;
     g_string_append(out, precedence < outer_precedence ? "(" : "");
     append_expression(out, e->operands[0], precedence + (precedence == 1));
-    g_string_append_printf(out, " %s ", operation_info[e->operation].symbol);
-    append_expression(out, e->operands[1], precedence + 1);
+    Expression *right = e->operands[1];
+    bool subtracts = e->operation == OP_ADD && e->type == TYPE_INDEX && is_constant(right) && right->value.integer < 0;
+    g_string_append_printf(out, " %s ", subtracts ? "-" : operation_info[e->operation].symbol);
+    append_expression(out, subtracts ? times(right, -1) : right, precedence + 1);
     g_string_append(out, precedence < outer_precedence ? ")" : "");
 }
 

@@ -66,11 +66,14 @@ struct Tensor {
 };
 
 /* The rows of a group's member that one step needs. For rows `first` to `last` of the sink, they run from
-   `scale * first + low` to `scale * last + high`. */
+   `scale * first + low` to `scale * last + high`. The step computes those that the step before has not. */
 typedef struct Strip {
     int batch_axis, axis;
     int64_t scale, low, high;
 } Strip;
+
+/* Like `low`, for the rows that are computed. */
+static inline int64_t first_new_row(Strip strip) { return MAX(strip.low, strip.high - strip.scale + 1); }
 
 /* Tensors computed under one loop, a strip of rows at a time. Only the sink is ever stored whole. */
 struct Group {
@@ -79,6 +82,7 @@ struct Group {
     Strip *strips;      /* one for each member */
     bool by_batch;      /* an outer loop takes one item of the batch at a time */
     int64_t rows;       /* of the sink, per step */
+    int64_t lead;       /* the first step starts this far above the sink, so that the other members get ahead */
 };
 
 /* A list of tensors that run together: the model, a branch or a loop body. It may read the regions around it. */

@@ -50,7 +50,7 @@ static bool cover(Strip *strip, const Tensor *user, Strip needed, Tuple index) {
     if (rest->uses & ~(unsigned)USES_AXIS || rest->maximum > UINT16_MAX || rest->minimum < -UINT16_MAX ||
         step * needed.scale > UINT16_MAX)
         return false;
-    Strip own = {batch, place, step * needed.scale, step * needed.low + rest->minimum,
+    Strip own = {batch, place, step * needed.scale, step * first_new_row(needed) + rest->minimum,
                  step * needed.high + rest->maximum};
     if (strip->scale && (strip->axis != place || strip->batch_axis != batch || strip->scale != own.scale))
         return false;
@@ -131,7 +131,7 @@ static int64_t choose_rows(const Candidate *candidate, const Target *target) {
     }
     Tensor *sink = group->sink;
     Expression *height = sink->shape.at[candidate->strips[0].axis];
-    int64_t rows = (int64_t)MAX(1, ((double)target->second_cache / 3 - fixed_bytes) / MAX(bytes_per_row, 1));
+    int64_t rows = (int64_t)MAX(1, ((double)target->second_cache / 2 - fixed_bytes) / MAX(bytes_per_row, 1));
     if (weight_bytes > (double)target->second_cache / 2) {
         Tuple others = tuple_with(sink->shape, innermost_axis(sink), integer(1));
         double uses_per_row = (double)typical_value(tuple_product(others)) * share_of_row(sink, candidate->strips[0]);
@@ -139,10 +139,8 @@ static int64_t choose_rows(const Candidate *candidate, const Target *target) {
             return 0;
         rows = MAX(rows, (int64_t)(USES_PER_HEAVY_STEP / MAX(uses_per_row, 1)));
     }
-    if (!is_constant(height))
-        return MIN(rows, height->maximum);
-    int64_t steps = (height->value.integer + rows - 1) / rows;
-    return (height->value.integer + steps - 1) / steps;
+    int64_t most = MIN(height->maximum, MAXIMUM_EXTENT) + group->lead, steps = (most + rows - 1) / rows;
+    return is_constant(height) ? (most + steps - 1) / steps : MIN(rows, most);
 }
 
 static void grow_group(Graph *graph, const Target *target, Tensor *sink) {
@@ -164,10 +162,15 @@ static void grow_group(Graph *graph, const Target *target, Tensor *sink) {
                 saves_memory |= typical_bytes(source) >= threshold;
         }
     }
+    for (int i = 0; i < group->members.count; i++) {
+        Strip strip = candidate.strips[i];
+        group->lead = MAX(group->lead, (first_new_row(strip) + strip.scale - 1) / strip.scale);
+    }
     if (!saves_memory || !(group->rows = choose_rows(&candidate, target)))
         return;
     if (graph->options->strip_rows)
-        group->rows = MIN(graph->options->strip_rows, sink->shape.at[candidate.strips[0].axis]->maximum);
+        group->rows = MIN(graph->options->strip_rows,
+                          MIN(sink->shape.at[candidate.strips[0].axis]->maximum, UINT16_MAX) + group->lead);
 
     /* Each member joined after all its users, so the reverse is a running order. */
     Group *formed = arena_copy(group, sizeof *group);

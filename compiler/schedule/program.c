@@ -21,8 +21,7 @@ static Expression *element(Scheduler *scheduler, Tensor *tensor, Expression *pos
 /* Keeps the rows that the next strip needs again, by moving them to the top of the window. */
 static void slide_window(Block *block, const Storage *storage, const Group *group, Strip strip) {
     int64_t advance = strip.scale * group->rows, kept = window_rows(group, strip) - advance;
-    if (kept <= 0)
-        return;
+
     storage->buffer->outlives_step = true;
     Expression *size = tuple_product(tuple_with(storage->extents, strip.axis, integer(1)));
     Expression *row = block_loop(&block, integer(kept));
@@ -30,29 +29,29 @@ static void slide_window(Block *block, const Storage *storage, const Group *grou
                read_buffer(storage->buffer, multiply(plus(row, advance), size)), size);
 }
 
-/* A member computes those rows of its window that the step before has not. */
-static void schedule_member(Scheduler *scheduler, Block *block, Tensor *member, Expression *item, Expression *step) {
+static void schedule_member(Scheduler *scheduler, Block *block, Tensor *member, Expression *item, Expression *first) {
     const Group *group = member->group;
     Strip strip = group->strips[POSITION(group->members, member)];
-    int64_t window = window_rows(group, strip), kept = MAX(window - strip.scale * group->rows, 0);
-    Expression *origin = plus(times(step, strip.scale * group->rows), strip.low), *is_later = less(integer(0), step);
-    Expression *height = member->shape.at[strip.axis];
-    Expression *start = maximum(add(origin, choose(is_later, integer(kept), integer(0))), integer(0));
-    Expression *count = clamp(subtract(minimum(plus(origin, window), height), start), integer(0), integer(window));
+    Expression *start = plus(times(first, strip.scale), first_new_row(strip));
+    Expression *end = plus(times(plus(first, group->rows - 1), strip.scale), strip.high + 1);
+    Expression *most = subtract(end, start);
     Box box = whole_box(member->shape);
-    if (group->by_batch) {
+    if (item) {
         box.start.at[strip.batch_axis] = item;
         box.count.at[strip.batch_axis] = integer(1);
     }
-    box.start.at[strip.axis] = start == origin ? origin : block_let(block, start);
-    box.count.at[strip.axis] = block_let(block, count);
+    start = maximum(start, integer(0));
+    box.start.at[strip.axis] = block_let(block, start);
+    end = minimum(end, member->shape.at[strip.axis]);
+    box.count.at[strip.axis] = block_let(block, clamp(subtract(end, start), integer(0), most));
     schedule_kernel(block, &scheduler->map, scheduler->variant, member, box);
 }
 
 static void schedule_group(Scheduler *scheduler, Block *block, const Group *group) {
     Strip own = group->strips[group->members.count - 1];
     Expression *item = group->by_batch ? block_loop(&block, group->sink->shape.at[own.batch_axis]) : NULL;
-    Expression *step = block_loop(&block, ceiling_divide(group->sink->shape.at[own.axis], integer(group->rows)));
+    Expression *steps = ceiling_divide(plus(group->sink->shape.at[own.axis], group->lead), integer(group->rows));
+    Expression *step = block_loop(&block, steps), *first = plus(times(step, group->rows), -group->lead);
     for (int i = 0; i < group->members.count - 1; i++) {
         Tensor *member = group->members.items[i];
         Strip strip = group->strips[i];
@@ -60,14 +59,14 @@ static void schedule_group(Scheduler *scheduler, Block *block, const Group *grou
             continue;
         Storage *storage = storage_of(&scheduler->map, member);
         storage->origin = whole_box(member->shape).start;
-        storage->origin.at[strip.axis] = plus(times(step, strip.scale * group->rows), strip.low);
+        storage->origin.at[strip.axis] = plus(times(first, strip.scale), strip.low);
         if (item)
             storage->origin.at[strip.batch_axis] = item;
-        if (!is_constant(step) && window_rows(group, strip) > strip.scale * group->rows)
+        if (!is_constant(step) && first_new_row(strip) > strip.low)
             slide_window(block_when(block, less(integer(0), step)), storage, group, strip);
     }
     FOR_EACH (Tensor, member, group->members)
-        schedule_member(scheduler, block, member, item, step);
+        schedule_member(scheduler, block, member, item, first);
 }
 
 static void schedule_if(Scheduler *scheduler, Block *block, Tensor *tensor) {

@@ -8,10 +8,22 @@
 
 /* A core starts about two vector operations and two loads a cycle, and an operation takes four. */
 static const double per_cycle = 2, latency = 4;
+/* Even a load that hides behind arithmetic takes some of the front end. */
+static const double load_cost = 0.12;
 /* Bytes a cycle from the second cache, and from beyond it. */
 static const double near_bandwidth = 40, far_bandwidth = 16;
 
-enum { MOST_VECTORS = 8, MOST_ROWS = 14, MOST_WINDOW_ROWS = 8, LONGEST_UNROLLED = 7, SCALAR_COLUMNS = 4 };
+enum {
+    MOST_VECTORS = 8,
+    MOST_ROWS = 14,
+    MOST_WINDOW_ROWS = 8,
+    LONGEST_UNROLLED = 7,
+    SHORT_LOOP = 3,
+    SCALAR_COLUMNS = 4
+};
+
+/* Rows a multiple of this apart compete for the same few places in the first cache. */
+enum { CACHE_WAY_BYTES = 4096, CACHE_WAYS = 7 };
 
 bool fills_a_tile(Expression *count, int rows) {
     Polynomial terms;
@@ -30,7 +42,7 @@ static double tile_cycles(const Product *product, int rows, int vectors) {
     const Target *target = product->nest->program->target;
     double vector_bytes = (double)vectors * product->nest->variant->lanes * sizeof(float);
     double panel_bytes = vector_bytes * product->depth, size = rows * vectors;
-    double step = MAX(MAX(size, rows + vectors + 1) / per_cycle, latency) + 0.25;
+    double step = MAX(MAX(size, rows + vectors + 1) / per_cycle, latency) + load_cost * (rows + vectors + 2);
     if (panel_bytes > (double)target->first_cache)
         step = MAX(step,
                    vector_bytes / (panel_bytes > (double)target->second_cache * 0.7 ? far_bandwidth : near_bandwidth));
@@ -56,6 +68,7 @@ static TileShape choose_product_tile(const Nest *nest, Expression *panel, Expres
     TileShape best = {1, 1};
     double least = INFINITY;
     Expression *row_count = integer(1);
+    bool rows_collide = false;
     for (int counters = 0; counters < nest->outer.rank; counters++) {
         if (counters > 0) {
             Expression *counter = nest->outer.at[nest->outer.rank - 1 - counters];
@@ -63,10 +76,12 @@ static TileShape choose_product_tile(const Nest *nest, Expression *panel, Expres
                 break;
             Expression *stride = other->operation == OP_READ ? stride_along(other->operands[0], counter) : NULL;
             product.has_row_pointers = counters > 1 || !stride || !is_constant(stride);
+            rows_collide =
+                !product.has_row_pointers && stride->value.integer * type_info[other->type].size % CACHE_WAY_BYTES == 0;
             product.rows *= typical_extent(counter);
             row_count = multiply(row_count, extent_of(counter));
         }
-        int most_rows = product.has_row_pointers ? variant->address_registers : MOST_ROWS;
+        int most_rows = product.has_row_pointers ? variant->address_registers : rows_collide ? CACHE_WAYS : MOST_ROWS;
         for (int rows = 1; rows <= MIN(most_rows, row_count->maximum); rows++)
             for (int vectors = 1; vectors <= MOST_VECTORS && (rows + 1) * vectors < variant->registers; vectors++) {
                 /* Groups of four let the C compiler find vectors of its own. */
@@ -84,6 +99,10 @@ static TileShape choose_product_tile(const Nest *nest, Expression *panel, Expres
     double operand_bytes = product.columns * product.depth * type_info[panel->type].size;
     best.columns_first = operand_bytes > (double)nest->program->target->second_cache / 4;
     best.panel = panel;
+    /* A first layer has few channels, so its innermost loop would be too short to pay for itself. */
+    Expression *innermost = nest->inner.rank > 1 ? extent_of(last_of(nest->inner)) : NULL;
+    best.unrolled_counters =
+        variant->lanes > 1 && innermost && is_constant(innermost) && innermost->maximum <= SHORT_LOOP;
     return best;
 }
 

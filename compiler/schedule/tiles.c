@@ -6,7 +6,7 @@
 #include "schedule/tile_shape.h"
 
 /* A costlier epilogue runs as a loop over the stored tile, which keeps the C compiler quick. */
-enum { COSTLIEST_UNROLLED_EPILOGUE = 5 };
+enum { COSTLIEST_UNROLLED_EPILOGUE = 5, CACHE_LINE = 64 };
 
 typedef struct Tile {
     Nest nest;
@@ -15,6 +15,7 @@ typedef struct Tile {
     Expression *first_row, *first_column;
     Expression *columns; /* at most one vector's worth unless it is a constant */
     int rows;
+    Expression *pass, *passes; /* which of the tiles that share a panel this is, and how many there are */
 } Tile;
 
 static int vector_count(const Tile *tile) {
@@ -51,11 +52,30 @@ static void spread(const Tile *tile, Expression *formula, Expression **places) {
     }
 }
 
+/* Weights come from memory, so the tiles that use one panel fetch the next between them, at an even pace. */
+static void prefetch_next_panel(Block *block, const Tile *tile, Tuple looped) {
+    const Nest *nest = &tile->nest;
+    Expression *panel = tile->shape.panel;
+    if (!tile->shape.columns_first || nest->variant->lanes == 1 || panel->operation != OP_READ ||
+        panel->buffer->kind != BUFFER_WEIGHTS || typical_value(tile->passes) < 2)
+        return;
+    int64_t width = (int64_t)tile->shape.vectors * nest->variant->lanes;
+    Expression *start = expression_replace(panel->operands[0], last_of(nest->outer), plus(tile->first_column, width));
+    for (int i = 0; i < nest->inner.rank; i++)
+        start = expression_replace(start, nest->inner.at[i], integer(0));
+    int64_t pace = MIN((width - 1) / typical_value(tile->passes) + 1, CACHE_LINE / type_info[panel->type].size);
+    Tuple extents = extents_of(looped);
+    Expression *step = add(multiply(tile->pass, tuple_product(extents)), flatten_index(looped, extents));
+    block_add(block, STATEMENT_PREFETCH, read_buffer(panel->buffer, add(start, times(step, pace))));
+}
+
 static void accumulate(Block *block, const Tile *tile, Expression **totals) {
     const Nest *nest = &tile->nest;
     int looped = nest->inner.rank - tile->shape.unrolled_counters, count = tile->rows * vector_count(tile);
     Tuple unrolled = tuple_slice(nest->inner, looped, nest->inner.rank), extents = extents_of(unrolled);
-    Statement *update = block_add(open_loops(block, tuple_slice(nest->inner, 0, looped)), STATEMENT_ASSIGN, NULL);
+    block = open_loops(block, tuple_slice(nest->inner, 0, looped));
+    prefetch_next_panel(block, tile, tuple_slice(nest->inner, 0, looped));
+    Statement *update = block_add(block, STATEMENT_ASSIGN, NULL);
     for (int i = 0; i < count; i++)
         statement_pair(update, totals[i], totals[i]);
     for (int64_t step = 0; step < tuple_product(extents)->value.integer; step++) {
@@ -143,7 +163,10 @@ static void walk_rows(Block *block, Tile tile) {
     for (int is_short = 0; is_short <= !is_true(is_enough); is_short++) {
         Block *loop = block_when(block, is_short ? opposite(is_enough) : is_enough);
         tile.rows = is_short ? 1 : tile.shape.rows;
-        tile.first_row = times(block_loop(&loop, ceiling_divide(count, integer(tile.rows))), tile.rows);
+        Expression *tiles = ceiling_divide(count, integer(tile.rows)), *number = block_loop(&loop, tiles);
+        tile.pass = add(multiply(flatten_index(others, extents_of(others)), tiles), number);
+        tile.passes = multiply(tuple_product(extents_of(others)), tiles);
+        tile.first_row = times(number, tile.rows);
         if (!is_value(modulo(count, integer(tile.rows)), 0))
             tile.first_row = block_let(loop, maximum(minimum(tile.first_row, subtract(count, height)), integer(0)));
         if (tile.shape.columns_first)
