@@ -73,3 +73,17 @@ def test_two_models_from_two_threads_on_dirty_misaligned_workspaces(tmp_path, sa
     if not sanitized:
         assert all(foreign_symbols(built) <= PROCESSOR_RECORD for built in objects)
         assert not any(writable_sections(built) for built in objects)
+
+
+def test_quantized_inputs_and_outputs_state_their_scale(tmp_path):
+    constants = {"shape": [4, 2], "a": np.float32(0.25), "b": np.int8(-3), "c": np.float32(0.1), "d": np.uint8(200)}
+    nodes = [
+        node("Reshape", "x shape", "moved"),
+        node("DequantizeLinear", "moved a b", "real"),
+        node("QuantizeLinear", "real c d", "steps"),
+        node("Transpose", "steps", "y"),
+    ]
+    source = compile_model(make_model(nodes, {"x": (np.int8, [8])}, ["y"], constants), tmp_path)
+    header = source.with_suffix(".h").read_text()
+    for line in "X_SCALE 0.25f", "X_ZERO_POINT (-3)", "Y_SCALE 0.100000001f", "Y_ZERO_POINT (200)":
+        assert f"#define MODEL_{line}\n" in header

@@ -66,7 +66,7 @@ static const char *measure_text(Unit *unit, const Signature *signature) {
 
 static const char *size_text(const Signature *signature, int position) {
     const Size *size = signature->sizes.items[position];
-    return is_constant(size->value) ? size_macro(signature, size) : arena_format("sizes[%d]", position);
+    return is_constant(size->value) ? macro_name(signature, size->name) : arena_format("sizes[%d]", position);
 }
 
 static void append_size_functions(GString *out, const Signature *signature, bool measures) {

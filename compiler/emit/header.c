@@ -1,6 +1,7 @@
 #include "base/embedded.h"
 #include "base/text.h"
 #include "emit/emit.h"
+#include "emit/printer.h"
 #include "emit/signature.h"
 
 #include <inttypes.h>
@@ -24,10 +25,22 @@ static bool is_bounded(const Program *program) {
 static void declare_size(GString *out, const Signature *signature, const Size *size) {
     bool is_workspace = size == signature->sizes.items[0];
     if (is_constant(size->value) || (is_workspace && is_bounded(signature->program)))
-        g_string_append_printf(out, "#define %s %" PRId64 "\n", size_macro(signature, size), size->value->maximum);
+        g_string_append_printf(out, "#define %s %" PRId64 "\n", macro_name(signature, size->name),
+                               size->value->maximum);
     if (!is_constant(size->value) || is_workspace)
         g_string_append_printf(out, "size_t %s_%s(%s);\n", signature->prefix, size->name,
                                dimension_parameters(signature, false));
+}
+
+static void describe_tensor(GString *out, const Signature *signature, const Argument *argument) {
+    g_string_append_printf(out, "\n/* %s */\n", argument->description);
+    const Tensor *tensor = argument->buffer->tensor;
+    if (!tensor->scale)
+        return;
+    const char *stem = macro_name(signature, argument->identifier);
+    g_string_append_printf(out, "#define %s_SCALE %s\n#define %s_ZERO_POINT (%s)\n", stem,
+                           literal_text(TYPE_FLOAT, tensor->scale->value), stem,
+                           literal_text(TYPE_INT32, tensor->zero_point->value));
 }
 
 static const char *declarations_text(const Signature *signature) {
@@ -42,7 +55,7 @@ static const char *declarations_text(const Signature *signature) {
     for (int i = 0; i < signature->sizes.count; i++) {
         FOR_EACH (Argument, argument, signature->arguments)
             if ((argument->role == ROLE_INPUT || argument->role == ROLE_OUTPUT) && argument->count == i)
-                g_string_append_printf(sizes, "\n/* %s */\n", argument->description);
+                describe_tensor(sizes, signature, argument);
         declare_size(sizes, signature, signature->sizes.items[i]);
     }
     FOR_EACH (Argument, argument, signature->arguments)

@@ -157,8 +157,8 @@ Signature signature_of(const Program *program) {
     return signature;
 }
 
-const char *size_macro(const Signature *signature, const Size *size) {
-    return arena_format("%s_%s", signature->macro_prefix, in_capitals(size->name));
+const char *macro_name(const Signature *signature, const char *name) {
+    return arena_format("%s_%s", signature->macro_prefix, in_capitals(name));
 }
 
 static const char *parameters(const Signature *signature, Role last, bool internal, const char *separator) {

@@ -30,7 +30,7 @@ typedef struct Signature {
 } Signature;
 
 Signature signature_of(const Program *program);
-const char *size_macro(const Signature *signature, const Size *size);
+const char *macro_name(const Signature *signature, const char *name);
 /* The parameters of the size functions, and of the run function. */
 const char *dimension_parameters(const Signature *signature, bool internal);
 const char *run_parameters(const Signature *signature, bool internal);

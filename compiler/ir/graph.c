@@ -131,6 +131,9 @@ Tensor *graph_copy(Graph *graph, Tensor *tensor, Region *region) {
     Tensor fields = {TENSOR_COMPUTE, tensor->type, tensor->shape, region, .is_kept = true};
     fields.body = cast(tensor->type, load(tensor, axes_of(tensor->shape)));
     fields.hash = hash_mix(structure_hash(&fields), (uint64_t)region->number);
+    const Tensor *source = !tensor->scale && fields.body->operation == OP_LOAD ? fields.body->tensor : tensor;
+    fields.scale = source->scale;
+    fields.zero_point = source->zero_point;
     tensor_add_origins(&fields, tensor->origins);
     return tensor_new(graph, fields);
 }

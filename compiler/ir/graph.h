@@ -38,6 +38,8 @@ struct Tensor {
     TextList origins; /* the ONNX nodes it came from */
     uint64_t hash;
 
+    Expression *scale, *zero_point; /* constants, where its integers are known to stand for reals */
+
     bool is_constant; /* known at compile time, though `data` is only filled on demand */
     const void *data; /* dense and row-major */
 

@@ -25,10 +25,13 @@ static TensorList needed_by(Tensor *tensor) {
     /* A constant is evaluated on demand, so what it is made from is no part of the program. */
     if (tensor->is_constant)
         return found;
-    FOR_EACH (Tensor, operand, tensor->operands)
-        PUSH_UNIQUE(found, operand);
+    /* Sizes come first, since the places of the operands depend on them. */
     for (int i = 0; i < tensor->shape.rank; i++)
         add_mentioned(tensor->shape.at[i], &found);
+    for (int i = 0; i < tensor->target.rank; i++)
+        add_mentioned(tensor->target.at[i], &found);
+    FOR_EACH (Tensor, operand, tensor->operands)
+        PUSH_UNIQUE(found, operand);
     for (int i = 0; i < tensor->reduction.rank; i++)
         add_mentioned(tensor->reduction.at[i], &found);
     Formulas formulas = tensor_formulas(tensor);

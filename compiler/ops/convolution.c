@@ -94,7 +94,10 @@ static void build_quantized_convolution(Node *node) {
     Type type = input(node, Y_ZERO)->type;
     Expression *zero = cast(TYPE_INT32, scalar_of(node, input(node, Y_ZERO), "the result's zero point"));
     Expression *steps = binary(OP_REQUANTIZE, sum, load(scale, TUPLE(convolution.channel)));
-    set_output(node, 0, graph_map(node->graph, type, convolution.shape, saturated(type, steps, zero)));
+    Tensor *result = graph_map(node->graph, type, convolution.shape, saturated(type, steps, zero));
+    note_quantization(input(node, X), x_scale, tensor_element(input(node, X_ZERO), 0));
+    note_quantization(result, y_scale, zero);
+    set_output(node, 0, result);
 }
 
 const Operator convolution_operators[] = {

@@ -10,6 +10,14 @@ Expression *saturated(Type type, Expression *steps, Expression *zero_point) {
     return add(clamp(steps, low, high), zero_point);
 }
 
+void note_quantization(Tensor *tensor, Expression *scale, Expression *zero_point) {
+    Expression *element = own_element(tensor);
+    if (element->operation == OP_LOAD && is_constant(scale) && is_constant(zero_point)) {
+        element->tensor->scale = cast(TYPE_FLOAT, scale);
+        element->tensor->zero_point = cast(TYPE_INT32, zero_point);
+    }
+}
+
 void require_zero_point_type(const Tensor *zero_point, const Tensor *tensor) {
     if (zero_point && zero_point->type != tensor->type)
         refuse("a zero point has the type %s, but its tensor has %s", type_info[zero_point->type].name,
@@ -62,6 +70,7 @@ static void build_quantize(Node *node) {
     Expression *steps = unary(OP_ROUND, rounded_to(node, precision, divide(value, scale)));
     Tensor *result = graph_map(node->graph, type, x->shape, saturated(type, steps, zero_point_as(node, steps->type)));
     require_zero_point_type(zero_point, result);
+    note_quantization(result, scale, zero_point_as(node, TYPE_INT32));
     set_output(node, 0, result);
 }
 
@@ -69,6 +78,7 @@ static void build_dequantize(Node *node) {
     Tensor *x = input(node, 0);
     Type type = type_attribute(node, "output_dtype", input(node, 1)->type, REALS);
     Expression *scale = cast(computed_type(type), parameter_of(node, input(node, 1), "the scale"));
+    note_quantization(x, scale, zero_point_as(node, TYPE_INT32));
     Expression *steps = subtract(cast(TYPE_INT32, own_element(x)), zero_point_as(node, TYPE_INT32));
     set_output(node, 0, graph_map(node->graph, type, x->shape, multiply(cast(scale->type, steps), scale)));
 }

@@ -20,6 +20,11 @@ static bool is_loaded_by(Tensor *user, const Tensor *tensor) {
 static bool fits_inside(Tensor *piece, Tensor *whole) {
     if (!is_movable(piece, whole))
         return false;
+    /* For another user it might be computed before the sizes that fix its place have been found. */
+    Tuple unused = SCALAR_SHAPE;
+    unsigned uses = tuple_product(storage_owner(whole, &unused)->shape)->uses | tuple_product(piece->shape)->uses;
+    if (uses & USES_SIZE && piece->users.count > 1)
+        return false;
     /* A scatter overwrites its operand. */
     if (whole->kind == TENSOR_SCATTER &&
         (piece->users.count > 1 || piece->operands.count || is_loaded_by(whole, piece)))
