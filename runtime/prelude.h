@@ -16,3 +16,12 @@
 #else
 #define ONNXCC_INLINE static inline
 #endif
+
+typedef const char *onnxcc_text;
+
+/* What a routine returns. These are the model's statuses. */
+enum { ONNXCC_OK = 0, ONNXCC_BAD_SHAPE = 3, ONNXCC_BAD_INDEX = 6, ONNXCC_NO_ROOM = 7, ONNXCC_BAD_TEXT = 8 };
+
+/* The parameters of every routine: dense row-major tensors, plain numbers, and the heap for onnxcc_text_room. */
+#define ONNXCC_ROUTINE_PARAMETERS                                                                                      \
+    const void *const *inputs, void *const *outputs, const ptrdiff_t *sizes, ptrdiff_t *heap

@@ -117,3 +117,77 @@ ONNXCC_INLINE bool onnxcc_overlaps(const void *first, size_t first_size, const v
     uintptr_t a = (uintptr_t)first, b = (uintptr_t)second;
     return first_size != 0 && second_size != 0 && (a < b ? b - a < first_size : a - b < second_size);
 }
+
+/* How a float of at most 8 bits spends its special codes: 0 has none; 1 has NaN as its largest; 2 follows IEEE 754;
+   3 has NaN in place of -0; 4 is a bare exponent, with NaN as its largest. */
+ONNXCC_INLINE float onnxcc_widen_small(uint8_t code, int bits, int mantissa_bits, int bias, int style) {
+    uint32_t sign = (uint32_t)(code >> (bits - 1) & 1) << 31, all = (1u << (bits - 1)) - 1, magnitude = code & all;
+    uint32_t one = 1u << mantissa_bits;
+    if (style == 4)
+        return onnxcc_float_from_bits(code == 0xff ? 0x7fc00000u : code == 0 ? 0x400000u : (uint32_t)code << 23);
+    if ((style == 1 && magnitude == all) || (style == 2 && magnitude > all + 1 - one) || (style == 3 && code == 0x80))
+        return onnxcc_float_from_bits(sign | 0x7fc00000u);
+    if (style == 2 && magnitude == all + 1 - one)
+        return onnxcc_float_from_bits(sign | 0x7f800000u);
+    if (magnitude >= one)
+        return onnxcc_float_from_bits(sign | ((magnitude << (23 - mantissa_bits)) + ((uint32_t)(127 - bias) << 23)));
+    float unit = onnxcc_float_from_bits((uint32_t)(128 - bias - mantissa_bits) << 23);
+    return onnxcc_float_from_bits(sign | onnxcc_bits_of_float((float)magnitude * unit));
+}
+
+/* What is too large becomes infinity, or else NaN, or else the largest number. */
+ONNXCC_INLINE uint8_t onnxcc_narrow_small(float value, int bits, int mantissa_bits, int bias, int style) {
+    uint32_t given = onnxcc_bits_of_float(value), magnitude = given & 0x7fffffffu, all = (1u << (bits - 1)) - 1;
+    uint32_t sign = given >> 31 << (bits - 1), largest = all - (style == 1) - ((uint32_t)(style == 2) << mantissa_bits);
+    int below = 128 - bias - (int)(magnitude >> 23), shift = 23 - mantissa_bits;
+    if (style == 4)
+        return (uint8_t)(given == 0 || given >= 0x7f400000u ? 0xff : (given + 0x400000u - (given < 0x800000u)) >> 23);
+    uint64_t code = below <= 0   ? onnxcc_shift_rounding(magnitude - ((uint32_t)(127 - bias) << 23), shift)
+                    : below < 30 ? onnxcc_shift_rounding((magnitude & 0x7fffffu) | 0x800000u, shift + below)
+                                 : 0;
+    if (magnitude > 0x7f800000u && style % 2 == 0)
+        return (uint8_t)(style == 0 ? sign ^ (all + 1) : sign | (all - 1));
+    if (style == 3)
+        return (uint8_t)(code > largest ? 0x80 : code == 0 ? 0 : sign | code);
+    return (uint8_t)(sign | (code > largest ? largest + (style != 0) : code));
+}
+
+ONNXCC_INLINE bool onnxcc_same_text(const char *a, const char *b) {
+    while (*a && *a == *b) {
+        a++;
+        b++;
+    }
+    return *a == *b;
+}
+
+/* Takes room for new text from a call's heap, which starts with the bytes used and the bytes it has. NULL if full. */
+ONNXCC_INLINE char *onnxcc_text_room(ptrdiff_t *heap, ptrdiff_t bytes) {
+    if (bytes > heap[1] - heap[0])
+        return NULL;
+    heap[0] += bytes;
+    return (char *)(heap + 2) + heap[0] - bytes;
+}
+
+/* Well-formed UTF-8: no overlong form, no surrogate and nothing past U+10FFFF. */
+ONNXCC_INLINE bool onnxcc_is_text(const char *const *texts, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        const unsigned char *at = (const unsigned char *)texts[i];
+        if (!at)
+            return false;
+        while (*at) {
+            uint32_t code = *at++;
+            int more = code < 0x80 ? 0 : code < 0xe0 ? 1 : code < 0xf0 ? 2 : 3;
+            uint32_t least = more == 1 ? 0x80 : more == 2 ? 0x800 : more == 3 ? 0x10000 : 0;
+            if (more && (code < 0xc0 || code > 0xf4))
+                return false;
+            for (code &= more ? 0x3fu >> more : 0x7f; more > 0; more--) {
+                if ((*at & 0xc0) != 0x80)
+                    return false;
+                code = code << 6 | (*at++ & 0x3f);
+            }
+            if (code < least || code > 0x10ffff || code >> 11 == 0x1b)
+                return false;
+        }
+    }
+    return true;
+}

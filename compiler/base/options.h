@@ -3,7 +3,7 @@
 
 #include "base/arena.h"
 
-enum { DEFAULT_CAPACITY = 4096 };
+enum { DEFAULT_CAPACITY = 4096, DEFAULT_TEXT_CAPACITY = 1 << 20 };
 
 /* --dim NAME=MINIMUM..MAXIMUM */
 typedef struct DimensionOption {
@@ -23,6 +23,11 @@ typedef struct CapacityOption {
     int64_t count;
 } CapacityOption;
 
+/* --bind INPUT=VALUE, and --state INPUT=OUTPUT, where the names may hold a `*`. */
+typedef struct PairOption {
+    const char *input, *value;
+} PairOption;
+
 typedef enum Goal { GOAL_DEFAULT, GOAL_SPEED, GOAL_SIZE } Goal;
 
 typedef struct Options {
@@ -33,7 +38,13 @@ typedef struct Options {
     LIST(DimensionOption *) dimensions;
     LIST(ShapeOption *) shapes;
     LIST(CapacityOption *) capacities;
-    const char *dump_after; /* a pass's name, or "all" */
-    int64_t strip_rows;     /* rows that a group handles per step; 0 lets the compiler choose */
-    const char *summary;    /* the options that shape the output, as text for the banner */
+    LIST(PairOption *) bindings;
+    LIST(PairOption *) states;
+    TextList outputs;      /* --output; empty for the graph's own */
+    int64_t text_capacity; /* bytes; 0 is the default */
+    bool weights_in_file;
+    bool accepts_newer_opset; /* read it as the newest that is known */
+    const char *dump_after;   /* a pass's name, or "all" */
+    int64_t strip_rows;       /* rows that a group handles per step; 0 lets the compiler choose */
+    const char *summary;      /* the options that shape the output, as text for the banner */
 } Options;

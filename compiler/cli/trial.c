@@ -22,7 +22,7 @@ Status trial_answer(Trial *trial, Reference *reference) {
             reference->plain = import_model(reference->compiled->options);
         if (!answers) {
             answers = NEW_ARRAY(Array, count);
-            Status status = evaluate_graph(reference->plain, trial->dimensions, trial->inputs, answers);
+            Status status = evaluate_graph(reference->plain, trial->dimensions, trial->seed, trial->inputs, answers);
             if (status != STATUS_OK)
                 return status;
         }

@@ -6,6 +6,7 @@
 typedef struct Trial {
     const char *label; /* safe on a terminal */
     int64_t *dimensions;
+    uint64_t seed; /* for a model that draws random numbers */
     Array *inputs;
     Array *expected; /* of TYPE_NONE until it is known */
 } Trial;

@@ -13,3 +13,6 @@ void emit_header(FILE *out, const Program *program);
 /* The source repeats the header's declarations, so it compiles alone. Defining ONNXCC_FORCE_<VARIANT> builds that
    variant only. */
 void emit_source(FILE *out, const Program *program);
+/* The file that `--weights file` puts beside the source, or NULL if there is none. */
+const char *weights_file_name(const Program *program);
+void emit_weights_file(FILE *out, const Program *program);

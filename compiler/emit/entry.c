@@ -94,7 +94,8 @@ static const char *pointer_checks(Unit *unit, const Signature *signature) {
     Printer printer;
     printer_begin(&printer, unit, NULL, 0);
     print_refusal(&printer, "!workspace", STATUS_NULL);
-    for (int i = unit->program->graph->dimensions.count; i < signature->arguments.count; i++) {
+    int first = unit->program->graph->dimensions.count + unit->program->graph->takes_seed;
+    for (int i = first; i < signature->arguments.count; i++) {
         const Argument *argument = signature->arguments.items[i];
         const char *name = argument->internal, *bytes = bytes_text(signature, argument);
         Expression *count = argument->buffer->count;
@@ -106,11 +107,16 @@ static const char *pointer_checks(Unit *unit, const Signature *signature) {
                           STATUS_NULL);
         const char *overlaps =
             arena_format("onnxcc_overlaps(%s, %s, workspace, %s)", name, bytes, size_text(signature, 0));
-        for (int j = unit->program->graph->dimensions.count; j < i && argument->role != ROLE_INPUT; j++)
-            overlaps = arena_format("%s ||\n        onnxcc_overlaps(%s, %s, %s, %s)", overlaps, name, bytes,
-                                    signature->arguments.items[j]->internal,
-                                    bytes_text(signature, signature->arguments.items[j]));
+        for (int j = first; j < i; j++)
+            if (argument->role != ROLE_INPUT || signature->arguments.items[j]->role != ROLE_INPUT)
+                overlaps = arena_format("%s ||\n        onnxcc_overlaps(%s, %s, %s, %s)", overlaps, name, bytes,
+                                        signature->arguments.items[j]->internal,
+                                        bytes_text(signature, signature->arguments.items[j]));
         print_refusal(&printer, overlaps, STATUS_OVERLAP);
+        if (argument->role == ROLE_INPUT && argument->buffer->type == TYPE_STRING)
+            print_refusal(&printer,
+                          arena_format("!onnxcc_is_text(%s, %s)", name, size_text(signature, argument->count)),
+                          STATUS_TEXT);
     }
     return printer_end(&printer);
 }

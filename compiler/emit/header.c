@@ -54,7 +54,7 @@ static const char *declarations_text(const Signature *signature) {
                    : "/* Bytes of workspace. */\n");
     for (int i = 0; i < signature->sizes.count; i++) {
         FOR_EACH (Argument, argument, signature->arguments)
-            if ((argument->role == ROLE_INPUT || argument->role == ROLE_OUTPUT) && argument->count == i)
+            if (is_tensor(argument) && argument->count == i)
                 describe_tensor(sizes, signature, argument);
         declare_size(sizes, signature, signature->sizes.items[i]);
     }

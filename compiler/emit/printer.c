@@ -53,8 +53,8 @@ const char *leaf_name(Printer *printer, Expression *leaf) {
     if (name)
         return name;
     if (!printer->caller) {
-        g_assert(leaf->operation == OP_DIMENSION);
-        return dimension_name(leaf);
+        g_assert(leaf->operation == OP_DIMENSION || leaf->operation == OP_SEED);
+        return leaf->operation == OP_SEED ? "seed" : dimension_name(leaf);
     }
     Parameter *parameter = parameter_for(printer, leaf);
     if (!parameter->name)
@@ -78,6 +78,9 @@ const char *buffer_pointer(Printer *printer, Buffer *buffer, bool is_written) {
     }
     if (buffer->kind == BUFFER_WEIGHTS) {
         PUSH_UNIQUE(printer->unit->weights, buffer);
+        if (is_in_weights_file(buffer))
+            return arena_format("((const %s *)(onnxcc_weights_file() + %" PRId64 "))", type,
+                                buffer->offset->value.integer);
         return arena_format("onnxcc_weights_%d.values", POSITION(printer->unit->weights, buffer));
     }
     if (buffer->kind == BUFFER_WORKSPACE)

@@ -16,6 +16,7 @@ typedef struct Unit {
     LIST(Function *) functions;
     GHashTable *function_by_text;
     BufferList weights;
+    TextList routine_files;
     bool tests_for_nan;
 } Unit;
 
@@ -62,6 +63,9 @@ const char *atom_text(Printer *printer, Expression *value);
 const char *vector_text(Printer *printer, Expression *value);
 const char *address_text(Printer *printer, Expression *read, bool is_written);
 const char *literal_text(Type type, Scalar value);
+static inline bool is_plain_in_literal(int byte) {
+    return g_ascii_isprint(byte) && byte != '"' && byte != '\\' && byte != '?';
+}
 
 /* One operation, without regard to sharing. */
 const char *spell_scalar(Printer *printer, Expression *value);

@@ -20,6 +20,7 @@ const char *runtime_text(const char *path, const Variant *variant, const char *c
     g_autoptr(GString) file =
         g_string_new(strstr(embedded_file(path), "#pragma once\n\n") + strlen("#pragma once\n\n"));
     g_string_replace(file, "#include \"prelude.h\"\n\n", "", 0);
+    g_string_replace(file, "#include \"scalar.h\"\n\n", "", 0);
     if (variant) {
         g_string_replace(file, "vector_", arena_format("%s_", variant->name), 0);
         g_string_replace(file, "VECTOR_", arena_format("%s_", variant_macro("", variant)), 0);

@@ -19,13 +19,23 @@ static const char *real_literal(Type type, double value) {
     return arena_format("%s%s%s", digits, strpbrk(digits, ".e") ? "" : ".0", type == TYPE_FLOAT ? "f" : "");
 }
 
+/* C promises literals of 4095 bytes, which covers any label or word. */
+static const char *text_literal(const char *text) {
+    GString *out = g_string_new("\"");
+    for (const char *at = text; *at; at++)
+        g_string_append_printf(out, is_plain_in_literal(*at) ? "%c" : "\\%03o", (unsigned char)*at);
+    return arena_take(g_string_append_c(out, '"'));
+}
+
 const char *literal_text(Type type, Scalar value) {
+    if (type == TYPE_STRING)
+        return text_literal(value.text);
     if (type == TYPE_FLOAT || type == TYPE_DOUBLE)
         return real_literal(type, value.real);
     if (type_is_real(type)) {
         uint16_t bits;
         scalar_write(type, &bits, 0, value);
-        return arena_format("0x%04x", bits);
+        return arena_format("0x%02x", type_info[type].size == 1 ? *(uint8_t *)&bits : bits);
     }
     if (type == TYPE_BOOL)
         return value.integer ? "true" : "false";
@@ -58,9 +68,17 @@ static const char *infix(Printer *printer, const char *symbol, const Expression 
 
 static const char *spell_cast(Printer *printer, Expression *e) {
     Type to = e->type, from = e->operands[0]->type;
+    const TypeInfo *small = &type_info[type_info[to].format.bits ? to : from], *wide = &type_info[to];
+    if (small->format.bits)
+        return arena_format("onnxcc_%s_small(%s, %d, %d, %d, %d)", small == wide ? "narrow" : "widen",
+                            value_text(printer, e->operands[0]), small->format.bits, small->format.mantissa_bits,
+                            small->format.bias, small->format.style);
+    if (wide->packed_bits)
+        return arena_format("(%s)(((%s & %d) ^ %d) - %d)", wide->spelling, operand_text(printer, e->operands[0]),
+                            (int)(wide->maximum - wide->minimum), (int)-wide->minimum, (int)-wide->minimum);
     if (type_info[to].computed_as != to)
         return call(printer, arena_format("onnxcc_narrow_%s", type_info[to].name), e);
-    if (type_info[from].computed_as != from)
+    if (type_is_real(from) && type_info[from].computed_as != from)
         return call(printer, arena_format("onnxcc_widen_%s", type_info[from].name), e);
     if (to == TYPE_BOOL)
         return arena_format("%s != 0", operand_text(printer, e->operands[0]));
@@ -148,6 +166,11 @@ const char *spell_scalar(Printer *printer, Expression *e) {
     }
     case OP_CAST:
         return spell_cast(printer, e);
+    case OP_REINTERPRET:
+        if (e->type == TYPE_BOOL)
+            return arena_format("%s != 0", operand_text(printer, e->operands[0]));
+        return arena_format("((union { %s from; %s to; }){%s}).to", type_info[e->operands[0]->type].spelling,
+                            type_info[e->type].spelling, value_text(printer, e->operands[0]));
     case OP_SELECT: {
         TextList texts = spell_operands(printer, e, operand_text);
         return arena_format("%s ? %s : %s", texts.items[0], texts.items[1], texts.items[2]);
@@ -158,7 +181,8 @@ const char *spell_scalar(Printer *printer, Expression *e) {
     case OP_LESS:
     case OP_LESS_EQUAL:
     case OP_EQUAL:
-        return infix(printer, info->symbol, e);
+        return e->operands[0]->type == TYPE_STRING ? call(printer, "onnxcc_same_text", e)
+                                                   : infix(printer, info->symbol, e);
     case OP_MULTIPLY_ADD:
         return call(printer, "onnxcc_multiply_add", e);
     case OP_NEGATE:

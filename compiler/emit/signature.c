@@ -98,17 +98,29 @@ static const char *shape_text(Tuple shape) {
 }
 
 static void add_tensor(Signature *signature, Buffer *buffer, const char *name) {
-    bool is_input = buffer->kind == BUFFER_INPUT;
-    const char *description = arena_format("%s \"%s\": %s[%s]", is_input ? "input" : "output", name,
-                                           type_info[buffer->type].name, shape_text(buffer->tensor->shape));
+    const Tensor *tensor = buffer->tensor;
+    Role role = buffer->kind == BUFFER_OUTPUT                   ? ROLE_OUTPUT
+                : CONTAINS(signature->program->outputs, buffer) ? ROLE_STATE
+                                                                : ROLE_INPUT;
+    const char *description = arena_format("%s \"%s\": %s[%s]",
+                                           role == ROLE_INPUT   ? "input"
+                                           : role == ROLE_STATE ? "state"
+                                                                : "output",
+                                           name, type_info[tensor->type].name, shape_text(tensor->shape));
+    if (tensor->held.rank)
+        description = arena_format("%s, laid out as [%s]", description, shape_text(tensor->held));
+    if (type_info[tensor->type].packed_bits)
+        description = arena_format("%s, packed; its count is in bytes", description);
+    const char *type = arena_format("%s%s *", role == ROLE_INPUT ? "const " : "", type_info[buffer->type].spelling);
+    if (buffer->type == TYPE_STRING)
+        type = role == ROLE_INPUT ? "const char *const *" : "const char **";
     add_argument(signature,
-                 (Argument){is_input ? ROLE_INPUT : ROLE_OUTPUT, NULL, argument_name(buffer),
-                            arena_format("%s%s *", is_input ? "const " : "", type_info[buffer->type].spelling),
-                            text_in_comment(description), .buffer = buffer});
+                 (Argument){role, NULL, argument_name(buffer), type, text_in_comment(description), .buffer = buffer});
 }
 
 static void add_tensor_sizes(Signature *signature, Argument *argument) {
-    Tuple shape = argument->buffer->tensor->shape;
+    const Tensor *tensor = argument->buffer->tensor;
+    Tuple shape = tensor->held.rank ? tensor->held : tensor->shape;
     bool is_found = is_found_size(tuple_product(shape));
     argument->count = signature->sizes.count;
     add_size(signature, arena_format("%s_%s", argument->identifier, is_found ? "capacity" : "count"),
@@ -129,17 +141,27 @@ Signature signature_of(const Program *program) {
                                             text_in_comment(description), dimension});
         PUSH(names, dimension->name);
     }
+    if (graph->takes_seed) {
+        add_argument(&signature,
+                     (Argument){ROLE_SEED, NULL, "seed", "uint64_t ", "the same seed draws the same numbers"});
+        PUSH(names, "seed");
+    }
+    int first_tensor = names.count;
+    FOR_EACH (Buffer, input, program->inputs) {
+        PUSH(names, graph->input_names.items[input->argument]);
+        add_tensor(&signature, input, names.items[names.count - 1]);
+    }
+    FOR_EACH (Buffer, output, program->outputs)
+        if (output->kind == BUFFER_OUTPUT) {
+            PUSH(names, graph->output_names.items[output->argument]);
+            add_tensor(&signature, output, names.items[names.count - 1]);
+        }
     BufferList found_buffers = {0};
     FOR_EACH (Buffer, buffer, program->buffers)
-        if (buffer->kind <= BUFFER_OUTPUT && buffer->tensor) {
-            PUSH(names,
-                 (buffer->kind == BUFFER_INPUT ? graph->input_names : graph->output_names).items[buffer->argument]);
-            add_tensor(&signature, buffer, names.items[names.count - 1]);
-        } else if (buffer->kind == BUFFER_OUTPUT) {
+        if (buffer->kind == BUFFER_OUTPUT && !buffer->tensor)
             PUSH(found_buffers, buffer);
-        }
     /* Until it is named, a found size holds the place of its output in `count`. */
-    for (int i = graph->dimensions.count, found = 0; i < names.count; i++) {
+    for (int i = first_tensor, found = 0; i < names.count; i++) {
         Tuple shape = signature.arguments.items[i]->buffer->tensor->shape;
         for (int k = 0; k < shape.rank && found < found_buffers.count; k++)
             if (is_found_size(shape.at[k])) {
@@ -152,7 +174,7 @@ Signature signature_of(const Program *program) {
     }
     name_arguments(&signature, names);
     add_size(&signature, "workspace_size", program->workspace_size);
-    for (int i = graph->dimensions.count; i < names.count; i++)
+    for (int i = first_tensor; i < names.count; i++)
         add_tensor_sizes(&signature, signature.arguments.items[i]);
     return signature;
 }

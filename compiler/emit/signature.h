@@ -3,7 +3,7 @@
 
 #include "schedule/program.h"
 
-typedef enum Role { ROLE_DIMENSION, ROLE_INPUT, ROLE_OUTPUT, ROLE_FOUND_SIZE } Role;
+typedef enum Role { ROLE_DIMENSION, ROLE_SEED, ROLE_INPUT, ROLE_STATE, ROLE_OUTPUT, ROLE_FOUND_SIZE } Role;
 
 typedef struct Argument {
     Role role;
@@ -28,6 +28,10 @@ typedef struct Signature {
     LIST(Argument *) arguments;
     LIST(Size *) sizes; /* the workspace's is first */
 } Signature;
+
+static inline bool is_tensor(const Argument *argument) {
+    return argument->role >= ROLE_INPUT && argument->role <= ROLE_OUTPUT;
+}
 
 Signature signature_of(const Program *program);
 const char *macro_name(const Signature *signature, const char *name);

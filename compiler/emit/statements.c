@@ -1,6 +1,7 @@
 /* Statements in C. A kernel becomes a function of whatever it uses, and kernels with equal text share one. */
 #include "base/text.h"
 #include "emit/printer.h"
+#include "ir/call.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -67,6 +68,14 @@ static const char *function_for(Printer *kernel, const char *body, TextList orig
     return function->name;
 }
 
+static void print_status_check(Printer *printer, const char *call) {
+    const char *status = fresh_name(printer, "status");
+    print_line(printer, "const int %s = %s;", status, call);
+    print_line(printer, "if (%s != %s_OK)", status, printer->unit->macro_prefix);
+    print_line(printer, "    return %s;", status);
+    printer->may_fail = true;
+}
+
 static void print_kernel(Printer *printer, const Statement *statement) {
     Printer kernel;
     printer_begin(&kernel, printer->unit, printer, printer->variant_number);
@@ -78,14 +87,10 @@ static void print_kernel(Printer *printer, const Statement *statement) {
     FOR_EACH (Parameter, parameter, kernel.parameters)
         g_string_append_printf(arguments, "%s%s", arguments->len ? ", " : "", parameter->argument);
     const char *call = arena_format("%s(%s)", name, arena_take(arguments));
-    if (!kernel.may_fail) {
+    if (kernel.may_fail)
+        print_status_check(printer, call);
+    else
         print_line(printer, "%s;", call);
-        return;
-    }
-    const char *status = fresh_name(printer, "status");
-    print_line(printer, "const int %s = %s;", status, call);
-    print_line(printer, "if (%s != %s_OK)", status, printer->unit->macro_prefix);
-    print_line(printer, "    return %s;", status);
 }
 
 static void print_declaration(Printer *printer, Expression *target, Expression *value) {
@@ -118,6 +123,29 @@ static void print_copy(Printer *printer, const Statement *statement) {
                *source = address_text(printer, statement->values.items[0], false);
     print_line(printer, "memcpy(%s, %s, (size_t)%s * sizeof(%s));", target, source, count,
                type_info[to->type].spelling);
+}
+
+static const char *array_text(const char *type, TextList items) {
+    if (!items.count)
+        return "NULL";
+    PUSH(items, NULL);
+    g_autofree char *joined = g_strjoinv(", ", (char **)items.items);
+    return arena_format("(%s[]){%s}", type, joined);
+}
+
+static void print_call(Printer *printer, const Statement *statement) {
+    TextList inputs = {0}, outputs = {0}, sizes = {0};
+    FOR_EACH (Expression, input, statement->values)
+        PUSH(inputs, address_text(printer, input, false));
+    FOR_EACH (Expression, output, statement->targets)
+        PUSH(outputs, address_text(printer, output, true));
+    for (int i = 0; i < statement->sizes.rank; i++)
+        PUSH(sizes, value_text(printer, statement->sizes.at[i]));
+    const char *heap = statement->subject ? address_text(printer, statement->subject, true) : "NULL";
+    PUSH_UNIQUE(printer->unit->routine_files, g_intern_string(statement->routine->file));
+    print_status_check(
+        printer, arena_format("%s(%s, %s, %s, %s)", statement->routine->name, array_text("const void *const", inputs),
+                              array_text("void *const", outputs), array_text("const ptrdiff_t", sizes), heap));
 }
 
 static void print_compound(Printer *printer, const Statement *statement) {
@@ -172,6 +200,9 @@ static void print_statement(Printer *printer, const Statement *statement) {
                    pointer, operand_text(printer, statement->subject->operands[0]), pointer);
         break;
     }
+    case STATEMENT_CALL:
+        print_call(printer, statement);
+        break;
     case STATEMENT_FAIL:
         printer->may_fail = true;
         print_line(printer, "return %s_%s;", printer->unit->macro_prefix, status_info[statement->status].name);

@@ -1,4 +1,5 @@
 #include "base/embedded.h"
+#include "emit/emit.h"
 #include "emit/parts.h"
 
 #include <inttypes.h>
@@ -13,10 +14,12 @@ static bool is_readable(const Buffer *buffer) {
     for (int64_t i = 0; i < count && count <= MOST_NUMBERS && type_is_real(buffer->type); i++)
         if (isnan(scalar_read(buffer->type, buffer->tensor->data, i).real))
             return false;
-    return count <= MOST_NUMBERS;
+    /* The bytes of these differ between targets. */
+    return count <= MOST_NUMBERS || buffer->type == TYPE_STRING || buffer->type == TYPE_INDEX;
 }
 
 static void emit_numbers(FILE *out, const Buffer *buffer) {
+    fputs(buffer->count->maximum ? "" : "0", out);
     for (int64_t i = 0; i < buffer->count->maximum; i++)
         fprintf(out, "%s%s,", i % NUMBERS_PER_LINE ? " " : "\n    ",
                 literal_text(buffer->type, scalar_read(buffer->type, buffer->tensor->data, i)));
@@ -31,7 +34,7 @@ typedef struct Escape {
 static void emit_literal(FILE *out, const unsigned char *bytes, int64_t count) {
     static Escape escapes[256];
     for (int byte = 0; byte < 256 && !escapes[255].length; byte++) {
-        bool is_plain = g_ascii_isprint(byte) && byte != '"' && byte != '\\' && byte != '?';
+        bool is_plain = is_plain_in_literal(byte);
         escapes[byte].length =
             (unsigned char)snprintf(escapes[byte].text, sizeof escapes[byte].text, is_plain ? "%c" : "\\%03o", byte);
     }
@@ -50,7 +53,7 @@ static void emit_literal(FILE *out, const unsigned char *bytes, int64_t count) {
 
 static void emit_tensor(FILE *out, const Buffer *buffer, int number) {
     const char *values =
-        arena_format("%s values[%" PRId64 "];", type_info[buffer->type].spelling, buffer->count->maximum);
+        arena_format("%s values[%" PRId64 "];", type_info[buffer->type].spelling, MAX(buffer->count->maximum, 1));
     if (is_readable(buffer)) {
         fprintf(out, "static const struct { %s } onnxcc_weights_%d ONNXCC_ALIGNED = {{", values, number);
         emit_numbers(out, buffer);
@@ -73,12 +76,44 @@ static void emit_tensor(FILE *out, const Buffer *buffer, int number) {
     fputs("\n}};\n\n", out);
 }
 
-void emit_weights(FILE *out, BufferList weights) {
+void emit_weights_file(FILE *out, const Program *program) {
+    int64_t written = 0;
+    FOR_EACH (Buffer, buffer, program->buffers) {
+        if (!is_in_weights_file(buffer))
+            continue;
+        for (; written < buffer->offset->value.integer; written++)
+            fputc(0, out);
+        written += (int64_t)fwrite(buffer->tensor->data, (size_t)type_info[buffer->type].size,
+                                   (size_t)buffer->count->maximum, out) *
+                   type_info[buffer->type].size;
+    }
+}
+
+const char *weights_file_name(const Program *program) {
+    g_autoptr(GChecksum) digest = g_checksum_new(G_CHECKSUM_SHA256);
+    bool is_used = false;
+    FOR_EACH (Buffer, buffer, program->buffers)
+        if (is_in_weights_file(buffer)) {
+            is_used = true;
+            g_checksum_update(digest, (const guchar *)expression_text(buffer->offset), -1);
+            g_checksum_update(digest, buffer->tensor->data, buffer->count->maximum * type_info[buffer->type].size);
+        }
+    return is_used ? arena_format("%s-%.16s.weights", program->graph->options->name, g_checksum_get_string(digest))
+                   : NULL;
+}
+
+void emit_weights(FILE *out, const Program *program, BufferList weights) {
+    const char *file = weights_file_name(program);
     bool has_bytes = false;
     FOR_EACH (Buffer, buffer, weights)
-        has_bytes = has_bytes || !is_readable(buffer);
+        has_bytes = has_bytes || file || !is_readable(buffer);
     if (has_bytes)
         fputs(embedded_file("templates/bytes.c.in"), out);
+    if (file)
+        fputs(
+            embedded_template("templates/weights_file.c.in", "name", program->graph->options->name, "file", file, NULL),
+            out);
     for (int i = 0; i < weights.count; i++)
-        emit_tensor(out, weights.items[i], i);
+        if (!is_in_weights_file(weights.items[i]))
+            emit_tensor(out, weights.items[i], i);
 }

@@ -36,6 +36,8 @@ static void append_expression(GString *out, const Expression *e, int outer_prece
         g_string_append(out, g_str_has_suffix(out->str, "...") ? "" : "...");
     } else if (is_constant(e) && type_is_real(e->type)) {
         g_string_append(out, g_ascii_formatd(digits, sizeof digits, "%.9g", e->value.real));
+    } else if (is_constant(e) && e->type == TYPE_STRING) {
+        g_string_append_printf(out, "\"%s\"", text_printable(e->value.text));
     } else if (is_constant(e)) {
         g_string_append_printf(out, "%" PRId64, e->value.integer);
     } else if (e->operation == OP_DIMENSION) {
@@ -73,8 +75,8 @@ const char *tuple_text(Tuple tuple) {
 }
 
 static void dump_definition(GString *out, const Tensor *tensor) {
-    static const char *const kinds[] = {"parameter", "constant", "compute", "scan", "scatter",
-                                        "concat",    "pad",      "if",      "loop", "result"};
+    static const char *const kinds[] = {"parameter", "constant", "compute", "scan", "scatter", "concat",
+                                        "pad",       "if",       "loop",    "call", "result"};
     g_string_append(out, kinds[tensor->is_constant ? TENSOR_CONSTANT : tensor->kind]);
     if (tensor->is_constant)
         return;

@@ -1,6 +1,7 @@
 /* What each kind of tensor means, in the plainest terms. */
 #include "ir/evaluate.h"
 
+#include "ir/call.h"
 #include "ir/region.h"
 #include "ir/sweep.h"
 #include "ir/tensor.h"
@@ -226,11 +227,26 @@ static Status run_loop(const Environment *environment, Tensor *tensor) {
     return STATUS_OK;
 }
 
+static Status run_call(const Environment *environment, Tensor *call) {
+    g_autofree const void **inputs = g_new(const void *, call->operands.count + 1);
+    g_autofree void **outputs = g_new(void *, call->outputs.count + 1);
+    ptrdiff_t sizes[MAXIMUM_RANK];
+    for (int i = 0; i < call->operands.count; i++)
+        inputs[i] = tensor_elements(environment, call->operands.items[i]);
+    for (int i = 0; i < call->outputs.count; i++)
+        outputs[i] = bind(environment, call->outputs.items[i], describe(environment, call->outputs.items[i]), NULL) + 1;
+    for (int i = 0; i < call->target.rank; i++)
+        sizes[i] = evaluate_scalar(environment, call->target.at[i]).integer;
+    return (Status)call->routine->function(inputs, outputs, sizes, environment->text_heap);
+}
+
 static Status run_tensor(const Environment *environment, Tensor *tensor) {
     if (tensor->is_constant || tensor->kind == TENSOR_PARAMETER || tensor->kind == TENSOR_RESULT)
         return STATUS_OK;
     if (tensor->kind == TENSOR_IF || tensor->kind == TENSOR_LOOP)
         return tensor->kind == TENSOR_IF ? run_if(environment, tensor) : run_loop(environment, tensor);
+    if (tensor->kind == TENSOR_CALL)
+        return run_call(environment, tensor);
     if (!guard_holds(environment, tensor))
         return tensor->status;
     Array *array = bind(environment, tensor, describe(environment, tensor), NULL);
@@ -245,13 +261,13 @@ static Status run_region(const Environment *environment, const Region *region) {
     return status;
 }
 
-Status evaluate_graph(Graph *graph, const int64_t *dimensions, const Array *inputs, Array *outputs) {
+Status evaluate_graph(Graph *graph, const int64_t *dimensions, uint64_t seed, const Array *inputs, Array *outputs) {
     for (int i = 0; i < graph->dimensions.count; i++)
         if (dimensions[i] < graph->dimensions.items[i]->minimum || dimensions[i] > graph->dimensions.items[i]->maximum)
             return STATUS_DIMENSION;
     graph_tidy(graph);
     g_autoptr(GHashTable) arrays = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    const Environment environment = {dimensions, arrays};
+    const Environment environment = {dimensions, arrays, seed, new_text_heap(graph_text_capacity(graph))};
     for (int i = 0; i < graph->main->parameters.count; i++)
         bind(&environment, graph->main->parameters.items[i], inputs[i], inputs[i].data);
     Status status = run_region(&environment, graph->main);

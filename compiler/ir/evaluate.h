@@ -21,4 +21,4 @@ bool constant_guard_holds(Tensor *tensor);
 /* The value of a formula of the model's dimensions. */
 int64_t evaluate_index(Expression *index, const int64_t *dimensions);
 /* Fills `outputs`, which has room for one array for each result of the model. */
-Status evaluate_graph(Graph *graph, const int64_t *dimensions, const Array *inputs, Array *outputs);
+Status evaluate_graph(Graph *graph, const int64_t *dimensions, uint64_t seed, const Array *inputs, Array *outputs);

@@ -79,7 +79,7 @@ static Range ideal_range(const Expression *e) {
 
 static Range derive_range(const Expression *e) {
     Range whole = {type_info[e->type].minimum, type_info[e->type].maximum};
-    if (type_is_real(e->type) || e->type == TYPE_UINT64)
+    if (type_is_real(e->type) || e->type == TYPE_UINT64 || e->type == TYPE_STRING)
         return whole;
     if (e->operation == OP_CONSTANT)
         return (Range){e->value.integer, e->value.integer};
@@ -101,6 +101,8 @@ static unsigned own_uses(const Expression *e) {
         return USES_SIZE;
     case OP_AXIS:
         return USES_AXIS;
+    case OP_SEED:
+        return USES_DATA;
     case OP_ACCUMULATOR:
         return USES_ACCUMULATOR;
     case OP_LOAD:
@@ -155,7 +157,9 @@ Expression *expression_intern(Expression node) {
     static GHashTable *table;
     if (!table)
         table = g_hash_table_new(node_hash, node_equal);
-    node.hash = hash_mix(hash_mix(node.operation, node.type), (uint64_t)node.value.integer);
+    bool is_text = node.operation == OP_CONSTANT && node.type == TYPE_STRING;
+    node.hash = hash_mix(hash_mix(node.operation, node.type),
+                         is_text ? g_str_hash(node.value.text) : (uint64_t)node.value.integer);
     for (int i = 0; i < node.count; i++)
         node.hash = hash_mix(node.hash, node.operands[i]->hash);
     if (node.operation == OP_LOAD || node.operation == OP_SIZE)
@@ -179,12 +183,18 @@ Expression *constant(Type type, Scalar value) {
     /* The sign of a computed NaN differs between processors. */
     if (type_is_real(type) && isnan(value.real))
         value.real = NAN;
+    if (type == TYPE_STRING)
+        value.text = g_intern_string(value.text);
     return expression_intern((Expression){.operation = OP_CONSTANT, .type = type, .value = value});
 }
 
 Expression *integer(int64_t value) { return constant(TYPE_INDEX, (Scalar){.integer = value}); }
 
+Expression *text_constant(const char *text) { return constant(TYPE_STRING, (Scalar){.text = text}); }
+
 Expression *number(Type type, double value) {
+    if (type == TYPE_STRING)
+        return text_constant("");
     return constant(type, scalar_convert(type, TYPE_DOUBLE, (Scalar){.real = value}));
 }
 

@@ -63,6 +63,7 @@ Expression *constant(Type type, Scalar value);
 Expression *integer(int64_t value); /* of TYPE_INDEX */
 Expression *number(Type type, double value);
 Expression *boolean(bool value);
+Expression *text_constant(const char *text);
 Expression *dimension(int position, const char *name, int64_t minimum, int64_t maximum);
 Expression *axis(int position, Expression *extent);
 Expression *accumulator(Type type);
@@ -71,6 +72,7 @@ Expression *accumulator(Type type);
 Expression *unary(Operation operation, Expression *operand);
 Expression *binary(Operation operation, Expression *left, Expression *right);
 Expression *cast(Type type, Expression *operand);
+Expression *reinterpret(Type type, Expression *operand);
 Expression *choose(Expression *condition, Expression *if_true, Expression *if_false);
 Expression *multiply_add(Expression *left, Expression *right, Expression *addend);
 

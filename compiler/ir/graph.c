@@ -32,8 +32,11 @@ static uint64_t structure_hash(Tensor *tensor) {
     FOR_EACH (Tensor, operand, tensor->operands)
         hash = hash_mix(hash, operand->hash);
     size_t hashed = tensor->kind == TENSOR_CONSTANT ? MIN(data_size(tensor), HASHED_BYTES) : 0;
-    for (size_t i = 0; i < hashed; i++)
-        hash = hash_mix(hash, ((const unsigned char *)tensor->data)[i]);
+    for (size_t i = 0; i < hashed; i += tensor->type == TYPE_STRING ? sizeof(char *) : 1)
+        hash =
+            hash_mix(hash, tensor->type == TYPE_STRING
+                               ? g_str_hash(scalar_read(TYPE_STRING, tensor->data, (int64_t)(i / sizeof(char *))).text)
+                               : ((const unsigned char *)tensor->data)[i]);
     return hash;
 }
 
@@ -54,6 +57,8 @@ static gboolean tensor_equal(gconstpointer first, gconstpointer second) {
 }
 
 static Tensor *share(Graph *graph, Tensor fields) {
+    if (!graph->known)
+        graph->known = g_hash_table_new(tensor_hash, tensor_equal);
     fields.hash = structure_hash(&fields);
     Tensor *known = g_hash_table_lookup(graph->known, &fields);
     for (Region *region = graph->current; known && region; region = region->parent)
@@ -106,52 +111,16 @@ static Tensor *build(Graph *graph, Tensor fields) {
     return share(graph, fields);
 }
 
-Graph *graph_new(const Options *options) {
-    Graph *graph = NEW(Graph);
-    graph->options = options;
-    graph->current = graph->main = NEW(Region);
-    graph->capacity = DEFAULT_CAPACITY;
-    graph->known = g_hash_table_new(tensor_hash, tensor_equal);
-    return graph;
-}
-
-Tensor *graph_parameter(Graph *graph, Type type, Tuple shape) {
-    Tensor *tensor = tensor_new(graph, (Tensor){TENSOR_PARAMETER, type, shape});
-    tensor->hash = hash_mix(hash_mix(0, (uint64_t)graph->current->number), (uint64_t)graph->current->parameters.count);
-    PUSH(graph->current->parameters, tensor);
-    return tensor;
-}
-
-Tensor *graph_input(Graph *graph, const char *name, Type type, Tuple shape) {
-    PUSH(graph->input_names, name);
-    return graph_parameter(graph, type, shape);
-}
-
-Tensor *graph_copy(Graph *graph, Tensor *tensor, Region *region) {
-    Tensor fields = {TENSOR_COMPUTE, tensor->type, tensor->shape, region, .is_kept = true};
-    fields.body = cast(tensor->type, load(tensor, axes_of(tensor->shape)));
-    fields.hash = hash_mix(structure_hash(&fields), (uint64_t)region->number);
-    const Tensor *source = !tensor->scale && fields.body->operation == OP_LOAD ? fields.body->tensor : tensor;
-    fields.scale = source->scale;
-    fields.zero_point = source->zero_point;
-    tensor_add_origins(&fields, tensor->origins);
-    return tensor_new(graph, fields);
-}
-
-void graph_result(Graph *graph, Tensor *tensor) {
-    Tensor *result = graph_copy(graph, tensor, graph->current);
-    result->is_result = true;
-    PUSH(graph->current->results, result);
-}
-
-void graph_output(Graph *graph, const char *name, Tensor *tensor) {
-    PUSH(graph->output_names, name);
-    graph_result(graph, tensor);
-}
-
 Tensor *graph_constant(Graph *graph, Type type, Tuple shape, const void *data) {
     Tensor fields = {TENSOR_CONSTANT, type, shape, .is_constant = true, .data = data};
     size_t size = data_size(&fields), element = (size_t)type_info[type].size;
+    /* Equal texts must be equal pointers, wherever they were read from. */
+    if (type == TYPE_STRING) {
+        const char **texts = arena_allocate(size, 1);
+        for (size_t i = 0; i < size / element; i++)
+            texts[i] = g_intern_string(scalar_read(type, data, (int64_t)i).text);
+        fields.data = data = texts;
+    }
     if (size && memcmp(data, (const char *)data + element, size - element) == 0)
         fields.body = constant(type, scalar_read(type, data, 0));
     return share(graph, fields);

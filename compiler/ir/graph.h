@@ -15,6 +15,7 @@
 
 typedef struct Region Region;
 typedef struct Group Group;
+typedef struct Routine Routine;
 typedef LIST(Tensor *) TensorList;
 
 typedef enum TensorKind {
@@ -27,7 +28,8 @@ typedef enum TensorKind {
     TENSOR_PAD,     /* operands[0] at `target`, and `body` around it */
     TENSOR_IF,      /* runs regions[0] if `body` holds, else regions[1] */
     TENSOR_LOOP,    /* runs regions[0] while its first parameter holds; `operands` are the first parameters */
-    TENSOR_RESULT,  /* result `axis` of the If or Loop in operands[0] */
+    TENSOR_CALL,    /* runs `routine` on `operands`, with the sizes in `target` */
+    TENSOR_RESULT,  /* result `axis` of the If, Loop or call in operands[0] */
 } TensorKind;
 
 struct Tensor {
@@ -54,8 +56,12 @@ struct Tensor {
     int axis;
     TensorList operands;
     Region *regions[2];
-    bool is_result; /* passes between regions, so it is dense and row-major */
-    bool is_kept;   /* a copy made on purpose, which loads must not see through */
+    const Routine *routine;
+    TensorList outputs; /* of a call, needed or not */
+    Tensor *updates;    /* of a model's output that is a state: the input whose place it takes after the run */
+    Tuple held;         /* of an input that is a growing state: the extents that it is laid out at */
+    bool is_result;     /* passes between regions, so it is dense and row-major */
+    bool is_kept;       /* a copy made on purpose, which loads must not see through */
 
     /* Filled by graph_tidy. */
     int number;
@@ -104,7 +110,8 @@ typedef struct Graph {
     ExpressionList dimensions; /* the open ones, in argument order */
     const char *digest;        /* SHA-256 of the model file and its external data */
     TextList files;            /* the model file, then its external data */
-    TextList operators;        /* the operator of each ONNX node */
+    bool takes_seed;
+    TextList operators; /* the operator of each ONNX node */
 
     /* While building. */
     Region *current;
@@ -118,7 +125,16 @@ Graph *graph_new(const Options *options);
 Tensor *graph_input(Graph *graph, const char *name, Type type, Tuple shape);
 void graph_output(Graph *graph, const char *name, Tensor *tensor);
 
-/* Keeps `data`, which must be aligned to its elements. */
+/* Marks an input that will be a state, before anything reads it. Along the axes in the mask it is laid out at its
+ * bound. */
+void graph_hold_state(Tensor *input, uint32_t growing_axes);
+/* Makes the newest output the next value of that input. */
+void graph_update_state(Graph *graph, Tensor *input);
+/* A uint64 made from the caller's seed, which differs in each pass of the loops around it. */
+Expression *graph_seed(Graph *graph);
+int64_t graph_text_capacity(const Graph *graph);
+
+/* Keeps `data`, which must be aligned to its elements. Elements narrower than a byte take a byte each. */
 Tensor *graph_constant(Graph *graph, Type type, Tuple shape, const void *data);
 /* `body` uses axes_of(shape), and is converted to `type`. */
 Tensor *graph_map(Graph *graph, Type type, Tuple shape, Expression *body);

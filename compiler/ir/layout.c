@@ -71,3 +71,11 @@ int64_t typical_step(Expression *position, Expression *leaf) {
         step = subtract(expression_replace(position, leaf, integer(1)), position);
     return llabs(typical_value(expression_rewrite(step, move_to_origin, NULL)));
 }
+
+bool has_several_sizes(Tuple extents) {
+    ExpressionList sizes = {0};
+    for (int i = 0; i < extents.rank; i++)
+        if (extents.at[i]->uses & USES_SIZE)
+            expression_collect(extents.at[i], OP_SIZE, &sizes);
+    return sizes.count > 1;
+}

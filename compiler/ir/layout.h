@@ -23,3 +23,5 @@ static inline bool is_foldable(const Expression *e) {
 Expression *main_load(Expression *formula);
 /* How far a position typically moves when the axis goes from 0 to 1. */
 int64_t typical_step(Expression *position, Expression *leaf);
+/* Whether the extents depend on more than one found size. */
+bool has_several_sizes(Tuple extents);

@@ -12,6 +12,7 @@ const OperationInfo operation_info[OP_COUNT] = {
     [OP_DIMENSION] = {"dimension"},
     [OP_SIZE] = {"size"},
     [OP_AXIS] = {"axis"},
+    [OP_SEED] = {"seed"},
     [OP_ACCUMULATOR] = {"accumulator"},
     [OP_LOAD] = {"load"},
     [OP_VARIABLE] = {"variable"},
@@ -19,6 +20,7 @@ const OperationInfo operation_info[OP_COUNT] = {
     [OP_READ] = {"read"},
     [OP_ACROSS] = {"across", 8},
     [OP_CAST] = {"cast", 1},
+    [OP_REINTERPRET] = {"reinterpret", 6},
     [OP_SELECT] = {"select", 1},
     [OP_ADD] = {"add", 1, "+"},
     [OP_SUBTRACT] = {"subtract", 1, "-"},
@@ -48,6 +50,7 @@ const OperationInfo operation_info[OP_COUNT] = {
     [OP_CEIL] = LIBRARY("ceil", ceil, 1),
     [OP_ROUND] = LIBRARY("round", nearbyint, 1),
     [OP_EXP] = LIBRARY("exp", exp, 14),
+    [OP_EXPM1] = LIBRARY("expm1", expm1, 40),
     [OP_LOG] = LIBRARY("log", log, 40),
     [OP_LOG1P] = LIBRARY("log1p", log1p, 40),
     [OP_TANH] = LIBRARY("tanh", tanh, 28),
@@ -66,6 +69,8 @@ const OperationInfo operation_info[OP_COUNT] = {
 };
 
 static bool compare(Operation operation, Type type, Scalar a, Scalar b) {
+    if (type == TYPE_STRING)
+        return onnxcc_same_text(a.text, b.text);
     bool same = type_is_real(type) ? a.real == b.real : a.integer == b.integer;
     bool below = type_is_real(type)    ? a.real < b.real
                  : type == TYPE_UINT64 ? (uint64_t)a.integer < (uint64_t)b.integer
@@ -149,6 +154,11 @@ Scalar operation_apply(Operation operation, Type type, Type operand_type, const 
     switch (operation) {
     case OP_CAST:
         return scalar_convert(type, operand_type, operands[0]);
+    case OP_REINTERPRET: {
+        uint64_t written, read;
+        scalar_write(operand_type, &written, 0, operands[0]);
+        return scalar_read(type, memcpy(&read, &written, (size_t)type_info[type].size), 0);
+    }
     case OP_SELECT:
         return operands[operands[0].integer ? 1 : 2];
     case OP_LESS:

@@ -8,6 +8,7 @@ typedef enum Operation {
     OP_DIMENSION,   /* an open dimension of the model */
     OP_SIZE,        /* the value of a scalar tensor, known to lie between 0 and the operand */
     OP_AXIS,        /* a position along an axis of the enclosing tensor; the operand is its extent */
+    OP_SEED,        /* the caller's seed for random numbers */
     OP_ACCUMULATOR, /* the finished reduction of the enclosing tensor */
     OP_LOAD,        /* an element of a tensor; the operands are its indices */
 
@@ -18,7 +19,8 @@ typedef enum Operation {
     OP_ACROSS,   /* all lanes of the operand, combined by the operation in `value` */
 
     OP_CAST,
-    OP_SELECT, /* evaluates all three operands, so every load in them must be in range */
+    OP_REINTERPRET, /* the same bits as another type of the same size */
+    OP_SELECT,      /* evaluates all three operands, so every load in them must be in range */
     OP_ADD,
     OP_SUBTRACT,
     OP_MULTIPLY,
@@ -49,6 +51,7 @@ typedef enum Operation {
     OP_CEIL,
     OP_ROUND, /* ties to even */
     OP_EXP,
+    OP_EXPM1,
     OP_LOG,
     OP_LOG1P,
     OP_TANH,

@@ -19,12 +19,6 @@ static void resume(Graph *graph, const Graph *saved, Region *region) {
     graph->capacity = saved->capacity;
 }
 
-static Tensor *result_of(Graph *graph, Tensor *owner, int position, Type type, Tuple shape) {
-    Tensor fields = {TENSOR_RESULT, type, shape, .hash = hash_mix(owner->hash, (uint64_t)position), .axis = position};
-    PUSH(fields.operands, owner);
-    return tensor_new(graph, fields);
-}
-
 static Tensor *scalar_map(Graph *graph, Expression *value) {
     return graph_map(graph, value->type, SCALAR_SHAPE, value);
 }

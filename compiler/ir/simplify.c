@@ -16,7 +16,9 @@ static Expression *fold_or_intern(Operation operation, Type type, int count, Exp
     return constant(type, operation_apply(operation, type, operands[0]->type, values));
 }
 
-static bool has_range(const Expression *e) { return !type_is_real(e->type) && e->type != TYPE_UINT64; }
+static bool has_range(const Expression *e) {
+    return !type_is_real(e->type) && e->type != TYPE_UINT64 && e->type != TYPE_STRING;
+}
 
 static bool fits(const Expression *e, Type type) {
     return has_range(e) && e->minimum >= (type == TYPE_UINT64 ? 0 : type_info[type].minimum) &&
@@ -38,7 +40,8 @@ static Expression *as_index(Expression *e) {
 static bool cast_keeps_value(const Expression *e) {
     const Expression *operand = e->operands[0];
     if (type_is_real(e->type))
-        return type_is_real(operand->type) && type_info[operand->type].size < type_info[e->type].size;
+        return type_is_real(operand->type) && type_info[operand->type].size < type_info[e->type].size &&
+               type_info[e->type].computed_as == e->type;
     return e->type != TYPE_BOOL && fits(operand, e->type);
 }
 
@@ -59,13 +62,18 @@ Expression *cast(Type type, Expression *operand) {
     if (operand->operation == OP_CAST && (cast_keeps_value(operand) || as_index(operand)))
         if (type_info[operand->operands[0]->type].computed_as != operand->type || operand->operands[0]->type == type)
             return cast(type, operand->operands[0]);
-    /* Narrow floats convert to and from float only. */
+    /* Narrow types convert to and from the type that they are computed as, and no other. */
     Type through = type_info[operand->type].computed_as;
     if (through == operand->type)
         through = type_info[type].computed_as;
     if (through != type && through != operand->type)
         return cast(type, cast(through, operand));
     return type == TYPE_INDEX ? saturated_index(operand) : fold_or_intern(OP_CAST, type, 1, &operand);
+}
+
+Expression *reinterpret(Type type, Expression *operand) {
+    g_assert(type_info[type].size == type_info[operand->type].size);
+    return operand->type == type ? operand : fold_or_intern(OP_REINTERPRET, type, 1, &operand);
 }
 
 Expression *unary(Operation operation, Expression *operand) {

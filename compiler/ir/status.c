@@ -9,4 +9,5 @@ const StatusInfo status_info[STATUS_COUNT] = {
     [STATUS_OVERLAP] = {"ERROR_OVERLAP", "a buffer that is written overlaps another"},
     [STATUS_INDEX] = {"ERROR_INDEX", "an index is out of range"},
     [STATUS_CAPACITY] = {"ERROR_CAPACITY", "a size exceeds its capacity"},
+    [STATUS_TEXT] = {"ERROR_TEXT", "a text is NULL, is not UTF-8 or cannot be read"},
 };

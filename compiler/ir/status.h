@@ -10,6 +10,7 @@ typedef enum Status {
     STATUS_OVERLAP,
     STATUS_INDEX,
     STATUS_CAPACITY,
+    STATUS_TEXT,
     STATUS_COUNT
 } Status;
 

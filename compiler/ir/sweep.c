@@ -113,6 +113,8 @@ static void run(const Machine *machine, Instruction *instruction, int length) {
         values[0] = e->value;
         if (e->operation == OP_AXIS)
             values[0].integer = machine->position[e->value.integer];
+        else if (e->operation == OP_SEED)
+            values[0].integer = (int64_t)machine->environment->seed;
         else if (e->operation == OP_DIMENSION)
             values[0].integer = machine->environment->dimensions[e->value.integer];
     } else if (e->operation == OP_MULTIPLY && e->type == TYPE_FLOAT) {

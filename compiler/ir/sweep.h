@@ -10,6 +10,8 @@ enum { STRIP_LENGTH = 256 };
 typedef struct Environment {
     const int64_t *dimensions;
     GHashTable *arrays; /* of the tensors that are not constants */
+    uint64_t seed;
+    ptrdiff_t *text_heap;
     const Scalar *accumulators;
     Expression *accumulator_position;
 } Environment;

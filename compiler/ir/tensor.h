@@ -9,6 +9,7 @@ Tensor *tensor_new(Graph *graph, Tensor fields);
 Tensor *graph_copy(Graph *graph, Tensor *tensor, Region *region);
 /* Adds a copy to the results of the current region. */
 void graph_result(Graph *graph, Tensor *tensor);
+Tensor *result_of(Graph *graph, Tensor *owner, int position, Type type, Tuple shape);
 Tensor *graph_parameter(Graph *graph, Type type, Tuple shape);
 /* The value of a scalar index tensor, as an extent. */
 Expression *size_from(Tensor *scalar, Expression *bound);

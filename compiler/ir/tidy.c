@@ -32,6 +32,8 @@ static TensorList needed_by(Tensor *tensor) {
         add_mentioned(tensor->target.at[i], &found);
     FOR_EACH (Tensor, operand, tensor->operands)
         PUSH_UNIQUE(found, operand);
+    FOR_EACH (Tensor, output, tensor->outputs)
+        add_mentioned(tuple_product(output->shape), &found);
     for (int i = 0; i < tensor->reduction.rank; i++)
         add_mentioned(tensor->reduction.at[i], &found);
     Formulas formulas = tensor_formulas(tensor);

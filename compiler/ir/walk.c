@@ -22,6 +22,8 @@ Expression *expression_rebuild(Expression *expression, Expression **operands) {
     }
     case OP_CAST:
         return cast(expression->type, operands[0]);
+    case OP_REINTERPRET:
+        return reinterpret(expression->type, operands[0]);
     case OP_SELECT:
         return choose(operands[0], operands[1], operands[2]);
     case OP_MULTIPLY_ADD:

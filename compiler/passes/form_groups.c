@@ -83,8 +83,12 @@ static bool find_strip(const Candidate *candidate, Tensor *tensor, Strip *strip)
     return strip->scale && strip->axis == strip_axis(tensor, strip->batch_axis);
 }
 
-static bool is_free(const Tensor *tensor) {
-    return tensor->kind == TENSOR_COMPUTE && !tensor->is_constant && !tensor->guard && !tensor->group;
+/* Such a tensor's room is checked as a whole, before it is computed. */
+static bool has_found_owner(Tensor *tensor) { return has_several_sizes(storage_owner(tensor, &(Tuple){0})->shape); }
+
+static bool is_free(Tensor *tensor) {
+    return tensor->kind == TENSOR_COMPUTE && !tensor->is_constant && !tensor->guard && !tensor->group &&
+           !has_found_owner(tensor);
 }
 
 static bool join(Candidate *candidate, Tensor *tensor) {

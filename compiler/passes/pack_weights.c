@@ -42,7 +42,7 @@ static Expression *pack(Expression *value, void *context) {
     const Tensor *tensor = packer->tensor;
     if (!(value->uses & USES_WEIGHTS) || value->type == TYPE_INDEX)
         return value;
-    if (!is_foldable(value))
+    if (!is_foldable(value) || value->type == TYPE_STRING)
         return NULL;
 
     Tuple stored = in_stored_order(tensor, axes_of(tensor->shape)), reduced = reduction_axes_of(tensor->reduction);

@@ -63,6 +63,7 @@ void place_pieces(Graph *graph, const Target *target) {
     }
     /* A loop overwrites its first values, so nothing else may read those. */
     FOR_EACH (Tensor, tensor, all)
-        if (tensor->is_result && CONTAINS(tensor->region->results, tensor))
+        if (tensor->is_result &&
+            (CONTAINS(tensor->region->results, tensor) || tensor->users.items[0]->kind == TENSOR_CALL))
             place_source(tensor);
 }

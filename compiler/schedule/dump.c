@@ -1,22 +1,25 @@
 /* The loop level as text, for --dump-after. */
 #include "base/text.h"
+#include "ir/call.h"
 #include "schedule/program.h"
 
 static void dump_block(GString *out, Block block, int indent) {
-    static const char *const kinds[] = {"for",   "while", "if",       "declare", "assign",
-                                        "array", "copy",  "prefetch", "fail",    "kernel"};
+    static const char *const kinds[] = {"for",  "while",    "if",   "declare", "assign", "array",
+                                        "copy", "prefetch", "call", "fail",    "kernel"};
     FOR_EACH (Statement, statement, block) {
         g_string_append_printf(out, "%*s%s", indent, "", kinds[statement->kind]);
         if (statement->subject)
             g_string_append_printf(out, " %s", expression_text(statement->subject));
         if (statement->kind == STATEMENT_FOR)
             g_string_append_printf(out, " below %s", expression_text(statement->subject->operands[0]));
+        if (statement->routine)
+            g_string_append_printf(out, " %s", statement->routine->name);
         if (statement->kind == STATEMENT_FAIL)
             g_string_append_printf(out, " %s", status_info[statement->status].name);
         for (int i = 0; i < statement->origins.count; i++)
             g_string_append_printf(out, "%s%s", i ? ", " : "  # ", text_printable(statement->origins.items[i]));
         g_string_append_c(out, '\n');
-        for (int i = 0; i < statement->targets.count; i++)
+        for (int i = 0; i < statement->targets.count && !statement->routine; i++)
             g_string_append_printf(out, "%*s%s = %s\n", indent + 4, "", expression_text(statement->targets.items[i]),
                                    expression_text(statement->values.items[i]));
         dump_block(out, statement->body, indent + 4);

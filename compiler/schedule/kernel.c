@@ -112,6 +112,8 @@ static void schedule_scatter(Block *block, StorageMap *map, Tensor *scatter) {
 }
 
 void schedule_kernel(Block *block, StorageMap *map, const Variant *variant, Tensor *tensor, Box box) {
+    if (!tensor->group)
+        check_room(map, block, storage_owner(tensor, &(Tuple){0})->shape);
     bool is_in_place = is_map(tensor) && tensor->body->operation == OP_LOAD && tensor->body->tensor->host == tensor;
     if (is_in_place || tensor->kind == TENSOR_CONCAT || tensor_count(tensor) == 0)
         return;
@@ -134,4 +136,11 @@ void schedule_kernel(Block *block, StorageMap *map, const Variant *variant, Tens
         kernel->body = body;
         kernel->origins = tensor->origins;
     }
+}
+
+void schedule_call(Block *block, Statement call, TextList origins) {
+    Statement *kernel = block_add(block, STATEMENT_KERNEL, NULL);
+    call.kind = STATEMENT_CALL;
+    PUSH(kernel->body, arena_copy(&call, sizeof call));
+    kernel->origins = origins;
 }

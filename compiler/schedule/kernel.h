@@ -5,3 +5,5 @@
 
 /* Adds the kernel for a box of the tensor, if it needs one. Scans and scatters are only ever computed whole. */
 void schedule_kernel(Block *block, StorageMap *map, const Variant *variant, Tensor *tensor, Box box);
+/* Adds a kernel that calls the routine. The buffers are read from and written at their starts. */
+void schedule_call(Block *block, Statement call, TextList origins);

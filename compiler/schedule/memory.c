@@ -104,7 +104,18 @@ static Expression *fill_slot(LifetimeList *waiting, Expression *offset) {
     return largest;
 }
 
+static void place_in_weights_file(Program *program) {
+    Expression *offset = integer(0);
+    FOR_EACH (Buffer, buffer, program->buffers)
+        if (buffer->kind == BUFFER_WEIGHTS && buffer->type != TYPE_STRING && buffer->type != TYPE_INDEX) {
+            buffer->offset = offset;
+            offset = aligned(add(offset, bytes_of(buffer)), WORKSPACE_ALIGNMENT);
+        }
+}
+
 void plan_memory(Program *program) {
+    if (program->graph->options->weights_in_file)
+        place_in_weights_file(program);
     Walk walk = {NEW_ARRAY(Lifetime, program->buffers.count)};
     FOR_EACH (Buffer, buffer, program->buffers)
         walk.lifetimes[buffer->number] = (Lifetime){buffer, .bytes = typical_value(bytes_of(buffer))};

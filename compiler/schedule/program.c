@@ -2,9 +2,12 @@
 #include "schedule/program.h"
 
 #include "ir/bounds.h"
+#include "ir/call.h"
+#include "ir/layout.h"
 #include "ir/region.h"
 #include "ir/tensor.h"
 #include "ir/walk.h"
+#include "schedule/boundary.h"
 #include "schedule/kernel.h"
 
 typedef struct Scheduler {
@@ -88,12 +91,30 @@ static void schedule_loop(Scheduler *scheduler, Block *block, Tensor *tensor) {
             Tensor *value = body->results.items[stack->axis];
             Expression *count = tuple_product(value->shape);
 
+            Expression *room = storage_of(&scheduler->map, stack)->buffer->count;
+            if (has_several_sizes(stack->shape))
+                block_fail_unless(&loop->body, less_equal(multiply(plus(iteration, 1), count), room), STATUS_CAPACITY);
             block_copy(&loop->body, element(scheduler, stack, multiply(iteration, count)),
                        element(scheduler, value, zero), count);
         }
     for (int i = 0; i < body->parameters.count; i++)
         block_copy(&loop->body, element(scheduler, body->parameters.items[i], zero),
                    element(scheduler, body->results.items[i], zero), tuple_product(body->results.items[i]->shape));
+}
+
+static void schedule_routine(Scheduler *scheduler, Block *block, Tensor *tensor) {
+    Statement call = {.routine = tensor->routine, .sizes = tensor->target};
+    for (int i = 0; i < call.sizes.rank; i++)
+        call.sizes.at[i] = storage_lower(&scheduler->map, call.sizes.at[i]);
+    FOR_EACH (Tensor, operand, tensor->operands)
+        PUSH(call.values, element(scheduler, operand, integer(0)));
+    FOR_EACH (Tensor, output, tensor->outputs) {
+        check_room(&scheduler->map, block, output->shape);
+        PUSH(call.targets, element(scheduler, output, integer(0)));
+    }
+    if (call_makes_text(tensor))
+        call.subject = read_buffer(scheduler->map.text_heap, integer(0));
+    schedule_call(block, call, tensor->origins);
 }
 
 static void schedule_region(Scheduler *scheduler, Block *block, const Region *region) {
@@ -105,6 +126,8 @@ static void schedule_region(Scheduler *scheduler, Block *block, const Region *re
                 schedule_group(scheduler, block, tensor->group);
         } else if (tensor->kind == TENSOR_IF) {
             schedule_if(scheduler, block, tensor);
+        } else if (tensor->kind == TENSOR_CALL) {
+            schedule_routine(scheduler, block, tensor);
         } else if (tensor->kind == TENSOR_LOOP) {
             schedule_loop(scheduler, block, tensor);
         } else if (tensor->kind != TENSOR_PARAMETER && tensor->kind != TENSOR_RESULT) {
@@ -135,21 +158,15 @@ Program *schedule_graph(Graph *graph, const Target *target) {
     FOR_EACH (Tensor, check, graph->main->checks)
         if (!(check->guard->uses & (USES_DATA | USES_WEIGHTS | USES_SIZE)) && check->users.count == 0)
             PUSH(program->entry_checks, check);
-    Block reports = {0};
-    FOR_EACH (Tensor, result, graph->main->results)
-        for (int i = 0; i < result->shape.rank; i++)
-            if (is_found_size(result->shape.at[i])) {
-                Buffer *buffer = new_buffer(program, BUFFER_OUTPUT, TYPE_INDEX, integer(1));
-                buffer->argument = graph->main->results.count + program->found_sizes.count;
-                PUSH(program->found_sizes, result->shape.at[i]);
-                block_assign(&reports, STATEMENT_ASSIGN, read_buffer(buffer, integer(0)), result->shape.at[i]);
-            }
+    Block prologue = schedule_prologue(&scheduler.map), epilogue = schedule_epilogue(&scheduler.map);
     for (int i = 0; i < target->variant_count; i++) {
         renumber_variables(1);
         scheduler.variant = target->variants[i];
+        FOR_EACH (Statement, statement, prologue)
+            PUSH(program->bodies[i], statement);
         schedule_region(&scheduler, &program->bodies[i], graph->main);
-        FOR_EACH (Statement, report, reports)
-            PUSH(program->bodies[i], report);
+        FOR_EACH (Statement, statement, epilogue)
+            PUSH(program->bodies[i], statement);
         survey(program, program->bodies[i], i == 0);
     }
     g_hash_table_unref(scheduler.map.by_tensor);

@@ -12,6 +12,7 @@ typedef struct Program {
     const Target *target;
     Block bodies[MAXIMUM_VARIANTS]; /* one for each variant of the target, over the same buffers */
     BufferList buffers;
+    BufferList inputs, outputs; /* as the caller holds them; an output that is a state has its input's */
     TensorList entry_checks;    /* guards on the dimensions alone, which the bodies leave to their caller */
     ExpressionList found_sizes; /* the output extents that only the data decides, in argument order */
     Expression *workspace_size; /* bytes, with the slack for aligning it; depends on the model's dimensions alone */
@@ -27,3 +28,4 @@ void program_dump(GString *out, const Program *program);
 
 /* Each output extent for which this holds has its own `size_t *` argument, in the order of outputs and then axes. */
 static inline bool is_found_size(const Expression *extent) { return extent->uses & USES_SIZE; }
+static inline bool is_in_weights_file(const Buffer *buffer) { return buffer->kind == BUFFER_WEIGHTS && buffer->offset; }

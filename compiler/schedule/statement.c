@@ -96,9 +96,11 @@ ExpressionList statement_expressions(const Statement *statement) {
     ExpressionList all = {0};
     if (statement->subject)
         PUSH(all, statement->kind == STATEMENT_FOR ? statement->subject->operands[0] : statement->subject);
-    for (int i = 0; i < statement->targets.count; i++) {
-        PUSH(all, statement->targets.items[i]);
-        PUSH(all, statement->values.items[i]);
-    }
+    FOR_EACH (Expression, target, statement->targets)
+        PUSH(all, target);
+    FOR_EACH (Expression, value, statement->values)
+        PUSH(all, value);
+    for (int i = 0; i < statement->sizes.rank; i++)
+        PUSH(all, statement->sizes.at[i]);
     return all;
 }

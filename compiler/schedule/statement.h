@@ -13,7 +13,7 @@ struct Buffer {
     Expression *count;  /* elements; depends on the model's dimensions alone */
     Tensor *tensor;     /* what it was made for */
     bool outlives_step; /* one pass of its loop reads what the pass before wrote */
-    Expression *offset; /* bytes into the workspace */
+    Expression *offset; /* bytes into the workspace, or into the file of weights */
 };
 typedef LIST(Buffer *) BufferList;
 
@@ -29,8 +29,10 @@ typedef enum StatementKind {
     STATEMENT_ARRAY,    /* brings the stack buffer that `subject` reads into being */
     STATEMENT_COPY,     /* `subject` elements from where values[0] reads to where targets[0] does */
     STATEMENT_PREFETCH, /* a hint that what `subject` reads is needed soon; it may be out of range */
-    STATEMENT_FAIL,     /* ends the run with `status` */
-    STATEMENT_KERNEL,   /* `body`, as a function of its own */
+    STATEMENT_CALL,   /* `routine`; the reads in `values` are its inputs, those in `targets` its outputs, `subject` its
+                         heap */
+    STATEMENT_FAIL,   /* ends the run with `status` */
+    STATEMENT_KERNEL, /* `body`, as a function of its own */
 } StatementKind;
 
 struct Statement {
@@ -39,6 +41,8 @@ struct Statement {
     ExpressionList targets, values;
     Block body, otherwise;
     Status status;
+    const Routine *routine;
+    Tuple sizes;      /* of a call */
     TextList origins; /* of a kernel or a group's loop */
 };
 

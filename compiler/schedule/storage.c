@@ -1,6 +1,7 @@
 #include "schedule/storage.h"
 
 #include "ir/bounds.h"
+#include "ir/call.h"
 #include "ir/evaluate.h"
 #include "ir/layout.h"
 #include "ir/tensor.h"
@@ -13,10 +14,44 @@ Buffer *new_buffer(Program *program, BufferKind kind, Type type, Expression *cou
     return buffer;
 }
 
-static Expression *room_for(Tuple extents) {
+/* The bounds of several found sizes multiply to far more than is ever used. Such a tensor gets this many elements for
+   each unit of capacity, or as many as the largest of the others. */
+enum { ELEMENTS_PER_CAPACITY = 1024 };
+
+/* Step by step, so that it cannot overflow. */
+static Expression *limited_product(Tuple extents, Expression *limit) {
+    Expression *product = integer(1);
+    for (int i = 0; i < extents.rank; i++)
+        product = minimum(multiply(product, extents.at[i]), limit);
+    return product;
+}
+
+static Expression *room_for(const StorageMap *map, Tuple extents) {
+    bool is_limited = has_several_sizes(extents);
     for (int i = 0; i < extents.rank; i++)
         extents.at[i] = capacity_of(extents.at[i]);
-    return tuple_product(extents);
+    return is_limited ? limited_product(extents, map->most_elements) : tuple_product(extents);
+}
+
+void check_room(StorageMap *map, Block *block, Tuple shape) {
+    if (has_several_sizes(shape))
+        block_fail_unless(block, less_equal(limited_product(shape, plus(map->most_elements, 1)), map->most_elements),
+                          STATUS_CAPACITY);
+}
+
+static Expression *most_elements(const StorageMap *map, TensorList all) {
+    int64_t capacity = DEFAULT_CAPACITY;
+    FOR_EACH (CapacityOption, option, map->program->graph->options->capacities)
+        capacity = MAX(capacity, option->count);
+    Expression *most = integer(capacity * ELEMENTS_PER_CAPACITY);
+    bool is_needed = false;
+    FOR_EACH (Tensor, tensor, all)
+        is_needed = is_needed || has_several_sizes(tensor->shape);
+    FOR_EACH (Tensor, tensor, all)
+        if (is_needed && !has_several_sizes(tensor->shape) &&
+            (tensor->kind == TENSOR_PARAMETER || tuple_is_constant(tensor->shape)))
+            most = maximum(most, room_for(map, tensor->shape));
+    return most;
 }
 
 int64_t window_rows(const Group *group, Strip strip) {
@@ -24,7 +59,7 @@ int64_t window_rows(const Group *group, Strip strip) {
 }
 
 static Tuple held_extents(const Tensor *tensor) {
-    Tuple extents = tensor->shape;
+    Tuple extents = tensor->held.rank ? tensor->held : tensor->shape;
     const Group *group = tensor->group;
     if (group && group->sink != tensor) {
         Strip strip = group->strips[POSITION(group->members, tensor)];
@@ -43,7 +78,7 @@ static Storage *assign(StorageMap *map, Tensor *tensor, Buffer *buffer) {
 }
 
 static Storage *assign_new(StorageMap *map, Tensor *tensor, BufferKind kind) {
-    Buffer *buffer = new_buffer(map->program, kind, tensor->type, room_for(held_extents(tensor)));
+    Buffer *buffer = new_buffer(map->program, kind, tensor->type, room_for(map, held_extents(tensor)));
     buffer->tensor = tensor;
     return assign(map, tensor, buffer);
 }
@@ -68,7 +103,7 @@ static void share_with_regions(StorageMap *map, Tensor *owner) {
     for (int i = 0; i < shared.count; i++) {
         Tensor *other = is_loop ? owner->operands.items[i] : owner->regions[1]->results.items[i];
         Buffer *buffer = assign_new(map, shared.items[i], BUFFER_WORKSPACE)->buffer;
-        buffer->count = maximum(buffer->count, room_for(other->shape));
+        buffer->count = maximum(buffer->count, room_for(map, other->shape));
         assign(map, other, buffer);
     }
     FOR_EACH (Tensor, result, owner->users)
@@ -76,16 +111,36 @@ static void share_with_regions(StorageMap *map, Tensor *owner) {
             assign(map, result, storage_of(map, shared.items[result->axis])->buffer);
 }
 
+/* A packed tensor has two buffers: the caller's bytes, and its elements in the workspace. */
+static void add_argument(StorageMap *map, Tensor *tensor, BufferKind kind, BufferList *list) {
+    int bits = type_info[tensor->type].packed_bits;
+    Buffer *buffer = assign_new(map, tensor, bits ? BUFFER_WORKSPACE : kind)->buffer;
+    if (bits) {
+        buffer = new_buffer(map->program, kind, TYPE_UINT8, ceiling_divide(times(buffer->count, bits), integer(8)));
+        buffer->tensor = tensor;
+    }
+    buffer->argument = list->count;
+    PUSH(*list, buffer);
+}
+
 void storage_begin(StorageMap *map, Program *program, TensorList all) {
     *map = (StorageMap){program, g_hash_table_new(NULL, NULL)};
     const Region *main = program->graph->main;
-    for (int i = 0; i < main->parameters.count; i++)
-        assign_new(map, main->parameters.items[i], BUFFER_INPUT)->buffer->argument = i;
-    for (int i = 0; i < main->results.count; i++)
-        assign_new(map, main->results.items[i], BUFFER_OUTPUT)->buffer->argument = i;
+    map->most_elements = most_elements(map, all);
+    FOR_EACH (Tensor, input, main->parameters)
+        add_argument(map, input, BUFFER_INPUT, &program->inputs);
+    FOR_EACH (Tensor, output, main->results)
+        if (output->updates)
+            PUSH(program->outputs, storage_of(map, output->updates)->buffer);
+        else
+            add_argument(map, output, BUFFER_OUTPUT, &program->outputs);
     FOR_EACH (Tensor, tensor, all)
         if (tensor->regions[0])
             share_with_regions(map, tensor);
+        else if (call_makes_text(tensor) && !map->text_heap)
+
+            map->text_heap =
+                new_buffer(program, BUFFER_WORKSPACE, TYPE_INDEX, integer(3 + graph_text_capacity(program->graph) / 8));
 }
 
 Expression *storage_element(StorageMap *map, Tensor *tensor, Tuple index) {

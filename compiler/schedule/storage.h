@@ -12,12 +12,16 @@ typedef struct Storage {
 typedef struct StorageMap {
     Program *program;
     GHashTable *by_tensor;
+    Expression *most_elements; /* of a tensor with several found sizes */
+    Buffer *text_heap;         /* NULL unless a routine makes text */
 } StorageMap;
 
 /* Makes the buffers that regions and the caller share. The others are made when first asked for. */
 void storage_begin(StorageMap *map, Program *program, TensorList all);
 Storage *storage_of(StorageMap *map, Tensor *tensor);
 Buffer *new_buffer(Program *program, BufferKind kind, Type type, Expression *count);
+/* Ends the run if the shape, whose found sizes are each within their bounds, is too large as a whole. */
+void check_room(StorageMap *map, Block *block, Tuple shape);
 /* The read of one element. The index holds no loads. */
 Expression *storage_element(StorageMap *map, Tensor *tensor, Tuple index);
 /* The formula with reads in place of loads. */

@@ -1,0 +1,75 @@
+#include "ir/call.h"
+
+#include "base/refusal.h"
+#include "ir/evaluate.h"
+#include "ir/tensor.h"
+
+_Static_assert(+ONNXCC_BAD_SHAPE == +STATUS_SHAPE && +ONNXCC_BAD_INDEX == +STATUS_INDEX &&
+                   +ONNXCC_NO_ROOM == +STATUS_CAPACITY && +ONNXCC_BAD_TEXT == +STATUS_TEXT,
+               "routines return statuses");
+
+bool call_makes_text(const Tensor *call) {
+    FOR_EACH (Tensor, output, call->outputs)
+        if (output->type == TYPE_STRING)
+            return true;
+    return false;
+}
+
+ptrdiff_t *new_text_heap(int64_t capacity) {
+    ptrdiff_t *heap = NEW_ARRAY(ptrdiff_t, 3 + capacity / (int64_t)sizeof(ptrdiff_t));
+    heap[1] = capacity;
+    return heap;
+}
+
+static TensorList fold_call(Graph *graph, const Routine *routine, TensorList inputs, Tuple sizes, int room_count,
+                            const Room *rooms) {
+    const void **given = NEW_ARRAY(const void *, inputs.count);
+    void **written = NEW_ARRAY(void *, room_count);
+    ptrdiff_t numbers[MAXIMUM_RANK], *heap = NULL;
+    for (int i = 0; i < inputs.count; i++)
+        given[i] = tensor_data(inputs.items[i]);
+    for (int i = 0; i < sizes.rank; i++)
+        numbers[i] = sizes.at[i]->value.integer;
+    for (int i = 0; i < room_count; i++) {
+        written[i] =
+            arena_allocate((size_t)tuple_product(rooms[i].shape)->value.integer, (size_t)type_info[rooms[i].type].size);
+        if (rooms[i].type == TYPE_STRING && !heap)
+            heap = new_text_heap(graph_text_capacity(graph));
+    }
+    int status = routine->function(given, written, numbers, heap);
+    if (status != STATUS_OK)
+        refuse_shapes("on its constant inputs, %s", status_info[status].text);
+    TensorList results = {0};
+    for (int i = 0; i < room_count; i++)
+        PUSH(results, graph_constant(graph, rooms[i].type, rooms[i].shape, written[i]));
+    return results;
+}
+
+TensorList graph_call(Graph *graph, const Routine *routine, TensorList inputs, Tuple sizes, int room_count,
+                      const Room *rooms) {
+    bool is_known = tuple_is_constant(sizes);
+    FOR_EACH (Tensor, input, inputs)
+        is_known = is_known && input->is_constant;
+    for (int i = 0; i < room_count; i++)
+        is_known = is_known && tuple_is_constant(rooms[i].shape);
+    if (is_known)
+        return fold_call(graph, routine, inputs, sizes, room_count, rooms);
+
+    Tensor *call = tensor_new(
+        graph, (Tensor){TENSOR_CALL, .hash = g_str_hash(routine->name), .target = sizes, .routine = routine});
+    FOR_EACH (Tensor, input, inputs) {
+        Tensor *dense = input;
+        if (!input->is_constant && (input->kind != TENSOR_PARAMETER || input->held.rank) &&
+            input->kind != TENSOR_RESULT) {
+            dense = graph_copy(graph, input, graph->current);
+            dense->is_result = true;
+        }
+        PUSH(call->operands, dense);
+        call->hash = hash_mix(call->hash, dense->hash);
+    }
+    for (int i = 0; i < sizes.rank; i++)
+        call->hash = hash_mix(call->hash, sizes.at[i]->hash);
+    for (int i = 0; i < room_count; i++)
+        PUSH(call->outputs, result_of(graph, call, i, rooms[i].type, rooms[i].shape));
+    return call->outputs;
+}

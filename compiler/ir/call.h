@@ -1,0 +1,28 @@
+/* Irregular work, such as sorting and text, is a plain C routine in runtime/. The compiler calls it to fold constants
+   and as the reference, and copies it into the generated code. */
+#pragma once
+
+#include "ir/graph.h"
+#include "runtime/prelude.h"
+
+struct Routine {
+    const char *file; /* which may rely on runtime/scalar.h, but on no other */
+    const char *name;
+    int (*function)(ONNXCC_ROUTINE_PARAMETERS);
+};
+#define ROUTINE(file, function)                                                                                        \
+    { "runtime/" file, #function, function }
+
+/* The type and shape of what a routine writes: a result, or scratch memory, whose content is anything at first. */
+typedef struct Room {
+    Type type;
+    Tuple shape;
+} Room;
+
+/* Returns a tensor for each room. A routine that finds a size returns it in a scalar of TYPE_INDEX, for graph_extent;
+   its caller then maps the used part of a larger room. Only a routine with a room of TYPE_STRING gets a heap. */
+TensorList graph_call(Graph *graph, const Routine *routine, TensorList inputs, Tuple sizes, int room_count,
+                      const Room *rooms);
+bool call_makes_text(const Tensor *call);
+/* An empty heap for routines that run inside the compiler. */
+ptrdiff_t *new_text_heap(int64_t capacity);
