@@ -113,9 +113,23 @@ ONNXCC_INLINE ptrdiff_t onnxcc_checked_multiply(ptrdiff_t a, ptrdiff_t b, bool *
     return 0;
 }
 
-ONNXCC_INLINE bool onnxcc_overlaps(const void *first, size_t first_size, const void *second, size_t second_size) {
-    uintptr_t a = (uintptr_t)first, b = (uintptr_t)second;
-    return first_size != 0 && second_size != 0 && (a < b ? b - a < first_size : a - b < second_size);
+/* An empty buffer needs no memory at all. */
+ONNXCC_INLINE bool onnxcc_any_null(const uintptr_t (*spans)[2], int count) {
+    for (int i = 0; i < count; i++)
+        if (spans[i][0] == 0 && spans[i][1] != 0)
+            return true;
+    return false;
+}
+
+/* Spans are a start and a size. Those that are written come first; the others may overlap each other. */
+ONNXCC_INLINE bool onnxcc_any_overlap(const uintptr_t (*spans)[2], int written, int count) {
+    for (int i = 0; i < written; i++)
+        for (int j = i + 1; j < count; j++) {
+            const uintptr_t *a = spans[i], *b = spans[j];
+            if (a[1] != 0 && b[1] != 0 && (a[0] < b[0] ? b[0] - a[0] < a[1] : a[0] - b[0] < b[1]))
+                return true;
+        }
+    return false;
 }
 
 /* How a float of at most 8 bits spends its special codes: 0 has none; 1 has NaN as its largest; 2 follows IEEE 754;

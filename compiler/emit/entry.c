@@ -89,35 +89,28 @@ static const char *bytes_text(const Signature *signature, const Argument *argume
     return arena_format("%s * sizeof *%s", size_text(signature, argument->count), argument->internal);
 }
 
-/* Inputs may overlap each other, and an empty tensor needs no memory at all. */
 static const char *pointer_checks(Unit *unit, const Signature *signature) {
     Printer printer;
     printer_begin(&printer, unit, NULL, 0);
-    print_refusal(&printer, "!workspace", STATUS_NULL);
-    int first = unit->program->graph->dimensions.count + unit->program->graph->takes_seed;
-    for (int i = first; i < signature->arguments.count; i++) {
-        const Argument *argument = signature->arguments.items[i];
-        const char *name = argument->internal, *bytes = bytes_text(signature, argument);
-        Expression *count = argument->buffer->count;
-        if (count->maximum > 0)
-            print_refusal(&printer,
-                          count->minimum > 0
-                              ? arena_format("!%s", name)
-                              : arena_format("!%s && %s != 0", name, size_text(signature, argument->count)),
-                          STATUS_NULL);
-        const char *overlaps =
-            arena_format("onnxcc_overlaps(%s, %s, workspace, %s)", name, bytes, size_text(signature, 0));
-        for (int j = first; j < i; j++)
-            if (argument->role != ROLE_INPUT || signature->arguments.items[j]->role != ROLE_INPUT)
-                overlaps = arena_format("%s ||\n        onnxcc_overlaps(%s, %s, %s, %s)", overlaps, name, bytes,
-                                        signature->arguments.items[j]->internal,
-                                        bytes_text(signature, signature->arguments.items[j]));
-        print_refusal(&printer, overlaps, STATUS_OVERLAP);
+    print_line(&printer, "const uintptr_t spans[][2] = {");
+    print_line(&printer, "    {(uintptr_t)workspace, %s},", size_text(signature, 0));
+    int count = 1, written = 1;
+    for (int is_input = 0; is_input < 2; is_input++)
+        FOR_EACH (Argument, argument, signature->arguments)
+            if (argument->buffer && (argument->role == ROLE_INPUT) == is_input) {
+                print_line(&printer, "    {(uintptr_t)%s, %s},", argument->internal, bytes_text(signature, argument));
+                count++;
+                written += !is_input;
+            }
+    print_line(&printer, "};");
+    print_refusal(&printer, arena_format("onnxcc_any_null(spans, %d)", count), STATUS_NULL);
+    print_refusal(&printer, arena_format("onnxcc_any_overlap(spans, %d, %d)", written, count), STATUS_OVERLAP);
+    FOR_EACH (Argument, argument, signature->arguments)
         if (argument->role == ROLE_INPUT && argument->buffer->type == TYPE_STRING)
-            print_refusal(&printer,
-                          arena_format("!onnxcc_is_text(%s, %s)", name, size_text(signature, argument->count)),
-                          STATUS_TEXT);
-    }
+            print_refusal(
+                &printer,
+                arena_format("!onnxcc_is_text(%s, %s)", argument->internal, size_text(signature, argument->count)),
+                STATUS_TEXT);
     return printer_end(&printer);
 }
 
