@@ -111,9 +111,9 @@ int64_t known_integer(Expression *value, const char *name) {
 
 Expression *index_from(Expression *value) {
     value = cast(TYPE_INT64, value);
-    /* Formulas of the dimensions stay as they are, so that equal extents remain provably equal. */
-    if (is_constant(value) || value->uses & (USES_DATA | USES_WEIGHTS))
-        value = clamp(value, like(value, -MAXIMUM_EXTENT - 1), like(value, MAXIMUM_EXTENT + 1));
+    /* The cast itself clamps data. One past the largest extent still tells a constant that is too large. */
+    if (is_constant(value))
+        return integer(CLAMP(value->value.integer, -MAXIMUM_EXTENT - 1, MAXIMUM_EXTENT + 1));
     return cast(TYPE_INDEX, value);
 }
 

@@ -164,11 +164,20 @@ static void build_pad(Node *node) {
     for (int i = 0; i < count; i++) {
         int along = order[i];
         Expression *front = index_from(pads.items[i]), *back = index_from(pads.items[count + i]);
+        Expression *extent = kept.at[along], *total = add(extent, add(front, back));
         start.at[along] = rectified(negative(front));
-        Expression *cut = add(start.at[along], rectified(negative(back)));
-        kept.at[along] = checked_extent(node, subtract(kept.at[along], cut), kept.at[along]);
-        before.at[along] = checked_extent(node, rectified(front), NULL);
-        after.at[along] = checked_extent(node, rectified(back), NULL);
+        Expression *rest = subtract(extent, add(start.at[along], rectified(negative(back))));
+        front = rectified(front);
+        back = rectified(back);
+        /* A cut at one end may go through the input and into the other end's padding. */
+        if (rest != extent && rest != total) {
+            rest = rectified(rest);
+            front = minimum(front, total);
+            back = minimum(back, total);
+        }
+        kept.at[along] = checked_extent(node, rest, extent);
+        before.at[along] = checked_extent(node, front, NULL);
+        after.at[along] = checked_extent(node, back, NULL);
     }
     if (!tuple_equal(kept, x->shape))
         x = box_of(node, x, start, kept);
@@ -190,8 +199,12 @@ static void build_trilu(Node *node) {
 }
 
 const Operator slicing_operators[] = {
-    {"Concat", 1, "T*", ALL_TYPES, build_concat},    {"Pad", 1, "T", ALL_TYPES, build_pad, .until = 10},
-    {"Pad", 11, "Ti|Ti", ALL_TYPES, build_pad},      {"Slice", 1, "T", ALL_TYPES, build_slice, .until = 9},
-    {"Slice", 10, "Tii|ii", ALL_TYPES, build_slice}, {"Split", 1, "T|i", ALL_TYPES, build_split, .outputs = ANY_COUNT},
-    {"Trilu", 14, "T|i", ALL_TYPES, build_trilu},    {0},
+    {"Concat", 1, "T*", ALL_TYPES, build_concat},
+    {"Pad", 1, "T", ALL_TYPES, build_pad, .until = 10}, /* takes attributes */
+    {"Pad", 11, "Ti|Ti", ALL_TYPES, build_pad},
+    {"Slice", 1, "T", ALL_TYPES, build_slice, .until = 9}, /* takes attributes */
+    {"Slice", 10, "Tii|ii", ALL_TYPES, build_slice},
+    {"Split", 1, "T|i", ALL_TYPES, build_split, .outputs = ANY_COUNT},
+    {"Trilu", 14, "T|i", ALL_TYPES, build_trilu},
+    {0},
 };

@@ -28,16 +28,16 @@ static Expression *span_of(const Window *window, int i) {
     return plus(multiply(plus(window->kernel.at[i], -1), window->dilations.at[i]), 1);
 }
 
-/* How far the last window reaches past the end of the input, if nothing is put before it. */
-static Expression *excess(const Window *window, int i, Expression *extent) {
-    return subtract(add(multiply(plus(window->output.at[i], -1), window->strides.at[i]), span_of(window, i)), extent);
-}
-
 static void pad_to_same(Window *window, int i, Expression *extent, bool is_upper) {
-    window->output.at[i] = ceiling_divide(extent, window->strides.at[i]);
-    Expression *total = rectified(excess(window, i, extent)), *half = floor_divide(total, integer(2));
+    Expression *stride = window->strides.at[i];
+    window->output.at[i] = ceiling_divide(extent, stride);
+    Expression *total = rectified(add(subtract(span_of(window, i), stride), modulo(negative(extent), stride)));
+    Expression *half = floor_divide(total, integer(2));
     window->before.at[i] = is_upper ? half : subtract(total, half);
     window->after.at[i] = subtract(total, window->before.at[i]);
+    /* A fixed margin keeps the padded extent plain, although the input's is open. */
+    if (is_constant(window->before.at[i]) && is_constant(window->kernel.at[i]))
+        window->overhang.at[i] = subtract(integer(total->maximum), total);
 }
 
 static void count_windows(Window *window, int i, Expression *extent, bool rounds_up) {
@@ -50,7 +50,7 @@ static void count_windows(Window *window, int i, Expression *extent, bool rounds
     /* A window that would start in the end padding is dropped. */
     if (!is_true(less_equal(add(stride, after), span)))
         window->output.at[i] = minimum(window->output.at[i], ceiling_divide(start_of_end, stride));
-    Expression *needed = rectified(excess(window, i, padded));
+    Expression *needed = rectified(subtract(multiply(plus(window->output.at[i], -1), stride), travel));
     window->overhang.at[i] = is_constant(needed) ? needed : plus(stride, -1);
 }
 

@@ -9,7 +9,7 @@ enum { FIRST_SPATIAL = 2 };
 typedef struct Window {
     Tuple kernel, strides, dilations;
     Tuple before, after; /* the padding that the node asks for */
-    Tuple overhang;      /* further padding at the end, for a last window that ceil_mode adds */
+    Tuple overhang;      /* further padding at the end, such as for a last window that ceil_mode adds */
     Tuple output;
 } Window;
 
