@@ -1,9 +1,10 @@
-"""If and Loop: scopes, sizes that differ between branches or steps, and branches that cannot run."""
+"""If and Loop: scopes, sizes that differ between branches or steps, and the statuses of what cannot run."""
 
 import numpy as np
 import pytest
 
 from tests.support import (
+    SANITIZER_FLAGS,
     assert_agrees,
     make_graph,
     make_model,
@@ -40,8 +41,9 @@ def either_way(**feeds):
 
 
 def status_text(model, feeds, folder, *options):
-    """What verify says of inputs for which the model has no answer."""
+    """What verify says of inputs for which the model has no answer. It must stop before it touches foreign memory."""
     data = write_data_sets(folder / "data", model, [feeds], [[random(1)] * len(model.graph.output)])
+    options = (*options, "--target", "portable", "--cflags", " ".join(SANITIZER_FLAGS))
     return onnxcc("verify", save_model(model, folder), "--data", data, *options, status=1).stdout
 
 
@@ -157,3 +159,28 @@ def test_a_batch_that_cannot_change(tmp_path):
     assert "[2, 256] cannot be reshaped to [1, 256]" in message
     assert_agrees(model, [{"x": random(1, 256)}])
     assert "returned a status" in status_text(model, {"x": random(2, 256)}, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("nodes", "numbers", "cause"),
+    [
+        ([node("Reshape", "x numbers", "y")], [24, 24], "do not fit"),
+        ([node("Reshape", "x numbers", "y")], [-1, -1], "do not fit"),
+        ([node("Split", "x numbers", "first y")], [4, 4], "do not fit"),
+        ([node("Expand", "x numbers", "y")], [8, 8], "do not fit"),
+        ([node("Pad", "x numbers", "y", mode="edge")], [-4, 0, 3, 0], "do not fit"),
+        ([node("Pad", "x numbers", "y")], [0, 2**62, 0, 0], "capacity"),
+        (
+            [node("NonZero", "numbers", "found"), node("Cast", "found", "row", to=1), node("Mul", "x row", "y")],
+            [1, 1],
+            "do not fit",
+        ),
+        ([node("Gather", "x numbers", "y")], [0, -5], "index"),
+        ([node("GatherND", "x numbers", "y")], [3, 2**32], "index"),
+        ([node("ScatterND", "x numbers one", "y")], [4, 0], "index"),
+    ],
+)
+def test_data_that_does_not_fit_gives_a_status(tmp_path, nodes, numbers, cause):
+    feeds = {"x": random(4, 6), "numbers": np.int64(numbers)}
+    model = make_model(nodes, feeds, ["y"], {"one": np.float32(1)})
+    assert cause in status_text(model, feeds, tmp_path, "--capacity", "8").partition("returned a status")[2]

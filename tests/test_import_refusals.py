@@ -184,6 +184,7 @@ BODY = make_graph([], {}, ["x"])
         ("Cast", "x", {"to": TensorProto.STRING}, "string"),
         ("LSTM", "x w w", {}, "has rank 4"),
         ("Loop", ["whole", ""], {"body": BODY}, "body has 0 inputs"),
+        ("Loop", ["whole", "", ""], {"body": BODY}, "input 2 is missing"),
     ],
 )
 def test_a_malformed_node(operator, inputs, attributes, cause):
@@ -191,3 +192,8 @@ def test_a_malformed_node(operator, inputs, attributes, cause):
     message = refusal(make_model([faulty], {"x": [1, 3, 5, 5]}, ["y"], CONSTANTS))
     assert f'{operator} "culprit" (opset 17; inputs ' in message
     assert cause in message
+
+
+def test_batch_normalization_that_trains_by_its_outputs():
+    training = node("BatchNormalization", "x vector vector vector vector", "y mean variance")
+    assert "training mode" in refusal(make_model([training], {"x": [2, 7]}, ["y"], CONSTANTS, opset=9))

@@ -92,7 +92,7 @@ Array read_array(Files *files, const Onnx__TensorProto *stored, const char *what
     /* Any byte but 0 is true in a file, whereas C knows only 1. */
     if (array.type == TYPE_BOOL)
         bytes = narrowed(TYPE_BOOL, TYPE_UINT8, bytes.data, count);
-    array.data = !bytes.data || (uintptr_t)bytes.data % size ? arena_copy(bytes.data, bytes.size) : bytes.data;
+    array.data = !bytes.data || (uintptr_t)bytes.data & (size - 1) ? arena_copy(bytes.data, bytes.size) : bytes.data;
     return array;
 }
 

@@ -137,8 +137,9 @@ static void build_group_normalization(Node *node) {
 static void build_batch_normalization(Node *node) {
     static const char *const names[] = {"the scale", "the bias", "the mean", "the variance"};
     ignore_attribute(node, "momentum");
-    ignore_attribute(node, "is_test");
-    if (flag_attribute(node, "training_mode"))
+    /* Before opset 14, asking for the statistics is what selects training. */
+    bool gives_statistics = !flag_attribute(node, "is_test") && node->opset < 14 && node->outputs.count > 1;
+    if (flag_attribute(node, "training_mode") || gives_statistics)
         refuse("training mode is not supported; export the model in evaluation mode");
     Tensor *x = input(node, 0);
     require_rank(x, "the input", 1, MAXIMUM_RANK);

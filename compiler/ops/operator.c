@@ -1,8 +1,6 @@
 /* Finds an operator's row, and holds a node to it. */
 #include "ops/operator.h"
 
-#include <string.h>
-
 static const Operator *const families[] = {
     activation_operators,    arithmetic_operators, control_operators, convolution_operators,  indexing_operators,
     normalization_operators, pooling_operators,    product_operators, quantization_operators, recurrent_operators,
@@ -19,9 +17,9 @@ const Operator *operator_find(const char *domain, const char *name, int opset) {
 }
 
 static unsigned allowed_types(const Operator *row, char letter) {
-    static const unsigned sets[] = {['a'] = ALL_TYPES, ['b'] = BOOLS, ['i'] = INDICES, ['n'] = NUMBERS,
-                                    ['q'] = BYTES,     ['r'] = REALS, ['w'] = INTEGERS};
-    return letter == 'T' ? row->types : sets[(unsigned char)letter];
+    static const unsigned sets[UINT8_MAX + 1] = {['a'] = ALL_TYPES, ['b'] = BOOLS, ['i'] = INDICES, ['n'] = NUMBERS,
+                                                 ['q'] = BYTES,     ['r'] = REALS, ['w'] = INTEGERS};
+    return letter == 'T' ? row->types : sets[(uint8_t)letter];
 }
 
 static const char *types_text(unsigned types) {
@@ -52,11 +50,11 @@ static void check_signature(Node *node) {
     for (const char *letter = node->row->signature; *letter; letter++) {
         if (*letter == '|')
             is_optional = true;
-        else if (*letter != '*')
-            check_input(node, position++, *letter, is_optional);
-        else
+        else if (*letter == '*')
             while (position < node->inputs.count)
                 check_input(node, position++, letter[-1], false);
+        else if (letter[1] != '*' || !is_optional)
+            check_input(node, position++, *letter, is_optional);
     }
     if (node->inputs.count > position)
         refuse("it has %d inputs, but takes at most %d", node->inputs.count, position);

@@ -23,12 +23,13 @@ typedef struct Node Node;
 /* One element of a result, from one element of each input. */
 typedef Expression *Formula(Node *node, Expression *const *x);
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the fields are in the order in which a row reads best. */
 typedef struct Operator {
     const char *name;
     int since; /* the first opset */
     /* A letter for each input. Those marked T share one type out of `types`. The others are each any of: a(ll types),
        b(ool), i(ndices), n(umbers), q (bytes), r(eals), w(hole numbers). Inputs after | may be absent, and a final *
-       repeats the last letter. */
+       repeats the last letter for the inputs that remain, with no gaps. */
     const char *signature;
     unsigned types;
     void (*build)(Node *node);

@@ -34,8 +34,10 @@ static Expression *missing_extent(Tuple whole, Tuple others) {
         collect_factors(others.at[i], &below);
     Expression *dividend = integer(1), *divisor = integer(1);
     FOR_EACH (Expression, factor, below) {
-        int shared = POSITION(above, factor);
-        if (shared >= 0)
+        int shared = 0;
+        while (shared < above.count && above.items[shared] != factor)
+            shared++;
+        if (shared < above.count)
             above.items[shared] = integer(1);
         else
             divisor = multiply(divisor, factor);
@@ -173,7 +175,7 @@ static void output_rearranged(Node *node, Tuple split, const int *order, Tuple s
 }
 
 static void build_depth_to_space(Node *node) {
-    Expression *block = block_size(node), *const *extents = input(node, 0)->shape.at;
+    Expression *const *extents = node->inputs.items[0]->shape.at, *block = block_size(node);
     Expression *channels = exact_share(node, extents[1], multiply(block, block), "the channels");
     Tuple shape = TUPLE(extents[0], channels, multiply(extents[2], block), multiply(extents[3], block));
     if (is_channel_first(node))
@@ -185,7 +187,7 @@ static void build_depth_to_space(Node *node) {
 }
 
 static void build_space_to_depth(Node *node) {
-    Expression *block = block_size(node), *const *extents = input(node, 0)->shape.at;
+    Expression *const *extents = node->inputs.items[0]->shape.at, *block = block_size(node);
     Expression *height = exact_share(node, extents[2], block, "the height");
     Expression *width = exact_share(node, extents[3], block, "the width");
     output_rearranged(node, TUPLE(extents[0], extents[1], height, block, width, block),
