@@ -43,9 +43,18 @@ add_custom_command(
   DEPENDS ${embedded} cmake/embed.cmake
   VERBATIM)
 
+file(GLOB families CONFIGURE_DEPENDS compiler/ops/*.c)
+add_custom_command(
+  OUTPUT ${generated}/families.c
+  COMMAND ${CMAKE_COMMAND} "-DFILES=${families}" -DOUTPUT=${generated}/families.c
+          -P ${PROJECT_SOURCE_DIR}/cmake/families.cmake
+  DEPENDS ${families} cmake/families.cmake
+  VERBATIM)
+
 file(GLOB sources CONFIGURE_DEPENDS compiler/*/*.c)
 list(FILTER sources EXCLUDE REGEX "/cli/main\\.c$")
-add_library(compiler STATIC ${sources} ${generated}/onnx.pb-c.c ${generated}/embedded_files.c)
+add_library(compiler STATIC ${sources} ${generated}/onnx.pb-c.c ${generated}/embedded_files.c
+                            ${generated}/families.c)
 target_include_directories(compiler PUBLIC compiler ${PROJECT_SOURCE_DIR})
 target_include_directories(compiler SYSTEM PUBLIC ${generated})
 target_link_libraries(compiler PUBLIC PkgConfig::GLIB PkgConfig::PROTOBUF_C m)

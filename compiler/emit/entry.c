@@ -106,7 +106,7 @@ static const char *pointer_checks(Unit *unit, const Signature *signature) {
     print_refusal(&printer, arena_format("onnxcc_any_null(spans, %d)", count), STATUS_NULL);
     print_refusal(&printer, arena_format("onnxcc_any_overlap(spans, %d, %d)", written, count), STATUS_OVERLAP);
     FOR_EACH (Argument, argument, signature->arguments)
-        if (argument->role == ROLE_INPUT && argument->buffer->type == TYPE_STRING)
+        if (argument->buffer && argument->buffer->type == TYPE_STRING && argument->role == ROLE_INPUT)
             print_refusal(
                 &printer,
                 arena_format("!onnxcc_is_text(%s, %s)", argument->internal, size_text(signature, argument->count)),

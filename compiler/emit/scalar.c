@@ -48,15 +48,15 @@ const char *literal_text(Type type, Scalar value) {
 
 /* C leaves the order of arguments open, and spelling an operand may print, so they are spelled one by one. */
 static TextList spell_operands(Printer *printer, const Expression *e, const char *(*spell)(Printer *, Expression *)) {
-    TextList texts = {0};
+    TextList texts = {NEW_ARRAY(const char *, 4), e->count};
     for (int i = 0; i < e->count; i++)
-        PUSH(texts, spell(printer, e->operands[i]));
+        texts.items[i] = spell(printer, e->operands[i]);
     return texts;
 }
 
 static const char *call(Printer *printer, const char *function, const Expression *e) {
     TextList texts = spell_operands(printer, e, value_text);
-    PUSH(texts, NULL);
+
     g_autofree char *arguments = g_strjoinv(", ", (char **)texts.items);
     return arena_format("%s(%s)", function, arguments);
 }

@@ -171,7 +171,7 @@ static void print_compound(Printer *printer, const Statement *statement) {
 static void print_statement(Printer *printer, const Statement *statement) {
     if (statement->origins.count)
         print_line(printer, "%s", origins_comment(statement->origins, printer->indent));
-    Buffer *buffer = statement->subject ? statement->subject->buffer : NULL;
+
     switch (statement->kind) {
     case STATEMENT_FOR:
     case STATEMENT_WHILE:
@@ -185,6 +185,7 @@ static void print_statement(Printer *printer, const Statement *statement) {
                 printer, statement->targets.items[i], statement->values.items[i]);
         break;
     case STATEMENT_ARRAY: {
+        Buffer *buffer = statement->subject->buffer;
         const char *name = fresh_name(printer, "tile");
         g_hash_table_insert(printer->variables, buffer, (gpointer)name);
         print_line(printer, "%s %s[%" PRId64 "] ONNXCC_ALIGNED;", type_info[buffer->type].spelling, name,
@@ -195,7 +196,7 @@ static void print_statement(Printer *printer, const Statement *statement) {
         print_copy(printer, statement);
         break;
     case STATEMENT_PREFETCH: {
-        const char *pointer = buffer_pointer(printer, buffer, false);
+        const char *pointer = buffer_pointer(printer, statement->subject->buffer, false);
         print_line(printer, "__builtin_prefetch((const void *)((uintptr_t)%s + (size_t)%s * sizeof *%s), 0, 2);",
                    pointer, operand_text(printer, statement->subject->operands[0]), pointer);
         break;

@@ -58,11 +58,17 @@ static Bytes narrowed(Type type, Type listed_as, const void *listed, size_t coun
     size_t size = (size_t)type_info[type].size;
     unsigned char *data = arena_allocate(count, size);
     for (size_t i = 0; i < count; i++) {
-        Type bits = type_is_real(type) ? TYPE_UINT16 : type;
+        Type bits = size == 1 && type != TYPE_BOOL ? TYPE_UINT8 : type_is_real(type) ? TYPE_UINT16 : type;
         scalar_write(bits, data, (int64_t)i,
                      scalar_convert(bits, listed_as, scalar_read(listed_as, listed, (int64_t)i)));
     }
     return (Bytes){data, count * size};
+}
+
+const char *text_from(ProtobufCBinaryData stored) {
+    if (stored.len && !g_utf8_validate_len((const char *)stored.data, stored.len, NULL))
+        refuse("a text is not UTF-8, or holds a NUL");
+    return stored.len ? arena_format("%.*s", (int)stored.len, (const char *)stored.data) : "";
 }
 
 static Bytes listed_bytes(const Onnx__TensorProto *stored, Type type) {
@@ -73,6 +79,12 @@ static Bytes listed_bytes(const Onnx__TensorProto *stored, Type type) {
         return (Bytes){(const void *)stored->double_data, stored->n_double_data * sizeof(double)};
     case TYPE_INT64:
         return (Bytes){(const void *)stored->int64_data, stored->n_int64_data * sizeof(int64_t)};
+    case TYPE_STRING: {
+        const char **texts = NEW_ARRAY(const char *, stored->n_string_data);
+        for (size_t i = 0; i < stored->n_string_data; i++)
+            texts[i] = text_from(stored->string_data[i]);
+        return (Bytes){(const void *)texts, stored->n_string_data * sizeof *texts};
+    }
     case TYPE_UINT32:
     case TYPE_UINT64:
         return narrowed(type, TYPE_UINT64, stored->uint64_data, stored->n_uint64_data);
@@ -84,11 +96,14 @@ static Bytes listed_bytes(const Onnx__TensorProto *stored, Type type) {
 Array read_array(Files *files, const Onnx__TensorProto *stored, const char *what) {
     Array array = {element_type(stored->data_type, what)};
     size_t count = read_shape(stored, what, &array), size = (size_t)type_info[array.type].size;
-    Bytes bytes = stored->data_location == LOCATION_EXTERNAL ? external_bytes(files, stored, count * size, what)
-                  : stored->raw_data.len                     ? (Bytes){stored->raw_data.data, stored->raw_data.len}
-                                                             : listed_bytes(stored, array.type);
-    if (bytes.size != count * size)
-        refuse("%s holds %zu bytes of data, but its shape needs %zu", what, bytes.size, count * size);
+    Bytes bytes = array.type == TYPE_STRING ? listed_bytes(stored, array.type)
+                  : stored->data_location == LOCATION_EXTERNAL
+                      ? external_bytes(files, stored, packed_size(array.type, count), what)
+                  : stored->raw_data.len ? (Bytes){stored->raw_data.data, stored->raw_data.len}
+                                         : listed_bytes(stored, array.type);
+    if (bytes.size != packed_size(array.type, count))
+        refuse("%s holds %zu bytes of data, but its shape needs %zu", what, bytes.size, packed_size(array.type, count));
+    bytes = (Bytes){unpacked_elements(array.type, bytes.data, count), count * size};
     /* Any byte but 0 is true in a file, whereas C knows only 1. */
     if (array.type == TYPE_BOOL)
         bytes = narrowed(TYPE_BOOL, TYPE_UINT8, bytes.data, count);

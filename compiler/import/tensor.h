@@ -10,5 +10,6 @@
 Array read_array(Files *files, const Onnx__TensorProto *stored, const char *what);
 Tensor *read_constant(Graph *graph, Files *files, const Onnx__TensorProto *stored, const char *what);
 
+const char *text_from(ProtobufCBinaryData stored);
 /* An absent string is an empty one. */
 static inline const char *text_of(const char *field) { return field ? field : ""; }

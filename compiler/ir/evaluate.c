@@ -164,7 +164,7 @@ int64_t evaluate_index(Expression *index, const int64_t *dimensions) {
 }
 
 /* Gives the tensor fresh room, in the same block as its description. */
-static Array *bind(const Environment *environment, Tensor *tensor, Array description, const void *content) {
+static Array *bind_array(const Environment *environment, Tensor *tensor, Array description, const void *content) {
     size_t size = array_size(&description);
     Array *array = g_malloc0(sizeof(Array) + size);
     *array = description;
@@ -183,7 +183,7 @@ static Array array_of(const Environment *environment, Tensor *tensor) {
 
 static void bind_copy(const Environment *environment, Tensor *tensor, Tensor *source) {
     Array array = array_of(environment, source);
-    bind(environment, tensor, array, array.data);
+    bind_array(environment, tensor, array, array.data);
 }
 
 static Status run_region(const Environment *environment, const Region *region);
@@ -222,8 +222,8 @@ static Status run_loop(const Environment *environment, Tensor *tensor) {
             bind_copy(environment, result, body->parameters.items[result->axis]);
     FOR_EACH (Tensor, result, tensor->users)
         if (result->axis >= carried)
-            bind(environment, result, describe(environment, result),
-                 ((GByteArray *)stacks->pdata[result->axis - carried])->data);
+            bind_array(environment, result, describe(environment, result),
+                       ((GByteArray *)stacks->pdata[result->axis - carried])->data);
     return STATUS_OK;
 }
 
@@ -234,7 +234,8 @@ static Status run_call(const Environment *environment, Tensor *call) {
     for (int i = 0; i < call->operands.count; i++)
         inputs[i] = tensor_elements(environment, call->operands.items[i]);
     for (int i = 0; i < call->outputs.count; i++)
-        outputs[i] = bind(environment, call->outputs.items[i], describe(environment, call->outputs.items[i]), NULL) + 1;
+        outputs[i] =
+            bind_array(environment, call->outputs.items[i], describe(environment, call->outputs.items[i]), NULL) + 1;
     for (int i = 0; i < call->target.rank; i++)
         sizes[i] = evaluate_scalar(environment, call->target.at[i]).integer;
     return (Status)call->routine->function(inputs, outputs, sizes, environment->text_heap);
@@ -249,7 +250,7 @@ static Status run_tensor(const Environment *environment, Tensor *tensor) {
         return run_call(environment, tensor);
     if (!guard_holds(environment, tensor))
         return tensor->status;
-    Array *array = bind(environment, tensor, describe(environment, tensor), NULL);
+    Array *array = bind_array(environment, tensor, describe(environment, tensor), NULL);
     fill(environment, tensor, array, array + 1);
     return STATUS_OK;
 }
@@ -269,7 +270,7 @@ Status evaluate_graph(Graph *graph, const int64_t *dimensions, uint64_t seed, co
     g_autoptr(GHashTable) arrays = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     const Environment environment = {dimensions, arrays, seed, new_text_heap(graph_text_capacity(graph))};
     for (int i = 0; i < graph->main->parameters.count; i++)
-        bind(&environment, graph->main->parameters.items[i], inputs[i], inputs[i].data);
+        bind_array(&environment, graph->main->parameters.items[i], inputs[i], inputs[i].data);
     Status status = run_region(&environment, graph->main);
     for (int i = 0; i < graph->main->results.count && status == STATUS_OK; i++) {
         outputs[i] = array_of(&environment, graph->main->results.items[i]);

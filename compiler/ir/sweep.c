@@ -19,7 +19,7 @@ struct Instruction {
 typedef struct Machine {
     const Environment *environment;
     Expression *strip_axis;
-    int64_t position[AXIS_COUNT];
+    int64_t position[AXIS_COUNT], strip_start;
     GHashTable *compiled;
     GPtrArray *instructions;
 } Machine;
@@ -81,8 +81,7 @@ static Scalar fetch(const Instruction *instruction, int64_t position) {
 
 static void run_ramp(const Machine *machine, Instruction *instruction, int length) {
     int64_t stride = instruction->operands[1]->values[0].integer;
-    int64_t first =
-        instruction->operands[0]->values[0].integer + stride * machine->position[machine->strip_axis->value.integer];
+    int64_t first = instruction->operands[0]->values[0].integer + stride * machine->strip_start;
     Scalar *values = instruction->values;
     if (instruction->expression->operation == OP_LOAD && instruction->expression->type == TYPE_FLOAT)
         for (int i = 0; i < length; i++)
@@ -181,8 +180,8 @@ void sweep(const Environment *environment, ExpressionList axes, bool in_order, E
         values[f] = (outputs[f] = compile(&machine, formulas.items[f]))->values;
     (void)compiled;
     do {
-        int64_t start = machine.strip_axis ? machine.position[machine.strip_axis->value.integer] : 0;
-        int length = (int)MIN(STRIP_LENGTH, strip_extent - start);
+        machine.strip_start = machine.strip_axis ? machine.position[machine.strip_axis->value.integer] : 0;
+        int length = (int)MIN(STRIP_LENGTH, strip_extent - machine.strip_start);
         for (guint i = 0; i < instructions->len; i++)
             run(&machine, instructions->pdata[i], length);
         for (int f = 0; f < formulas.count; f++)

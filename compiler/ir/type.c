@@ -45,8 +45,11 @@ const TypeInfo type_info[TYPE_COUNT] = {
 
 double type_largest(Type type) {
     double largest = 0;
-    for (uint16_t code = 0; code < (type_info[type].size == 1 ? 0xff : 0x7fff); code++) {
-        double value = scalar_read(type, type_info[type].size == 1 ? (void *)&(uint8_t){(uint8_t)code} : &code, 0).real;
+    for (int code = 0; code < (type_info[type].size == 1 ? 0xff : 0x7fff); code++) {
+        double value =
+            scalar_read(type,
+                        type_info[type].size == 1 ? (void *)&(uint8_t){(uint8_t)code} : &(uint16_t){(uint16_t)code}, 0)
+                .real;
         largest = isfinite(value) ? fmax(largest, value) : largest;
     }
     return largest;

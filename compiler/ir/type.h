@@ -37,6 +37,7 @@ typedef enum Type {
     TYPE_COUNT
 } Type;
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the table reads best in this order */
 typedef struct TypeInfo {
     const char *name;
     const char *spelling; /* in C */

@@ -46,7 +46,7 @@ static Expression *rewrite(Rewrite *state, Expression *expression) {
         return result;
     result = state->rewriter(expression, state->context);
     if (!result) {
-        Expression *operands[MAXIMUM_RANK];
+        Expression *operands[MAXIMUM_RANK] = {0};
         bool changed = false;
         for (int i = 0; i < expression->count && !is_leaf(expression); i++) {
             operands[i] = rewrite(state, expression->operands[i]);

@@ -1,15 +1,10 @@
 /* Finds an operator's row, and holds a node to it. */
 #include "ops/operator.h"
 
-static const Operator *const families[] = {
-    activation_operators,    arithmetic_operators, control_operators, convolution_operators,  indexing_operators,
-    normalization_operators, pooling_operators,    product_operators, quantization_operators, recurrent_operators,
-    reduction_operators,     reshaping_operators,  slicing_operators, source_operators,
-};
 
 const Operator *operator_find(const char *domain, const char *name, int opset) {
-    for (size_t i = 0; i < G_N_ELEMENTS(families); i++)
-        for (const Operator *row = families[i]; row->name; row++)
+    for (size_t i = 0; operator_families[i]; i++)
+        for (const Operator *row = operator_families[i]; row->name; row++)
             if (g_str_equal(row->name, name) && g_str_equal(row->domain ? row->domain : "", domain) &&
                 opset >= row->since && (!row->until || opset <= row->until))
                 return row;

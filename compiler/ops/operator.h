@@ -16,7 +16,10 @@ enum {
     INTEGERS = BYTES | INDICES | 1 << TYPE_INT16 | 1 << TYPE_UINT16 | 1 << TYPE_UINT32 | 1 << TYPE_UINT64,
     REALS = 1 << TYPE_FLOAT16 | 1 << TYPE_BFLOAT16 | 1 << TYPE_FLOAT | 1 << TYPE_DOUBLE,
     NUMBERS = INTEGERS | REALS,
-    ALL_TYPES = NUMBERS | BOOLS,
+    STRINGS = 1 << TYPE_STRING,
+    SMALL_REALS = (1 << (TYPE_FLOAT4E2M1 + 1)) - (1 << TYPE_FLOAT8E4M3FN),
+    SMALL_INTEGERS = 1 << TYPE_INT4 | 1 << TYPE_UINT4 | 1 << TYPE_INT2 | 1 << TYPE_UINT2,
+    ALL_TYPES = NUMBERS | BOOLS | STRINGS | SMALL_REALS | SMALL_INTEGERS,
 };
 
 typedef struct Node Node;
@@ -117,7 +120,6 @@ static inline Expression *own_element(Tensor *tensor) { return load(tensor, axes
 static inline Expression *like(const Expression *other, double value) { return number(other->type, value); }
 static inline Type computed_type(Type type) { return type_info[type].computed_as; }
 
-/* The families' tables, each ended by a row without a name. */
-extern const Operator activation_operators[], arithmetic_operators[], control_operators[], convolution_operators[],
-    indexing_operators[], normalization_operators[], pooling_operators[], product_operators[], quantization_operators[],
-    recurrent_operators[], reduction_operators[], reshaping_operators[], slicing_operators[], source_operators[];
+/* Every table in this folder that is defined as `const Operator NAME_operators[]`, then NULL. The build lists them.
+   Each ends with a row without a name. */
+extern const Operator *const operator_families[];

@@ -10,7 +10,7 @@ static void dump_block(GString *out, Block block, int indent) {
         g_string_append_printf(out, "%*s%s", indent, "", kinds[statement->kind]);
         if (statement->subject)
             g_string_append_printf(out, " %s", expression_text(statement->subject));
-        if (statement->kind == STATEMENT_FOR)
+        if (statement->subject && statement->kind == STATEMENT_FOR)
             g_string_append_printf(out, " below %s", expression_text(statement->subject->operands[0]));
         if (statement->routine)
             g_string_append_printf(out, " %s", statement->routine->name);

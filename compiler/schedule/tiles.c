@@ -88,7 +88,7 @@ static void accumulate(Block *block, const Tile *tile, Expression **totals) {
 }
 
 static void store_from_registers(Block *block, const Tile *tile, Expression **totals) {
-    Expression *targets[MOST_ACCUMULATORS], *bodies[MOST_ACCUMULATORS];
+    Expression *targets[MOST_ACCUMULATORS] = {0}, *bodies[MOST_ACCUMULATORS] = {0};
     spread(tile, tile->nest.target, targets);
     spread(tile, tile->nest.body, bodies);
     Statement *store = block_add(block, STATEMENT_ASSIGN, NULL);
@@ -136,7 +136,7 @@ static void emit_tile(Block *block, const Tile *tile) {
         store_from_registers(block, tile, NULL);
         return;
     }
-    Expression *totals[MOST_ACCUMULATORS];
+    Expression *totals[MOST_ACCUMULATORS] = {0};
     Statement *start = block_add(block, STATEMENT_DECLARE, NULL);
     for (int i = 0; i < tile->rows * vector_count(tile); i++) {
         totals[i] = new_variable(nest->term->type, nest->variant->lanes > 1);
