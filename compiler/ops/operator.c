@@ -1,7 +1,6 @@
 /* Finds an operator's row, and holds a node to it. */
 #include "ops/operator.h"
 
-
 const Operator *operator_find(const char *domain, const char *name, int opset) {
     for (size_t i = 0; operator_families[i]; i++)
         for (const Operator *row = operator_families[i]; row->name; row++)
