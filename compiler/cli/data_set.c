@@ -4,7 +4,7 @@
 
 #include "base/refusal.h"
 #include "base/text.h"
-#include "cli/npy.h"
+#include "import/npy.h"
 #include "import/import.h"
 
 #include <inttypes.h>

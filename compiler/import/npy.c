@@ -1,5 +1,5 @@
 /* A .npy file is a magic string, a version, a header's length, the header as a Python literal, and the elements. */
-#include "cli/npy.h"
+#include "import/npy.h"
 
 #include "base/refusal.h"
 
