@@ -2,29 +2,23 @@
 
 import ctypes
 import math
-import os
 import re
 
 import numpy as np
 import pytest
 
-from tests.networks import Network, random_network
+from tests.fuzz import layers
+from tests.fuzz.builder import Builder
 from tests.support import assert_agrees, compile_model, make_model, node, onnxcc, random, run, run_reference, save_model
 
 ON_ARM = ["--variant", "neon", "--cc", "aarch64-linux-gnu-gcc", "--cflags", "-O2 -static", "--runner", "qemu-aarch64"]
-SEEDS = range(int(os.environ.get("NETWORK_COUNT", "14")))
-
-
-@pytest.mark.parametrize("seed", SEEDS)
-def test_random_network(seed):
-    options = [[], [], [], ["--target=portable"], ["--optimize=size"], ["--strip-rows=3"], []][seed // 2 % 7]
-    assert_agrees(*random_network(seed), *options, sanitized=seed % 4 == 0)
 
 
 def mobile_block(size, stride, batch=1):
-    network = Network(size + stride, [batch, 16, 13, 27])
-    network.inverted_residual(size, stride)
-    return network.model([batch, 16, 13, 27]), {"x": random(batch, 16, 13, 27)}
+    builder = Builder(size + stride)
+    return builder.model(
+        layers.inverted_residual(builder, builder.input([batch, 16, 13, 27]), size, stride)
+    ), builder.feeds()[0]
 
 
 def answer(source, feeds, like, *flags):
@@ -33,7 +27,12 @@ def answer(source, feeds, like, *flags):
     model = ctypes.CDLL(str(library))
     size = ctypes.c_size_t(getattr(model, f"{source.stem}_workspace_size")())
     workspace, output = np.full(size.value, 0xFF, np.uint8), np.empty_like(like)
-    assert getattr(model, f"{source.stem}_run")(workspace.ctypes, size, feeds["x"].ctypes, output.ctypes) == 0
+    assert (
+        getattr(model, f"{source.stem}_run")(
+            workspace.ctypes, size, *(array.ctypes for array in feeds.values()), output.ctypes
+        )
+        == 0
+    )
     return output
 
 
@@ -62,14 +61,11 @@ def test_expand_depthwise_and_project_are_one_group_with_the_same_bits_at_every_
 
 
 def test_neon_runs_the_same_schedules(tmp_path):
-    network = Network(0, [1, 3, 20, 23])
-    network.convolve(10, [3, 3])
-    network.inverted_residual(3, 1)
-    network.pooling_layer()
-    network.apply("Softmax", axis=1)
-    model = network.model([1, 3, 20, 23])
+    builder = Builder(0)
+    x = layers.inverted_residual(builder, layers.convolve(builder, builder.input([1, 3, 20, 23]), 10, [3, 3]), 3, 1)
+    model = builder.model(builder.apply("Softmax", builder.apply("MaxPool", x, kernel_shape=[3, 3]), axis=1))
     assert "neon_multiply_add(" in compile_model(model, tmp_path).read_text()
-    assert "neon: agrees" in assert_agrees(model, [{"x": random(1, 3, 20, 23)}], *ON_ARM)
+    assert "neon: agrees" in assert_agrees(model, builder.feeds(), *ON_ARM)
 
 
 @pytest.mark.parametrize("options", [[], ON_ARM], ids=["host", "neon"])
@@ -121,5 +117,5 @@ def test_nan_and_infinity_pass_through_vector_code():
 def test_the_graph_can_be_dumped_after_each_pass(tmp_path):
     path = save_model(mobile_block(3, 1)[0], tmp_path)
     passes = re.findall(r"^== after (\w+)$", onnxcc(path, "-o", "-", "--dump-after=all").stderr, re.MULTILINE)
-    assert passes[0] == "import" and passes[-1] == "plan"
+    assert passes[0] == "import" and passes[-2:] == ["plan", "counts"]
     assert ", ".join(passes) in onnxcc(path, "-o", "-", "--dump-after=nothing", status=2).stderr

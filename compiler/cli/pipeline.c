@@ -1,6 +1,7 @@
 #include "cli/pipeline.h"
 
 #include "base/refusal.h"
+#include "base/tally.h"
 #include "passes/passes.h"
 #include "schedule/program.h"
 
@@ -21,7 +22,9 @@ static void dump(Graph *graph, const char *name, const Program *program) {
     if (!wanted || (strcmp(wanted, name) != 0 && strcmp(wanted, "all") != 0))
         return;
     g_autoptr(GString) text = g_string_new(NULL);
-    if (program)
+    if (strcmp(name, "counts") == 0)
+        tally_dump(text);
+    else if (program)
         program_dump(text, program);
     else
         graph_dump(text, graph);
@@ -32,7 +35,7 @@ static void check_dump_name(const char *wanted) {
     const char *names = "";
     for (size_t i = 0; i < G_N_ELEMENTS(passes); i++)
         names = arena_format("%s%s, ", names, passes[i].name);
-    names = arena_format("%sschedule, plan, all", names);
+    names = arena_format("%sschedule, plan, counts, all", names);
     g_auto(GStrv) known = g_strsplit(names, ", ", -1);
     if (!g_strv_contains((const char *const *)known, wanted))
         stop(EXIT_USAGE, "there is no pass \"%s\"; --dump-after takes %s", wanted, names);
@@ -52,5 +55,6 @@ Program *compile_graph(Graph *graph, const Target *target) {
     dump(graph, "schedule", program);
     plan_memory(program);
     dump(graph, "plan", program);
+    dump(graph, "counts", program);
     return program;
 }

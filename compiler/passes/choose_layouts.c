@@ -1,5 +1,6 @@
 /* Kernels run their vectors along the innermost stored axis. A product wants that to be an axis of its weights, which
    puts channels last; everything else stores its axes as its main input does, so no transposes arise in between. */
+#include "base/tally.h"
 #include "ir/bounds.h"
 #include "ir/layout.h"
 #include "ir/walk.h"
@@ -76,6 +77,7 @@ static void align_operands(Graph *graph, Tensor *tensor) {
                 continue;
             Tensor *copy = graph_copy(graph, source, source->region);
             memcpy(copy->order, source->order, sizeof copy->order);
+            tally("rewrite: transpose an operand");
             move_innermost(copy, i);
             tensor_replace(tensor, access, cast(access->type, load(copy, load_index(access))));
             break;
@@ -90,6 +92,7 @@ static Tensor *keep_row_major(Graph *graph, Tensor *result) {
         result->order[i] = i;
     if (!result->term || innermost_axis(&preferred) == innermost_axis(result))
         return result;
+    tally("rewrite: compute a result apart");
     preferred.is_result = false;
     preferred.hash = hash_mix(result->hash, 0);
     Tensor *apart = tensor_new(graph, preferred);

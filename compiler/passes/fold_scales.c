@@ -1,3 +1,4 @@
+#include "base/tally.h"
 #include "ir/evaluate.h"
 #include "ir/layout.h"
 #include "ir/walk.h"
@@ -50,6 +51,7 @@ static void fold_into_weights(Graph *graph, Tensor *tensor) {
             offset = binary(operation, offset ? offset : number(TYPE_FLOAT, -0.0), other);
         } else if ((operation == OP_MULTIPLY || (operation == OP_DIVIDE && is_first)) &&
                    !(other->axes & ~weights->axes) && is_moderate(graph, tensor, other)) {
+            tally("rewrite: fold a scale");
             scale = binary(operation, scale, other);
             offset = offset ? binary(operation, offset, other) : NULL;
         } else {

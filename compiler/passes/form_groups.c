@@ -1,5 +1,6 @@
 /* A group grows backwards from its sink. A tensor joins if only the group reads it, if it is much larger than the
    sink, and if a strip of the sink's rows needs only a strip of its own. It then never leaves the cache. */
+#include "base/tally.h"
 #include "ir/bounds.h"
 #include "ir/layout.h"
 #include "ir/walk.h"
@@ -177,6 +178,7 @@ static void grow_group(Graph *graph, const Target *target, Tensor *sink) {
                           MIN(sink->shape.at[candidate.strips[0].axis]->maximum, UINT16_MAX) + group->lead);
 
     /* Each member joined after all its users, so the reverse is a running order. */
+    tally(group->lead ? "rewrite: group with sliding windows" : "rewrite: group");
     Group *formed = arena_copy(group, sizeof *group);
     formed->members = (TensorList){0};
     formed->strips = NEW_ARRAY(Strip, group->members.count);

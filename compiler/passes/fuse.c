@@ -1,5 +1,6 @@
 /* Fusion replaces a load by the formula of what it loads. A map moves into its user where that repeats no work, and
    a reduction moves into the map that follows it, which so becomes its epilogue. */
+#include "base/tally.h"
 #include "ir/bounds.h"
 #include "ir/layout.h"
 #include "ir/walk.h"
@@ -69,6 +70,7 @@ static bool inline_map(Tensor *map, bool is_last_round) {
     FOR_EACH (Tensor, user, map->users)
         if (only_moves ? CONTAINS(user->operands, map) : (user->term && !is_last_round) || !may_inline(map, user))
             return false;
+    tally("rewrite: inline a map");
     TensorList users = map->users;
     for (int i = 0; i < users.count; i++) {
         ExpressionList loads = loads_from(users.items[i], map);
@@ -93,6 +95,7 @@ static void pull_reduction(Tensor *map, Expression *access) {
     Tensor *source = access->tensor;
     Tuple index = load_index(access);
     map->body = expression_replace(map->body, access, expression_at(source->body, index, SCALAR_SHAPE));
+    tally("rewrite: pull a reduction into its epilogue");
     map->term = expression_at(source->term, index, SCALAR_SHAPE);
     map->reduction = source->reduction;
     map->combine = source->combine;
@@ -103,6 +106,7 @@ static void pull_reduction(Tensor *map, Expression *access) {
 static void push_function(Tensor *map, Expression *access) {
     Tensor *source = access->tensor;
     source->body = expression_replace(map->body, access, source->body);
+    tally("rewrite: push a function into a reduction");
     source->type = map->type;
     map->body = cast(map->type, load(source, load_index(access)));
     TextList origins = source->origins;

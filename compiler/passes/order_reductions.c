@@ -1,3 +1,4 @@
+#include "base/tally.h"
 #include "ir/layout.h"
 #include "ir/walk.h"
 #include "passes/passes.h"
@@ -17,6 +18,7 @@ static bool split_an_axis(Tensor *tensor) {
         if (split < 0 || size->axes || !is_value(modulo(extents.at[split], size), 0) || size->minimum < 1)
             continue;
         extents.at[split] = floor_divide(extents.at[split], size);
+        tally("rewrite: split a reduction axis");
         tuple_push(&extents, size);
         Tuple index = reduction_axes_of(extents);
         index.at[split] = add(multiply(index.at[split], size), index.at[index.rank - 1]);

@@ -1,5 +1,6 @@
 /* Each largest constant part of a formula becomes one tensor whose axes are the kernel's loops. In a product the
    vector axis is cut into panels, so that a tile reads its weights as a few plain streams. */
+#include "base/tally.h"
 #include "ir/evaluate.h"
 #include "ir/layout.h"
 #include "ir/walk.h"
@@ -66,6 +67,7 @@ static Expression *pack(Expression *value, void *context) {
     if (!tuple_is_constant(extents) || !is_worth_storing(packer, value, extents))
         return NULL;
 
+    tally(vector >= 0 ? "rewrite: pack panels" : "rewrite: pack a constant");
     Tuple source = axes_of(extents);
     if (vector >= 0) {
         Expression *extent = extents.at[vector], *width = integer(panel_width(packer, extent->value.integer));

@@ -1,4 +1,5 @@
 /* Afterwards every operand of a Concat, Pad or scatter has it as its host, so those need no copying of their own. */
+#include "base/tally.h"
 #include "ir/layout.h"
 #include "passes/passes.h"
 
@@ -37,6 +38,7 @@ static void place_operands(Graph *graph, Tensor *whole) {
         Tensor *piece = whole->operands.items[i];
         if (!fits_inside(piece, whole))
             piece = graph_copy(graph, piece, whole->region);
+        tally(piece == whole->operands.items[i] ? "rewrite: place a piece" : "rewrite: copy a piece");
         piece->host = whole;
         memcpy(piece->order, whole->order, sizeof piece->order);
         whole->operands.items[i] = piece;

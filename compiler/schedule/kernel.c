@@ -1,5 +1,6 @@
 #include "schedule/kernel.h"
 
+#include "base/tally.h"
 #include "ir/bounds.h"
 #include "ir/layout.h"
 #include "ir/tensor.h"
@@ -81,6 +82,7 @@ static void schedule_margins(Block *block, StorageMap *map, Tensor *pad, Box box
 }
 
 static void schedule_scan(Block *block, StorageMap *map, Tensor *scan) {
+    tally("schedule: scan");
     Tuple index = scan->shape;
     for (int i = 0; i < index.rank; i++)
         if (i != scan->axis)
@@ -97,6 +99,7 @@ static void schedule_scan(Block *block, StorageMap *map, Tensor *scan) {
 }
 
 static void schedule_scatter(Block *block, StorageMap *map, Tensor *scatter) {
+    tally("schedule: scatter");
     Tuple index = scatter->reduction, target = scatter->target;
     for (int i = 0; i < index.rank; i++)
         index.at[i] = block_loop(&block, scatter->reduction.at[i]);

@@ -1,5 +1,6 @@
 #include "schedule/nest.h"
 
+#include "base/tally.h"
 #include "ir/layout.h"
 #include "ir/walk.h"
 
@@ -103,6 +104,7 @@ Block *open_loops(Block *block, Tuple counters) {
 }
 
 void schedule_naive(Block *block, Nest nest) {
+    tally("schedule: naive");
     block = open_loops(block, nest.outer);
     if (nest.guard)
         block_fail_unless(block, nest.guard, nest.status);

@@ -1,4 +1,5 @@
 /* Reductions along contiguous rows: several vectors of partial results, combined at the end of each row. */
+#include "base/tally.h"
 #include "ir/bounds.h"
 #include "ir/walk.h"
 #include "schedule/nest.h"
@@ -10,6 +11,7 @@ void schedule_rows(Block *block, Nest nest) {
     int lanes = nest.variant->lanes;
     Expression *along = last_of(nest.inner), *length = maximum(extent_of(along), integer(0));
     int chains = typical_value(length) >= 2 * CHAINS * lanes ? CHAINS : 1;
+    tally("schedule: rows");
     block = open_loops(block, nest.outer);
     Expression *totals[CHAINS];
     Statement *start = block_add(block, STATEMENT_DECLARE, NULL);

@@ -1,6 +1,7 @@
 /* Register tiles: a few rows by a few vectors of the output, each with an accumulator. The term is written out for
    each of them, and loads that they share become one because expressions are interned. That one scheme gives products,
    convolutions, depthwise layers and pooling; without a term it is the elementwise loop. */
+#include "base/tally.h"
 #include "ir/bounds.h"
 #include "ir/walk.h"
 #include "schedule/tile_shape.h"
@@ -208,6 +209,10 @@ static void walk_columns(Block *block, Tile tile) {
 
 void schedule_tiles(Block *block, Nest nest) {
     Tile tile = {nest, choose_tile(&nest)};
+    tally(tile.shape.columns_first ? "schedule: product tiles, by panel"
+          : tile.shape.panel       ? "schedule: product tiles"
+          : nest.term              ? "schedule: window tiles"
+                                   : "schedule: elementwise");
     int column = nest.outer.rank - 1;
     tile.row_counters = tuple_slice(nest.outer, column - tile.shape.row_counters, column);
     if (!tile.shape.columns_first) {

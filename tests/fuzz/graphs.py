@@ -1,0 +1,72 @@
+"""Seeded random graphs, checked a batch at a time because building C is the slow part."""
+
+import re
+import tempfile
+from collections import Counter
+
+from tests.fuzz import layers, tensors
+from tests.fuzz.builder import Builder, model_of
+from tests.support import assert_agrees, onnxcc, save_model
+
+GRAPHS_PER_BATCH, FEEDS = 20, 2
+STEPS = [
+    *[layers.activation, layers.convolution, layers.dense, tensors.arithmetic, tensors.reshaping, tensors.slicing] * 2,
+    *(layers.transposed_convolution, layers.pooling, layers.inverted_residual, layers.branches, layers.excitation),
+    *(
+        layers.classifier,
+        layers.feed_forward,
+        layers.attention,
+        layers.product,
+        layers.normalisation,
+        layers.attention,
+        layers.recurrent,
+        layers.resizing,
+    ),
+    *(layers.sampling, layers.signal, layers.quantization, tensors.logic, tensors.integers, tensors.reduction),
+    *(tensors.indexing, tensors.selection, tensors.control, tensors.sequence, tensors.text, tensors.microsoft),
+]
+OPTIONS = [[], [], [], ["--target=portable"], ["--optimize=size"], ["--strip-rows=3"], []]
+
+
+def random_graph(seed, counts):
+    b = Builder(seed, FEEDS, f"g{seed}.")
+    shape = [b.pick(1, 2, 3, 5, 8, 16, 17, 33) for _ in range(b.pick(1, 2, 2, 3, 3))]
+    if b.below(5) < 2:
+        shape = [b.pick(1, 1, 2), b.pick(1, 3, 8, 16), *(b.pick(1, 4, 7, 12, 19, 30) for _ in range(2))]
+    x = b.input(shape, [extent + (b.pick(1, 6) if b.below(6) == 0 else 0) for extent in shape])
+    wanted = 2 + b.below(3)
+    while wanted:
+        step = b.pick(*STEPS)
+        result = b.attempt(step, x)
+        if result:
+            counts[f"operators: {step.__name__.replace('_', ' ')}"] += 1
+            b.values.append(x := result)
+            wanted -= 1
+    return b, {value.name: value for value in (x, b.pick(x, x, x, *b.values))}
+
+
+def check_graphs(seeds, options, sanitized=False):
+    """Returns how often each kind of step, each rewrite and each schedule occurred."""
+    counts, nodes, inputs, constants, outputs = Counter(), [], {}, {}, {}
+    feeds = [{} for _ in range(FEEDS)]
+    for seed in seeds:
+        b, results = random_graph(seed, counts)
+        nodes += b.nodes
+        inputs |= b.inputs
+        constants |= b.constants
+        outputs |= results
+        for feed, own in zip(feeds, b.feeds(), strict=True):
+            feed |= own
+    model = model_of(nodes, inputs, list(outputs), constants)
+    expected = [[value.arrays[i] for value in outputs.values()] for i in range(FEEDS)]
+    assert_agrees(
+        model, feeds, *options, *([] if sanitized else ["--cflags=-O1"]), sanitized=sanitized, expected_list=expected
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        report = onnxcc("info", save_model(model, folder), *options, "--dump-after=counts").stderr
+    return counts + Counter({name: int(count) for name, count in re.findall(r"^(.+) (\d+)$", report, re.MULTILINE)})
+
+
+def batch_settings(batch):
+    seeds = range(batch * GRAPHS_PER_BATCH, (batch + 1) * GRAPHS_PER_BATCH)
+    return seeds, OPTIONS[batch % len(OPTIONS)], batch % 10 == 0

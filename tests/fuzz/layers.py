@@ -1,0 +1,193 @@
+"""The layers that networks are made of. Each takes the builder and a float value, and returns one."""
+
+import numpy as np
+
+from tests.fuzz.builder import need
+
+CHANNELS = (1, 2, 3, 5, 8, 12, 16, 17, 24, 32, 40, 67)
+
+
+def activation(b, x):
+    kind = b.pick(
+        "Relu", "Relu", "Clip", "swish", "Sigmoid", "Tanh", "LeakyRelu", "HardSwish", "Gelu", "Elu", "Softplus", "Erf"
+    )
+    if kind == "swish":
+        return b.apply("Mul", x, b.apply("Sigmoid", x))
+    return b.apply(kind, x, 0.0, 6.0) if kind == "Clip" else b.apply(kind, x)
+
+
+def channels_of(x):
+    need(3 <= x.rank <= 5 and x.is_fixed(1))
+    return x.shape[1]
+
+
+def random_window(b, x):
+    kernel = [min(b.pick(1, 2, 3, 3, 5), extent) for extent in x.shape[2:]]
+    pads = [b.pick(0, size // 2, size // 2) for size in kernel * 2]
+    return kernel, {"strides": [b.pick(1, 1, 2) for _ in kernel], "pads": pads}
+
+
+def convolve(b, x, channels, kernel, group=1, **window):
+    depth = channels_of(x) // group
+    filters = b.weights(channels, depth, *kernel, scale=(depth * np.prod(kernel)) ** -0.5)
+    window = {"pads": [size // 2 for size in kernel * 2]} | window
+    return b.apply("Conv", x, filters, b.pick(None, b.weights(channels)), group=group, **window)
+
+
+def normalise_batch(b, x):
+    count = channels_of(x)
+    return b.apply(
+        "BatchNormalization", x, *(b.weights(count) for _ in range(3)), b.weights(count, scale=0.1, offset=1)
+    )
+
+
+def convolution(b, x):
+    inputs = channels_of(x)
+    kernel, window = random_window(b, x)
+    group = b.pick(1, 1, 1, inputs, 2 if inputs % 2 == 0 else 1)
+    channels = inputs if group == inputs > 1 else group * b.pick(*CHANNELS)
+    x = convolve(b, x, channels, kernel, group, dilations=[b.pick(1, 1, 2) for _ in kernel], **window)
+    return normalise_batch(b, x) if b.below(2) else x
+
+
+def transposed_convolution(b, x):
+    inputs = channels_of(x)
+    kernel, window = random_window(b, x)
+    return b.apply("ConvTranspose", x, b.weights(inputs, b.pick(*CHANNELS[:7]), *kernel, scale=inputs**-0.5), **window)
+
+
+def pooling(b, x):
+    channels_of(x)
+    kernel, window = random_window(b, x)
+    kind = b.pick("MaxPool", "MaxPool", "AveragePool", "GlobalAveragePool", "GlobalMaxPool")
+    if kind == "AveragePool":
+        window["count_include_pad"] = b.below(2)
+    return (
+        b.apply(kind, x) if "Global" in kind else b.apply(kind, x, kernel_shape=kernel, ceil_mode=b.below(2), **window)
+    )
+
+
+def inverted_residual(b, start, size=None, stride=None):
+    size, stride = size or b.pick(3, 5), stride or b.pick(1, 2)
+    channels, rank = channels_of(start), start.rank - 2
+    x = activation(b, convolve(b, start, 6 * channels, [1] * rank))
+    x = convolve(b, x, 6 * channels, [size] * rank, 6 * channels, strides=[stride] * rank)
+    x = convolve(b, activation(b, normalise_batch(b, x)), channels, [1] * rank)
+    return b.apply("Add", x, start) if stride == 1 else x
+
+
+def branches(b, x):
+    return b.apply("Concat", convolve(b, x, b.pick(*CHANNELS), [b.pick(1, 3)] * (x.rank - 2)), x, axis=1)
+
+
+def excitation(b, x):
+    channels = channels_of(x)
+    return b.apply(
+        "Mul", x, b.apply("Sigmoid", convolve(b, b.apply("GlobalAveragePool", x), channels, [1] * (x.rank - 2)))
+    )
+
+
+def dense(b, x, width=None):
+    need(x.rank and x.is_fixed(-1))
+    depth, width = x.shape[-1], width or b.pick(*CHANNELS, 130, 300)
+    if x.rank == 2 and b.below(2):
+        return b.apply(
+            "Gemm", x, b.weights(width, depth, scale=depth**-0.5), b.weights(width), transB=1, alpha=b.pick(1.0, 0.5)
+        )
+    return b.apply("Add", b.apply("MatMul", x, b.weights(depth, width, scale=depth**-0.5)), b.weights(width))
+
+
+def classifier(b, x):
+    need(x.rank > 2)
+    return dense(b, activation(b, b.apply("Flatten", b.pick(x, convolution(b, x)))), b.pick(1, 2, 10, 33))
+
+
+def feed_forward(b, x):
+    need(x.rank and 16 <= x.arrays[0].size // x.shape[-1] <= 400)
+    return dense(b, activation(b, dense(b, x, 600)), b.pick(5, 16, 130))
+
+
+def product(b, x):
+    need(x.rank >= 2)
+    other = b.apply("Tanh", x)
+    if b.below(3) == 0:
+        equation = b.pick("...ij,...kj->...ik", "...ij,...ik->...kj", "...ij,...ij->...j")
+        return b.apply("Einsum", b.apply("Mul", x, 0.1), other, equation=equation)
+    swapped = b.apply("Transpose", other, perm=[*range(x.rank - 2), x.rank - 1, x.rank - 2])
+    pair = [b.apply("Mul", x, 0.1), swapped]
+    return b.apply("MatMul", *b.pick(pair, pair[::-1]))
+
+
+def normalisation(b, x):
+    need(x.rank >= 2)
+    kind = b.pick(
+        "LayerNormalization", "LayerNormalization", "RMSNormalization", "InstanceNormalization", "Softmax", "LogSoftmax"
+    )
+    if "Softmax" in kind:
+        return b.apply(kind, x, axis=b.below(x.rank))
+    count = channels_of(x) if "Instance" in kind else x.shape[-1]
+    axes = tuple(range(2, x.rank)) if "Instance" in kind else -1
+    need(("Instance" in kind or x.is_fixed(-1)) and all(array.std(axes).min() > 0.1 for array in x.arrays))
+    return b.apply(kind, x, *(b.weights(count) for _ in range(1 if "RMS" in kind else 2)))
+
+
+def attention(b, x):
+    need(x.rank == 3)
+    heads, size = b.pick(1, 2, 3), b.pick(4, 16, 20)
+    parts = [dense(b, x, heads * size) for _ in range(3)]
+    kind = b.pick("written out", "standard", "microsoft")
+    if kind == "standard":
+        return b.apply("Attention", *parts, q_num_heads=heads, kv_num_heads=heads, is_causal=b.below(2))
+    if kind == "microsoft":
+        return b.apply("MultiHeadAttention", *parts, num_heads=heads, domain="com.microsoft")
+    orders = [0, 2, 1, 3], [0, 2, 3, 1], [0, 2, 1, 3]
+    q, k, v = (
+        b.apply("Transpose", b.apply("Reshape", part, [0, 0, heads, size]), perm=order)
+        for part, order in zip(parts, orders, strict=True)
+    )
+    weights = b.apply("Softmax", b.apply("MatMul", b.apply("Div", q, float(size)), k))
+    return b.apply("Reshape", b.apply("Transpose", b.apply("MatMul", weights, v), perm=orders[0]), [0, 0, heads * size])
+
+
+def recurrent(b, x):
+    need(x.rank == 3 and x.is_fixed(2))
+    (kind, gates), hidden = b.pick(("LSTM", 4), ("GRU", 3), ("RNN", 1)), b.pick(3, 16, 21)
+    direction = b.pick("forward", "reverse", "bidirectional")
+    count, depth = 1 + (direction == "bidirectional"), x.shape[2]
+    weights = [b.weights(count, gates * hidden, size, scale=0.5 * size**-0.5) for size in (depth, hidden)]
+    options = {"linear_before_reset": b.below(2)} if kind == "GRU" else {}
+    bias = b.weights(count, 2 * gates * hidden)
+    return b.pick(*b.apply(kind, x, *weights, bias, outputs=2, hidden_size=hidden, direction=direction, **options))
+
+
+def resizing(b, x):
+    need(x.rank == 4)
+    mode = b.pick("nearest", "linear", "cubic")
+    scales = np.array([1, 1, b.pick(0.5, 2, 1), b.pick(0.5, 2, 4)], np.float32)
+    transform = b.pick("asymmetric", "half_pixel")
+    return b.apply("Resize", x, None, scales, mode=mode, coordinate_transformation_mode=transform)
+
+
+def sampling(b, x):
+    need(x.rank == 4 and x.is_fixed(0))
+    grid = b.weights(x.shape[0], b.pick(1, 4), b.pick(3, 17), 2, scale=0.7)
+    return b.apply(
+        "GridSample", x, grid, padding_mode=b.pick("zeros", "border", "reflection"), align_corners=b.below(2)
+    )
+
+
+def signal(b, x):
+    need(2 <= x.rank <= 4)
+    return b.apply("DFT", b.apply("Unsqueeze", b.apply("Mul", x, 0.2), [-1]), None, x.rank - 1, onesided=b.below(2))
+
+
+def quantization(b, x):
+    need(x.is_exact)
+    dtype = b.pick(np.int8, np.uint8)
+    scale, zero = 2.0 ** -b.pick(4, 5), dtype(b.below(100))
+    steps = b.apply("QuantizeLinear", x, scale, zero)
+    if x.rank >= 2 and x.is_fixed(-1) and b.below(2):
+        # Small enough that ONNX Runtime's pairs of products cannot saturate.
+        weights = b.random.integers(-50, 50, (x.shape[-1], b.pick(*CHANNELS))).astype(np.int8)
+        steps, scale, zero = b.apply("MatMulInteger", steps, weights, zero), scale / 256, None
+    return b.apply("DequantizeLinear", steps, scale, zero)
