@@ -1,0 +1,149 @@
+/* Sorting, and the work that rests on it. Numbers arrive as integer keys in the same order, so NaN needs no care. */
+#pragma once
+
+#include "prelude.h"
+
+enum { ONNXCC_KEYS_32, ONNXCC_KEYS_64, ONNXCC_KEYS_TEXT };
+
+/* The items to order, each a row of `width` keys. */
+typedef struct {
+    const void *keys;
+    ptrdiff_t kind, width;
+} onnxcc_items;
+
+ONNXCC_INLINE int onnxcc_compare_keys(onnxcc_items items, ptrdiff_t a, ptrdiff_t b) {
+    if (items.kind == ONNXCC_KEYS_32) {
+        const int32_t *keys = items.keys;
+        return keys[a] < keys[b] ? -1 : keys[a] > keys[b];
+    }
+    if (items.kind == ONNXCC_KEYS_64) {
+        const int64_t *keys = items.keys;
+        return keys[a] < keys[b] ? -1 : keys[a] > keys[b];
+    }
+    const char *first = ((const onnxcc_text *)items.keys)[a], *second = ((const onnxcc_text *)items.keys)[b];
+    for (; *first && *first == *second; first++)
+        second++;
+    return (unsigned char)*first - (unsigned char)*second;
+}
+
+ONNXCC_INLINE int onnxcc_compare_items(onnxcc_items items, ptrdiff_t a, ptrdiff_t b) {
+    int order = 0;
+    for (ptrdiff_t i = 0; i < items.width && order == 0; i++)
+        order = onnxcc_compare_keys(items, a * items.width + i, b * items.width + i);
+    return order;
+}
+
+/* Position breaks ties, which makes the sort stable. */
+ONNXCC_INLINE bool onnxcc_comes_before(onnxcc_items items, ptrdiff_t a, ptrdiff_t b) {
+    int order = onnxcc_compare_items(items, a, b);
+    return order < 0 || (order == 0 && a < b);
+}
+
+/* Puts an item at or below `place` in a binary heap whose root is the item that comes last. */
+ONNXCC_INLINE void onnxcc_sift(onnxcc_items items, ptrdiff_t *order, ptrdiff_t count, ptrdiff_t place, ptrdiff_t item) {
+    for (ptrdiff_t child = 2 * place + 1; child < count; child = 2 * place + 1) {
+        child += child + 1 < count && onnxcc_comes_before(items, order[child], order[child + 1]);
+        if (!onnxcc_comes_before(items, item, order[child]))
+            break;
+        order[place] = order[child];
+        place = child;
+    }
+    order[place] = item;
+}
+
+/* Leaves in `order`, sorted, the first `count` among the items that it lists and the later ones `from` up to `to`. */
+ONNXCC_INLINE void onnxcc_sort(onnxcc_items items, ptrdiff_t *order, ptrdiff_t count, ptrdiff_t from, ptrdiff_t to) {
+    for (ptrdiff_t i = count / 2; i-- > 0;)
+        onnxcc_sift(items, order, count, i, order[i]);
+    for (ptrdiff_t item = from; item < to && count > 0; item++)
+        if (onnxcc_compare_items(items, item, order[0]) < 0)
+            onnxcc_sift(items, order, count, 0, item);
+    while (count-- > 1) {
+        ptrdiff_t item = order[count];
+        order[count] = order[0];
+        onnxcc_sift(items, order, count, 0, item);
+    }
+}
+
+/* The positions of the least items of each list. Sizes: the kind of key, keys to an item, lists, their length, and
+   how many items to take from each. */
+ONNXCC_INLINE int onnxcc_least_items(ONNXCC_ROUTINE_PARAMETERS) {
+    const onnxcc_items items = {inputs[0], sizes[0], sizes[1]};
+    const ptrdiff_t lists = sizes[2], length = sizes[3], taken = sizes[4];
+    for (ptrdiff_t list = 0; list < lists; list++) {
+        ptrdiff_t *order = (ptrdiff_t *)outputs[0] + list * taken, start = list * length;
+        for (ptrdiff_t i = 0; i < taken; i++)
+            order[i] = start + i;
+        onnxcc_sort(items, order, taken, start + taken, start + length);
+        for (ptrdiff_t i = 0; i < taken; i++)
+            order[i] -= start;
+    }
+    (void)heap;
+    return ONNXCC_OK;
+}
+
+/* Groups equal items, given their sorted order. Outputs: the number of groups, the first item of each, the group of
+   each item and the size of each group. Sizes: the kind of key, keys to an item, items, and whether groups are
+   numbered in sorted order rather than as they first occur. */
+ONNXCC_INLINE int onnxcc_group_items(ONNXCC_ROUTINE_PARAMETERS) {
+    const onnxcc_items items = {inputs[0], sizes[0], sizes[1]};
+    const ptrdiff_t *order = inputs[1], count = sizes[2];
+    ptrdiff_t *firsts = outputs[1], *groups = outputs[2], *members = outputs[3], found = 0;
+    /* An item first names the first of its group, which either order visits before it. */
+    for (ptrdiff_t i = 0; i < count; i++) {
+        bool repeats = i > 0 && onnxcc_compare_items(items, order[i - 1], order[i]) == 0;
+        groups[order[i]] = repeats ? groups[order[i - 1]] : order[i];
+    }
+    for (ptrdiff_t i = 0; i < count; i++) {
+        ptrdiff_t item = sizes[3] ? order[i] : i, first = groups[item];
+        if (first == item) {
+            firsts[found] = item;
+            members[found] = 0;
+        }
+        groups[item] = first == item ? found++ : groups[first];
+        members[groups[item]]++;
+    }
+    *(ptrdiff_t *)outputs[0] = found;
+    (void)heap;
+    return ONNXCC_OK;
+}
+
+/* Whether intersection over union exceeds the threshold. A box is its least corner, then its greatest. */
+ONNXCC_INLINE bool onnxcc_boxes_overlap(const float *a, const float *b, float threshold) {
+    float height = (a[2] < b[2] ? a[2] : b[2]) - (a[0] > b[0] ? a[0] : b[0]);
+    float width = (a[3] < b[3] ? a[3] : b[3]) - (a[1] > b[1] ? a[1] : b[1]);
+    if (height <= 0 || width <= 0)
+        return false;
+    float shared = height * width, both = (a[2] - a[0]) * (a[3] - a[1]) + (b[2] - b[0]) * (b[3] - b[1]);
+    return shared > 0 && shared / (both - shared) > threshold;
+}
+
+/* Keeps each box that no better one of its class overlaps. Inputs: a key for each score, which is INT32_MAX to leave it
+   out, the boxes and the threshold. Outputs: how many were kept, the positions of their scores, and scratch for a
+   class. Sizes: images, classes, boxes, and the most to keep of a class. */
+ONNXCC_INLINE int onnxcc_suppress_boxes(ONNXCC_ROUTINE_PARAMETERS) {
+    const ptrdiff_t lists = sizes[0] * sizes[1], length = sizes[2], most = sizes[3];
+    const float threshold = *(const float *)inputs[2];
+    ptrdiff_t *chosen = outputs[1], *order = outputs[2], found = 0;
+    for (ptrdiff_t list = 0; list < lists; list++) {
+        const int32_t *keys = (const int32_t *)inputs[0] + list * length;
+        const float *boxes = (const float *)inputs[1] + list / sizes[1] * length * 4;
+        ptrdiff_t count = 0, kept = 0;
+        for (ptrdiff_t i = 0; i < length; i++)
+            if (keys[i] != INT32_MAX)
+                order[count++] = i;
+        onnxcc_sort((onnxcc_items){keys, ONNXCC_KEYS_32, 1}, order, count, 0, 0);
+        for (ptrdiff_t i = 0; i < count && kept < most; i++) {
+            ptrdiff_t box = order[i], rival = 0;
+            while (rival < kept && !onnxcc_boxes_overlap(boxes + 4 * box, boxes + 4 * order[rival], threshold))
+                rival++;
+            if (rival == kept) {
+                order[kept++] = box;
+                chosen[found++] = list * length + box;
+            }
+        }
+    }
+    *(ptrdiff_t *)outputs[0] = found;
+    (void)heap;
+    return ONNXCC_OK;
+}
