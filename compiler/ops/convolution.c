@@ -1,6 +1,37 @@
 /* Convolutions of reals and of quantized integers. */
+#include "ops/convolution.h"
+
 #include "ops/quantization.h"
-#include "ops/window.h"
+
+Tuple kernel_of(Node *node, const Tensor *x, const Tensor *weights) {
+    require_rank(x, "the input", FIRST_SPATIAL + 1, MAXIMUM_RANK);
+    require_rank(weights, "the weight tensor", x->shape.rank, x->shape.rank);
+    Tuple channels = tuple_slice(weights->shape, 0, FIRST_SPATIAL), kernel = spatial_part(weights->shape);
+    if (attribute(node, "kernel_shape", ATTRIBUTE_INTEGERS))
+        require_shape(node, weights, "the weight tensor",
+                      tuple_join(channels, sizes_attribute(node, "kernel_shape", kernel.rank, 1)));
+    return kernel;
+}
+
+Groups groups_of(Node *node, const Tensor *x, const Tensor *weights) {
+    Groups groups = {integer(checked_size("group", integer_attribute(node, "group", 1), 1)), weights->shape.at[1]};
+    groups.outputs = exact_share(node, weights->shape.at[0], groups.count, "the output channels");
+    same_extent(node, x->shape.at[1], multiply(groups.inputs, groups.count),
+                "the channels of the input and the weights");
+    return groups;
+}
+
+Expression *grouped_channel(Groups groups, Expression *output, Expression *member) {
+    return is_value(groups.count, 1) ? member
+                                     : add(multiply(floor_divide(output, groups.outputs), groups.inputs), member);
+}
+
+Expression *biased(Node *node, Tensor *sums, Tensor *bias) {
+    if (!bias)
+        return own_element(sums);
+    require_shape(node, bias, "the bias", TUPLE(sums->shape.at[1]));
+    return add(own_element(sums), cast(sums->type, load(bias, TUPLE(axes_of(sums->shape).at[1]))));
+}
 
 /* A convolution's result, and the two elements that each of its terms multiplies. */
 typedef struct Convolution {
@@ -10,26 +41,15 @@ typedef struct Convolution {
 } Convolution;
 
 static Convolution convolution_of(Node *node, Tensor *x, Tensor *weights, Expression *fill) {
-    require_rank(x, "the input", FIRST_SPATIAL + 1, MAXIMUM_RANK);
-    require_rank(weights, "the weight tensor", x->shape.rank, x->shape.rank);
-    int64_t groups = checked_size("group", integer_attribute(node, "group", 1), 1);
-    Expression *outputs = weights->shape.at[0], *inputs_per_group = weights->shape.at[1];
-    Expression *outputs_per_group = exact_share(node, outputs, integer(groups), "the output channels");
-    same_extent(node, x->shape.at[1], times(inputs_per_group, groups), "the channels of the input and the weights");
-    Tuple kernel = spatial_part(weights->shape);
-    if (attribute(node, "kernel_shape", ATTRIBUTE_INTEGERS))
-        require_shape(
-            node, weights, "the weight tensor",
-            tuple_join(TUPLE(outputs, inputs_per_group), sizes_attribute(node, "kernel_shape", kernel.rank, 1)));
-
+    Tuple kernel = kernel_of(node, x, weights);
+    Groups groups = groups_of(node, x, weights);
     Window window = window_of(node, spatial_part(x->shape), kernel, false);
-    Convolution result = {tuple_join(TUPLE(x->shape.at[0], outputs), window.output),
-                          tuple_join(TUPLE(inputs_per_group), kernel)};
+    Convolution result = {tuple_join(TUPLE(x->shape.at[0], weights->shape.at[0]), window.output),
+                          tuple_join(TUPLE(groups.inputs), kernel)};
     Tuple at = axes_of(result.shape), tap = reduction_axes_of(result.reduction);
     result.channel = at.at[1];
-    Expression *group = groups == 1 ? integer(0) : floor_divide(result.channel, outputs_per_group);
     Tuple place = window_position(&window, spatial_part(at), tuple_slice(tap, 1, tap.rank));
-    Tuple source = tuple_join(TUPLE(at.at[0], add(multiply(group, inputs_per_group), tap.at[0])), place);
+    Tuple source = tuple_join(TUPLE(at.at[0], grouped_channel(groups, result.channel, tap.at[0])), place);
     result.value = load(window_pad(node, &window, x, fill), source);
     result.weight = load(weights, tuple_join(TUPLE(result.channel), tap));
     return result;
@@ -38,10 +58,7 @@ static Convolution convolution_of(Node *node, Tensor *x, Tensor *weights, Expres
 static Expression *biased_sum(Node *node, const Convolution *convolution, Tensor *bias) {
     Expression *term = multiply(convolution->value, convolution->weight);
     Tensor *sum = graph_reduce(node->graph, term->type, convolution->shape, OP_ADD, convolution->reduction, term);
-    if (!bias)
-        return own_element(sum);
-    require_shape(node, bias, "the bias", TUPLE(convolution->shape.at[1]));
-    return add(own_element(sum), cast(term->type, load(bias, TUPLE(convolution->channel))));
+    return biased(node, sum, bias);
 }
 
 static void build_convolution(Node *node) {

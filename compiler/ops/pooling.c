@@ -1,23 +1,23 @@
 /* Pooling, over a sliding window or over a whole image. */
+#include "ops/pooling.h"
+
 #include "ops/formulas.h"
 #include "ops/rows.h"
 #include "ops/window.h"
 
 /* The windows as rows: `index` is a position in the padded input. */
 typedef struct Pool {
+    Tensor *x;
     Window window;
     Rows rows;
 } Pool;
 
-static Pool pool_of(Node *node) {
-    Tensor *x = input(node, 0);
+static Pool pool_of(Node *node, Tensor *x) {
     require_rank(x, "the input", FIRST_SPATIAL + 1, MAXIMUM_RANK);
     Tuple extents = spatial_part(x->shape);
-    if (!required_attribute(node, "kernel_shape", ATTRIBUTE_INTEGERS)->count)
-        refuse("kernel_shape is empty");
-    Tuple kernel = sizes_attribute(node, "kernel_shape", extents.rank, 1);
-    Pool pool = {window_of(node, extents, kernel, flag_attribute(node, "ceil_mode")),
-                 {.node = node, .extents = kernel}};
+    Tuple kernel = required_sizes(node, "kernel_shape", extents.rank);
+    Pool pool = {
+        x, window_of(node, extents, kernel, flag_attribute(node, "ceil_mode")), {.node = node, .extents = kernel}};
     pool.rows.shape = tuple_join(tuple_slice(x->shape, 0, FIRST_SPATIAL), pool.window.output);
     Tuple at = axes_of(pool.rows.shape);
     pool.rows.index = tuple_join(tuple_slice(at, 0, FIRST_SPATIAL),
@@ -27,9 +27,9 @@ static Pool pool_of(Node *node) {
 
 /* The padding is whatever `combine` ignores. */
 static Expression *pooled_element(Node *node, const Pool *pool, Operation combine) {
-    Type type = computed_type(node->type);
+    Type type = computed_type(pool->x->type);
     Expression *fill = constant(type, operation_identity(combine, type));
-    return load(window_pad(node, &pool->window, input(node, 0), fill), pool->rows.index);
+    return load(window_pad(node, &pool->window, pool->x, fill), pool->rows.index);
 }
 
 /* The first tap inside the input that holds the maximum, as a position in the whole input. */
@@ -52,7 +52,7 @@ static Tensor *maximum_places(Node *node, const Pool *pool, Expression *is_best,
 }
 
 static void build_max_pool(Node *node) {
-    Pool pool = pool_of(node);
+    Pool pool = pool_of(node, input(node, 0));
     bool is_column_major = flag_attribute(node, "storage_order");
     Expression *value = pooled_element(node, &pool, OP_MAXIMUM);
     Expression *greatest = own_element(rows_reduce(&pool.rows, OP_MAXIMUM, value));
@@ -80,13 +80,17 @@ static Expression *counted_taps(const Window *window, Tuple extents, bool counts
     return count;
 }
 
-static void build_average_pool(Node *node) {
-    Pool pool = pool_of(node);
+Tensor *average_pool(Node *node, Tensor *x) {
+    Pool pool = pool_of(node, x);
     Tensor *sum = rows_reduce(&pool.rows, OP_ADD, pooled_element(node, &pool, OP_ADD));
-    Expression *taps =
-        counted_taps(&pool.window, spatial_part(input(node, 0)->shape), flag_attribute(node, "count_include_pad"));
+    Expression *taps = counted_taps(&pool.window, spatial_part(x->shape), flag_attribute(node, "count_include_pad"));
     Tensor *counts = graph_map(node->graph, sum->type, pool.window.output, maximum(taps, integer(1)));
-    output_map(node, sum->shape, divide(own_element(sum), load(counts, spatial_part(axes_of(sum->shape)))));
+    return step_map(node, sum->shape, divide(own_element(sum), load(counts, spatial_part(axes_of(sum->shape)))));
+}
+
+static void build_average_pool(Node *node) {
+    Tensor *means = average_pool(node, input(node, 0));
+    output_map(node, means->shape, own_element(means));
 }
 
 static void output_norm(Node *node, const Rows *rows, Expression *value) {
@@ -99,7 +103,7 @@ static void output_norm(Node *node, const Rows *rows, Expression *value) {
 }
 
 static void build_lp_pool(Node *node) {
-    Pool pool = pool_of(node);
+    Pool pool = pool_of(node, input(node, 0));
     output_norm(node, &pool.rows, pooled_element(node, &pool, OP_ADD));
 }
 

@@ -17,8 +17,15 @@ static inline Tuple spatial_part(Tuple tuple) { return tuple_slice(tuple, FIRST_
 
 /* An attribute with `count` sizes, none below `least`, which is also their default. */
 Tuple sizes_attribute(Node *node, const char *name, int count, int64_t least);
+/* The same for positive sizes that have no default. */
+Tuple required_sizes(Node *node, const char *name, int count);
 /* Reads strides, dilations, pads and auto_pad. */
 Window window_of(Node *node, Tuple extents, Tuple kernel, bool rounds_up);
+/* The window that would have given `output`, and the extents that it would have slid over. Also reads output_padding
+   and output_shape. Its `before` is negative where the extents start ahead of the first window. */
+Window window_behind(Node *node, Tuple output, Tuple kernel, Tuple *extents);
+/* How many positions the dilated kernel covers along a spatial axis. */
+Expression *window_span(const Window *window, int i);
 /* The tensor with all the padding that the windows reach. */
 Tensor *window_pad(Node *node, const Window *window, Tensor *tensor, Expression *fill);
 /* The spatial position in the padded tensor that a tap of the window at a spatial output position reads. */
