@@ -11,12 +11,18 @@
 #include <string.h>
 
 typedef enum Key {
-    KEY_OUTPUT,
+    KEY_PATH,
     KEY_NAME,
     KEY_TARGET,
     KEY_DIM,
     KEY_SHAPE,
+    KEY_BIND,
+    KEY_OUTPUT,
+    KEY_STATE,
     KEY_CAPACITY,
+    KEY_TEXT_CAPACITY,
+    KEY_NEWEST_OPSET,
+    KEY_WEIGHTS,
     KEY_OPTIMIZE,
     KEY_STRIP_ROWS,
     KEY_DEPFILE,
@@ -41,12 +47,18 @@ static const struct {
     const char *spelling, *value, *help;
     bool in_summary;
 } table[KEY_COUNT] = {
-    [KEY_OUTPUT] = {"-o", "PATH", "write PATH, which ends in .c, and its header; - is standard output"},
+    [KEY_PATH] = {"-o", "PATH", "write PATH, which ends in .c, and its header; - is standard output"},
     [KEY_NAME] = {"--name", "NAME", "prefix of every public symbol (default: the output's stem)"},
     [KEY_TARGET] = {"--target", "TARGET", "auto (default), portable, native, avx2, avx512 or neon", true},
     [KEY_DIM] = {"--dim", "NAME=N|MIN..MAX", "pin or bound an open dimension", true},
     [KEY_SHAPE] = {"--shape", "INPUT=SHAPE", "set an input's shape: 1x3x224x224, or batch,3,224,224", true},
+    [KEY_BIND] = {"--bind", "INPUT=VALUE", "make an input a constant: one value for all of it, or FILE.npy", true},
+    [KEY_OUTPUT] = {"--output", "TENSOR", "return this tensor, in place of the graph's outputs", true},
+    [KEY_STATE] = {"--state", "INPUT=OUTPUT", "one argument that is updated in place; * matches in both names", true},
     [KEY_CAPACITY] = {"--capacity", "[TENSOR=]N", "room for a size that only the data decides", true},
+    [KEY_TEXT_CAPACITY] = {"--text-capacity", "BYTES", "room for the text that one call makes (default 1M)", true},
+    [KEY_NEWEST_OPSET] = {"--assume-newest-opset", NULL, "read an opset that is too new as the newest known one", true},
+    [KEY_WEIGHTS] = {"--weights", "inline|file", "file puts the weights beside the source, which pulls them in", true},
     [KEY_OPTIMIZE] = {"--optimize", "speed|size", "size never enlarges weights, and prefers less RAM and code", true},
     [KEY_STRIP_ROWS] = {"--strip-rows", "N", "rows that a group of layers handles per step", true},
     [KEY_DEPFILE] = {"--depfile", "PATH", "list the model and its external data for Make or Ninja"},
@@ -121,7 +133,7 @@ static void apply_verify_option(VerifyOptions *verify, Key key, const char *valu
 static void apply_option(Command *command, Key key, const char *value) {
     Options *options = &command->options;
     switch (key) {
-    case KEY_OUTPUT:
+    case KEY_PATH:
         if (strcmp(value, "-") != 0 && !g_str_has_suffix(value, ".c"))
             stop(EXIT_USAGE, "the output must end in .c, or be - for standard output");
         command->output_path = value;
@@ -143,8 +155,26 @@ static void apply_option(Command *command, Key key, const char *value) {
     case KEY_CAPACITY:
         PUSH(options->capacities, parse_capacity(value));
         break;
+    case KEY_BIND:
+        PUSH(options->bindings, parse_pair(value, "INPUT=VALUE or INPUT=FILE.npy"));
+        break;
+    case KEY_OUTPUT:
+        PUSH(options->outputs, value);
+        break;
+    case KEY_STATE:
+        PUSH(options->states, parse_pair(value, "INPUT=OUTPUT"));
+        break;
+    case KEY_TEXT_CAPACITY:
+        options->text_capacity = parse_bytes(value);
+        break;
+    case KEY_NEWEST_OPSET:
+        options->accepts_newer_opset = true;
+        break;
+    case KEY_WEIGHTS:
+        options->weights_in_file = parse_choice(value, "inline", "file");
+        break;
     case KEY_OPTIMIZE:
-        options->goal = parse_goal(value);
+        options->goal = parse_choice(value, "speed", "size") ? GOAL_SIZE : GOAL_SPEED;
         break;
     case KEY_STRIP_ROWS:
         options->strip_rows = parse_integer(value, 1, MAXIMUM_EXTENT);
@@ -185,7 +215,7 @@ static Key key_of(int code, const char *word) {
         stop(EXIT_USAGE, "%s takes no value", table[optopt - FIRST_LONG_CODE].spelling);
     if (code == '?')
         stop(EXIT_USAGE, "unknown option %s; onnxcc --help lists the options", word);
-    return code == 'o' ? KEY_OUTPUT : code == 'h' ? KEY_HELP : (Key)(code - FIRST_LONG_CODE);
+    return code == 'o' ? KEY_PATH : code == 'h' ? KEY_HELP : (Key)(code - FIRST_LONG_CODE);
 }
 
 static void take_operands(Command *command, TextList operands) {
@@ -208,6 +238,8 @@ static void settle_output(Command *command) {
         stop(EXIT_USAGE, "-o - cannot share standard output with a report");
     if (command->depfile_path && !writes_files)
         stop(EXIT_USAGE, "--depfile needs -o with the name of a file");
+    if (command->options.weights_in_file && writes_standard_output(command))
+        stop(EXIT_USAGE, "--weights file needs -o with the name of a file");
     if (command->options.name)
         return;
     g_autofree char *stem = g_path_get_basename(writes_files ? command->output_path : ".c");
@@ -229,7 +261,7 @@ const Command *command_parse(int count, char **words) {
         }
         Key key = key_of(code, words[at]);
         const char *value = optarg ? optarg : "";
-        const char *spelled = arena_format("%s %s", table[key].spelling, value);
+        const char *spelled = optarg ? arena_format("%s %s", table[key].spelling, value) : table[key].spelling;
         refusal_set_place(spelled);
         apply_option(command, key, value);
         refusal_set_place(NULL);

@@ -2,7 +2,8 @@
    --rtol and --atol give each element its own. */
 #include "cli/compare.h"
 
-#include "cli/trial.h"
+#include "base/text.h"
+#include "cli/arrays.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -24,12 +25,10 @@ static double largest_finite_magnitude(const Array *array) {
 
 static double error_at(const Array *ours, const Array *expected, int64_t position) {
     double a = array_value(ours, position), b = array_value(expected, position);
-    if (!type_is_real(ours->type)) {
-        /* By the bytes, since large integers that differ can be one double, and a bool can be garbage. */
-        size_t size = type_info[ours->type].size, at = position * size;
-        bool is_same = memcmp((const char *)ours->data + at, (const char *)expected->data + at, size) == 0;
-        return is_same ? 0 : fmax(1, fabs(a - b));
-    }
+    if (!type_is_real(ours->type))
+        return is_same_element(ours, position, expected, position) ? 0
+               : ours->type == TYPE_STRING                         ? INFINITY
+                                                                   : fmax(1, fabs(a - b));
     if (isfinite(a) && isfinite(b))
         return fabs(a - b);
     return a == b || (isnan(a) && isnan(b)) ? 0 : INFINITY;
@@ -37,6 +36,8 @@ static double error_at(const Array *ours, const Array *expected, int64_t positio
 
 static const char *value_text(const Array *array, int64_t position) {
     Scalar value = scalar_read(array->type, array->data, position);
+    if (array->type == TYPE_STRING)
+        return arena_format("\"%s\"", text_printable(value.text));
     if (type_is_real(array->type))
         return arena_format("%.9g", value.real);
     return array->type == TYPE_UINT64 ? arena_format("%" PRIu64, (uint64_t)value.integer)

@@ -67,13 +67,29 @@ static void find_dimensions(const Graph *graph, Trial *trial, const char *folder
     }
 }
 
-static Trial *read_trial(const Graph *graph, const char *folder) {
+static bool lacks_a_state(const Graph *graph, const Trial *trial) {
+    for (int i = 0; i < graph->input_names.count; i++)
+        if (trial->inputs[i].type == TYPE_NONE && state_output(graph, i) >= 0)
+            return true;
+    return false;
+}
+
+static Trial *read_trial(Reference *reference, const char *folder, const Trial *before, uint32_t seed) {
+    const Graph *graph = reference->compiled;
     Trial *trial = trial_new(graph);
     g_autofree char *name = g_path_get_basename(folder);
     trial->label = text_printable(name);
+    trial->seed = seed;
     read_arrays(folder, "input", graph->input_names, trial->inputs);
     read_arrays(folder, "output", graph->output_names, trial->expected);
+    if (before && lacks_a_state(graph, trial))
+        trial_continue(trial, before, graph);
     find_dimensions(graph, trial, folder);
+    for (int i = 0; i < graph->output_names.count; i++)
+        trial->has_given_answers |= trial->expected[i].type != TYPE_NONE;
+    Status status = trial_answer(trial, reference);
+    if (status != STATUS_OK)
+        refuse("%s: the reference rejects these inputs: %s", trial->label, status_info[status].text);
     return trial;
 }
 
@@ -83,7 +99,7 @@ static int compare_paths(const void *first, const void *second) {
     return strlen(a) != strlen(b) ? (int)strlen(a) - (int)strlen(b) : strcmp(a, b);
 }
 
-TrialList read_trials(const Graph *graph, const char *folder) {
+TrialList read_trials(Reference *reference, const char *folder, uint32_t seed) {
     GError *error = NULL;
     g_autoptr(GDir) listing = g_dir_open(folder, 0, &error);
     if (!listing)
@@ -100,6 +116,6 @@ TrialList read_trials(const Graph *graph, const char *folder) {
 
     TrialList trials = {0};
     FOR_EACH (const char, set, sets)
-        PUSH(trials, read_trial(graph, set));
+        PUSH(trials, read_trial(reference, set, trials.count ? trials.items[trials.count - 1] : NULL, seed));
     return trials;
 }

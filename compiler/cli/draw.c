@@ -9,6 +9,9 @@
 #include <string.h>
 
 static const int64_t wider_limits[] = {100, 10, 4};
+static const char *const usual_words[] = {"", "a", "The", "cat", "MONDAY", "x-ray, 42", "na\u00efve", "\u65e5\u672c"};
+/* Below 1, the smallest floats have hardly any values. */
+enum { SMALL_FLOAT_RANGE = 6, MOST_WORDS = 1000, WORDS_PER_TEXT = 4 };
 
 /* The position of the input whose element this is, or -1. */
 static int input_behind(const Graph *graph, const Expression *value) {
@@ -29,8 +32,15 @@ static void note_comparison(const Graph *graph, const Expression *comparison, Pa
     }
 }
 
-static void find_comparisons(const Graph *graph, const Region *region, Palette *palettes) {
+static void note_words(Tensor *tensor, TextList *words) {
+    if (tensor->is_constant && tensor->type == TYPE_STRING)
+        for (int64_t i = MIN(tensor_count(tensor), MOST_WORDS) - 1; i >= 0; i--)
+            PUSH(*words, scalar_read(TYPE_STRING, tensor_data(tensor), i).text);
+}
+
+static void find_constants(const Graph *graph, const Region *region, Palette *palettes, TextList *words) {
     FOR_EACH (Tensor, tensor, region->tensors) {
+        note_words(tensor, words);
         Formulas formulas = tensor_formulas(tensor);
         for (int i = 0; i < formulas.count; i++) {
             ExpressionList parts = expression_values(*formulas.at[i]);
@@ -40,23 +50,28 @@ static void find_comparisons(const Graph *graph, const Region *region, Palette *
         }
         for (size_t i = 0; i < G_N_ELEMENTS(tensor->regions); i++)
             if (tensor->regions[i])
-                find_comparisons(graph, tensor->regions[i], palettes);
+                find_constants(graph, tensor->regions[i], palettes, words);
     }
 }
 
 Palette *palettes_for(const Graph *graph) {
     Palette *palettes = NEW_ARRAY(Palette, graph->input_names.count);
+    TextList words = {0};
+    for (size_t i = 0; i < G_N_ELEMENTS(usual_words); i++)
+        PUSH(words, usual_words[i]);
+    find_constants(graph, graph->main, palettes, &words);
     for (int i = 0; i < graph->input_names.count; i++) {
         g_autofree char *name = g_ascii_strdown(graph->input_names.items[i], -1);
-        palettes[i].is_mask = graph->main->parameters.items[i]->type == TYPE_BOOL || strstr(name, "mask");
+        Type type = graph->main->parameters.items[i]->type;
+        palettes[i].is_mask = type == TYPE_BOOL || (type != TYPE_STRING && strstr(name, "mask"));
+        palettes[i].words = words;
         palettes[i].limit = 2;
     }
-    find_comparisons(graph, graph->main, palettes);
     return palettes;
 }
 
 static bool could_be_index(Type type, const Palette *palette) {
-    return !palette->is_mask && !type_is_real(type) && type_info[type].size > 1;
+    return !palette->is_mask && !type_is_real(type) && type != TYPE_STRING && type_info[type].size > 1;
 }
 
 static int64_t count_not_finite(const Graph *graph, const Trial *trial) {
@@ -69,8 +84,7 @@ static int64_t count_not_finite(const Graph *graph, const Trial *trial) {
 
 static bool accepts_everywhere(int64_t value, int input, const Trial *working, Reference *reference) {
     const Graph *graph = reference->compiled;
-    Trial *probe = trial_new(graph);
-    probe->dimensions = working->dimensions;
+    Trial *probe = trial_at(graph, working->dimensions);
     memcpy(probe->inputs, working->inputs, graph->input_names.count * sizeof *probe->inputs);
     Array *array = &probe->inputs[input];
     void *data = arena_allocate(array_bytes(array), 1);
@@ -96,10 +110,28 @@ static double draw_value(Type type, const Palette *palette, int round, GRand *ge
         return g_rand_int_range(generator, 0, 3) > 0;
     /* Every other round is positive, so that roots and logarithms give numbers. */
     if (type_is_real(type))
-        return g_rand_double_range(generator, round % 2 ? 0 : -1, 1);
+        return g_rand_double_range(generator, round % 2 || type == TYPE_FLOAT8E8M0 ? 0 : -1, 1) *
+               (type_info[type].format.bits ? SMALL_FLOAT_RANGE : 1);
     if (could_be_index(type, palette))
         return g_rand_int_range(generator, 0, (gint32)palette->limit);
     return g_rand_int_range(generator, (gint32)type_info[type].minimum, (gint32)type_info[type].maximum + 1);
+}
+
+/* By turns single words, phrases, and numbers for a model that parses its text. */
+static const char *draw_text(const Palette *palette, int round, GRand *generator) {
+    if (round % 3 == 2)
+        return arena_format("%d", g_rand_int_range(generator, 0, 100));
+    GString *text = g_string_new(NULL);
+    for (int left = round % 3 ? g_rand_int_range(generator, 1, WORDS_PER_TEXT + 1) : 1; left > 0; left--)
+        g_string_append_printf(text, "%s%s", palette->words.items[g_rand_int_range(generator, 0, palette->words.count)],
+                               left > 1 ? " " : "");
+    return arena_take(text);
+}
+
+static Scalar draw_scalar(Type type, const Palette *palette, int round, GRand *generator) {
+    if (type == TYPE_STRING)
+        return (Scalar){.text = draw_text(palette, round, generator)};
+    return scalar_convert(type, TYPE_DOUBLE, (Scalar){.real = draw_value(type, palette, round, generator)});
 }
 
 void draw_values(Array *array, const Palette *palette, int round, GRand *generator) {
@@ -112,9 +144,9 @@ void draw_values(Array *array, const Palette *palette, int round, GRand *generat
         /* A sequence that is masked from end to end has no defined answer. */
         if (palette->is_mask && row_length > 1 && position % row_length == 0)
             chosen = boolean(true);
-        Scalar value = chosen ? chosen->value : (Scalar){.real = draw_value(array->type, palette, round, generator)};
         scalar_write(array->type, data, position,
-                     scalar_convert(array->type, chosen ? chosen->type : TYPE_DOUBLE, value));
+                     chosen ? scalar_convert(array->type, chosen->type, chosen->value)
+                            : draw_scalar(array->type, palette, round, generator));
     }
     array->data = data;
 }

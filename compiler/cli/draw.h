@@ -7,6 +7,7 @@
 typedef struct Palette {
     bool is_mask;
     int64_t limit;           /* integers that could be indices stay below this */
+    TextList words;          /* for text: the model's own, and a few more */
     ExpressionList compared; /* the constants that the model compares it with */
 } Palette;
 

@@ -4,9 +4,34 @@
 #include "base/embedded.h"
 #include "base/refusal.h"
 #include "cli/temporary.h"
+#include "cli/wire.h"
 #include "emit/emit.h"
 
 #include <string.h>
+
+/* What becomes of a buffer in one trial. */
+enum { IS_GIVEN = 1, IS_CARRIED = 2, IS_WRITTEN = 4 };
+
+/* In argument order, where a state has its input's place. */
+static BufferList argument_buffers(const Program *program) {
+    BufferList buffers = {0};
+    FOR_EACH (Buffer, input, program->inputs)
+        PUSH(buffers, input);
+    FOR_EACH (Buffer, output, program->outputs)
+        PUSH_UNIQUE(buffers, output);
+    return buffers;
+}
+
+static Array laid_out(const Tensor *tensor, const Trial *trial) {
+    return array_like(tensor->type, tensor->held.rank ? tensor->held : tensor->shape, trial->dimensions);
+}
+
+/* In elements. The buffer of a packed type counts bytes. */
+static int64_t room_of(const Buffer *buffer, const Trial *trial) {
+    int bits = type_info[buffer->tensor->type].packed_bits;
+    int64_t count = MAX(evaluate_index(buffer->count, trial->dimensions), 0);
+    return bits ? count * 8 / bits : count;
+}
 
 static FILE *create_file(const char *path) {
     FILE *file = fopen(path, "wb");
@@ -25,13 +50,14 @@ static const char *arguments_from(const char *array, int count) {
 
 static void emit_main(FILE *out, const Program *program) {
     const Graph *graph = program->graph;
-    int buffer_count = graph->input_names.count + graph->output_names.count;
+    int buffer_count = argument_buffers(program).count;
     const char *dimensions = arguments_from("dimensions", graph->dimensions.count);
-    const char *arguments = arena_format("%s%s%s", dimensions, arguments_from("buffers", buffer_count),
-                                         arguments_from("&found", program->found_sizes.count));
+    const char *arguments =
+        arena_format("%s%s%s%s", dimensions, graph->takes_seed ? ", seed" : "", arguments_from("buffers", buffer_count),
+                     arguments_from("&found", program->found_sizes.count));
+    fputs(embedded_file("templates/wire.c.in"), out);
     fputs(embedded_template("templates/harness.c.in", "NAME", graph->options->name, "DIMENSION_COUNT",
-                            arena_format("%d", graph->dimensions.count), "INPUT_COUNT",
-                            arena_format("%d", graph->input_names.count), "BUFFER_COUNT",
+                            arena_format("%d", graph->dimensions.count), "BUFFER_COUNT",
                             arena_format("%d", buffer_count), "FOUND_COUNT",
                             arena_format("%d", program->found_sizes.count), "DIMENSIONS",
                             *dimensions ? dimensions + strlen(", ") : "", "ARGUMENTS", arguments, NULL),
@@ -47,26 +73,42 @@ static const char *write_source(const char *folder, const char *name, void (*emi
     return path;
 }
 
-static void write_number(FILE *file, uint64_t value) { fwrite(&value, sizeof value, 1, file); }
-
-static void write_trial(FILE *file, const Graph *graph, const Trial *trial) {
-    for (int i = 0; i < graph->dimensions.count; i++)
-        write_number(file, trial->dimensions[i]);
-    for (int i = 0; i < graph->input_names.count; i++) {
-        size_t bytes = array_bytes(&trial->inputs[i]);
-        write_number(file, bytes);
-        if (bytes)
-            fwrite(trial->inputs[i].data, 1, bytes, file);
-    }
-    FOR_EACH (Tensor, output, graph->main->results) {
-        Array room = array_like(output, trial->dimensions);
-        write_number(file, array_bytes(&room));
+static void write_buffer(FILE *file, const Program *program, const Buffer *buffer, const Trial *trial) {
+    const Tensor *tensor = buffer->tensor;
+    int use = CONTAINS(program->outputs, buffer) ? IS_WRITTEN : 0;
+    if (buffer->kind == BUFFER_INPUT)
+        use |= use && trial->continues ? IS_CARRIED : IS_GIVEN;
+    Array fixed = laid_out(tensor, trial);
+    int found_count = 0;
+    for (int i = 0; i < fixed.rank; i++)
+        if (is_found_size(tensor->shape.at[i])) {
+            fixed.extents[i] = 1;
+            found_count++;
+        }
+    uint64_t fields[] = {use, room_of(buffer, trial), wire_bits(tensor->type), array_count(&fixed), found_count};
+    for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
+        write_number(file, fields[i]);
+    if (use & IS_GIVEN) {
+        const Array *input = &trial->inputs[buffer->argument];
+        Array given = tensor->held.rank ? array_resized(input, fixed) : *input;
+        write_elements(file, &given);
     }
 }
 
+static void write_trial(FILE *file, const Program *program, const Trial *trial) {
+    for (int i = 0; i < program->graph->dimensions.count; i++)
+        write_number(file, trial->dimensions[i]);
+    write_number(file, trial->seed);
+    BufferList buffers = argument_buffers(program);
+    FOR_EACH (Buffer, buffer, buffers)
+        write_buffer(file, program, buffer, trial);
+}
+
 Harness harness_prepare(const Program *program, TrialList trials, const VerifyOptions *options) {
-    const char *folder = temporary_folder();
-    Harness harness = {.graph = program->graph, .options = options, .trials = trials};
+    const char *folder = temporary_folder(), *weights = weights_file_name(program);
+    Harness harness = {.program = program, .options = options, .trials = trials, .folder = folder};
+    if (weights)
+        write_source(folder, weights, emit_weights_file, program);
     write_source(folder, "model.h", emit_header, program);
     harness.model_source = write_source(folder, "model.c", emit_source, program);
     harness.main_source = write_source(folder, "harness.c", emit_main, program);
@@ -77,7 +119,7 @@ Harness harness_prepare(const Program *program, TrialList trials, const VerifyOp
     FILE *file = create_file(harness.trials_path);
     write_number(file, trials.count);
     FOR_EACH (Trial, trial, trials)
-        write_trial(file, program->graph, trial);
+        write_trial(file, program, trial);
     close_written(file, harness.trials_path);
     return harness;
 }
@@ -106,7 +148,8 @@ static void build(const Harness *harness, const Variant *forced) {
         g_autofree char *name = g_ascii_strup(forced->name, -1);
         PUSH(command, arena_format("-DONNXCC_FORCE_%s", name));
     }
-    const char *files[] = {harness->model_source, harness->main_source, "-o", harness->executable};
+    const char *files[] = {"-I", harness->folder,    harness->model_source, harness->main_source,
+                           "-o", harness->executable};
     append_words(&command, (TextList){files, G_N_ELEMENTS(files)});
     /* After the files, so that libraries among the flags link. */
     append_words(&command, harness->options->flags);
@@ -114,37 +157,47 @@ static void build(const Harness *harness, const Variant *forced) {
     run_command(command, "build the generated C (see --cc and --cflags)");
 }
 
-static void *read_bytes(FILE *file, size_t count) {
-    void *bytes = arena_allocate(count, 1);
-    if (fread(bytes, 1, count, file) != count)
-        refuse("the built program ended without writing its results");
-    return bytes;
+static Array read_buffer_back(FILE *file, const Buffer *buffer, const Trial *trial, const uint64_t **found) {
+    Array array = laid_out(buffer->tensor, trial);
+    double count = 1;
+    bool fits = true;
+    for (int i = 0; i < array.rank; i++) {
+        if (is_found_size(buffer->tensor->shape.at[i])) {
+            fits &= **found <= (uint64_t)array.extents[i];
+            array.extents[i] = (int64_t) * (*found)++;
+        }
+        count *= (double)array.extents[i];
+    }
+    if (!fits || count > (double)room_of(buffer, trial))
+        stop(EXIT_REFUSED, "%s: an output was found to be %s, which is beyond its capacity", trial->label,
+             array_text(&array));
+    read_elements(file, &array);
+    return array;
 }
 
-static uint64_t read_number(FILE *file) { return *(const uint64_t *)read_bytes(file, sizeof(uint64_t)); }
-
-static Outcome read_outcome(FILE *file, const Graph *graph, const Trial *trial) {
+static Outcome read_outcome(FILE *file, const Program *program, const Trial *trial) {
     uint64_t status = read_number(file);
     if (status >= STATUS_COUNT)
         refuse("%s: the generated code returned an unknown status", trial->label);
-    TensorList results = graph->main->results;
-    Outcome outcome = {(Status)status, NEW_ARRAY(Array, results.count)};
+    Outcome outcome = {(Status)status, NEW_ARRAY(Array, program->outputs.count)};
     if (outcome.status != STATUS_OK)
         return outcome;
-    for (int i = 0; i < results.count; i++) {
-        outcome.outputs[i] = array_like(results.items[i], trial->dimensions);
-        outcome.outputs[i].data = read_bytes(file, array_bytes(&outcome.outputs[i]));
+    uint64_t *sizes = NEW_ARRAY(uint64_t, program->found_sizes.count);
+    for (int i = 0; i < program->found_sizes.count; i++)
+        sizes[i] = read_number(file);
+    const uint64_t *found = sizes;
+    BufferList buffers = argument_buffers(program);
+    FOR_EACH (Buffer, buffer, buffers) {
+        int output = POSITION(program->outputs, buffer);
+        if (output < 0)
+            continue;
+        const Tensor *result = program->graph->main->results.items[output];
+        Array array = read_buffer_back(file, buffer, trial, &found);
+        outcome.outputs[output] =
+            buffer->tensor->held.rank
+                ? array_resized(&array, array_like(result->type, result->shape, trial->dimensions))
+                : array;
     }
-    for (int i = 0; i < results.count; i++)
-        for (int place = 0; place < outcome.outputs[i].rank; place++) {
-            if (!is_found_size(results.items[i]->shape.at[place]))
-                continue;
-            uint64_t found = read_number(file);
-            if (found > (uint64_t)outcome.outputs[i].extents[place])
-                stop(EXIT_REFUSED, "%s: the size found for output '%s' is beyond its capacity", trial->label,
-                     graph->output_names.items[i]);
-            outcome.outputs[i].extents[place] = (int64_t)found;
-        }
     return outcome;
 }
 
@@ -161,7 +214,9 @@ Outcome *harness_run(const Harness *harness, const Variant *forced) {
         refuse("the built program wrote no results");
     Outcome *outcomes = NEW_ARRAY(Outcome, harness->trials.count);
     for (int i = 0; i < harness->trials.count; i++)
-        outcomes[i] = read_outcome(file, harness->graph, harness->trials.items[i]);
+        outcomes[i] = read_outcome(file, harness->program, harness->trials.items[i]);
+    if (feof(file))
+        refuse("the built program ended without writing its results");
     fclose(file);
     /* The next variant must not be credited with these. */
     remove(harness->results_path);

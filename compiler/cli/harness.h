@@ -6,10 +6,10 @@
 #include "schedule/program.h"
 
 typedef struct Harness {
-    const Graph *graph;
+    const Program *program;
     const VerifyOptions *options;
     TrialList trials;
-    const char *model_source, *main_source, *executable, *trials_path, *results_path;
+    const char *folder, *model_source, *main_source, *executable, *trials_path, *results_path;
 } Harness;
 
 typedef struct Outcome {

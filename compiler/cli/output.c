@@ -98,6 +98,11 @@ void write_outputs(const Command *command, const Program *program) {
                header_path);
     if (command->depfile_path)
         print_depfile(begin_file(&files, command->depfile_path, graph), command->output_path, graph->files);
+    const char *weights = weights_file_name(program);
+    if (weights) {
+        g_autofree char *folder = g_path_get_dirname(command->output_path);
+        emit_weights_file(begin_file(&files, arena_format("%s/%s", folder, weights), graph), program);
+    }
     emit_header(header, program);
     emit_source(source, program);
     finish_files(files);

@@ -15,7 +15,14 @@ static const int64_t ladder[] = {1, 5, 19, 32, 70, 128, 224, 256, 512, 1024, 409
 /* Ways to give the dimensions sizes on one rung, in the order in which they are tried. */
 typedef enum Spread { SPREAD_UNEQUAL, SPREAD_EQUAL, SPREAD_BATCH_OF_ONE, SPREAD_BATCH_TOO, SPREAD_COUNT } Spread;
 
-enum { FEWEST_TRIALS = 2, ENOUGH_DRAWS = 3, ENOUGH_SIZES = 5, MOST_REDRAWS = 16, MOST_INPUT_ELEMENTS = 1 << 24 };
+enum {
+    FEWEST_TRIALS = 2,
+    ENOUGH_DRAWS = 3,
+    ENOUGH_SIZES = 5,
+    MOST_REDRAWS = 16,
+    STEPS = 4,
+    MOST_INPUT_ELEMENTS = 1 << 24
+};
 /* The evaluator is slow, so beyond this many operations only the fewest trials are made. */
 static const double work_budget = 1e9;
 
@@ -25,11 +32,20 @@ typedef struct Search {
     Palette *palettes;
     GRand *generator;
     TrialList tried, kept;
+    int draws, step;
     int telling; /* kept trials whose outputs are not all empty */
     double work;
     const int64_t *best_sizes; /* the last that worked, or else the last tried */
     Status rejection;
 } Search;
+
+static bool is_growing(const Graph *graph, const Expression *open) {
+    FOR_EACH (Tensor, input, graph->main->parameters)
+        for (int i = 0; i < input->held.rank; i++)
+            if (input->shape.at[i] == open && input->held.at[i] != open)
+                return true;
+    return false;
+}
 
 static const int64_t *spread_sizes(const Graph *graph, int rung, Spread spread) {
     int64_t *sizes = NEW_ARRAY(int64_t, graph->dimensions.count);
@@ -37,7 +53,9 @@ static const int64_t *spread_sizes(const Graph *graph, int rung, Spread spread) 
     for (int i = 0; i < graph->dimensions.count; i++) {
         const Expression *open = graph->dimensions.items[i];
         int64_t size = next;
-        if (is_batch(graph, open) && spread != SPREAD_BATCH_TOO)
+        if (is_growing(graph, open))
+            size = 0;
+        else if (is_batch(graph, open) && spread != SPREAD_BATCH_TOO)
             size = spread == SPREAD_BATCH_OF_ONE ? 1 : 1 + rung % 3;
         else if (spread == SPREAD_UNEQUAL)
             next++;
@@ -72,13 +90,65 @@ static bool is_too_large(const Graph *graph, const int64_t *sizes) {
 static void keep(Search *search, Trial *trial) {
     PUSH(search->kept, trial);
     const char *sizes = dimensions_text(search->graph, trial->dimensions);
-    trial->label = arena_format(*sizes ? "draw %d (%s)" : "draw %d%s", search->kept.count, sizes);
+    search->draws += !trial->continues;
+    search->step = trial->continues ? search->step + 1 : 1;
+    trial->label = arena_format("draw %d", search->draws);
+    if (search->graph->options->states.count)
+        trial->label = arena_format("%s, step %d", trial->label, search->step);
+    if (*sizes)
+        trial->label = arena_format("%s (%s)", trial->label, sizes);
     bool tells = false;
     for (int i = 0; i < search->graph->output_names.count; i++)
         tells |= array_count(&trial->expected[i]) > 0;
-    search->telling += tells;
+    search->telling += tells && !trial->continues;
     if (search->kept.count == 1)
         widen_palettes(search->palettes, trial, search->reference);
+}
+
+/* Draws the inputs that it does not have yet, and keeps it if the reference gives an answer. */
+static bool try_trial(Search *search, Trial *trial) {
+    const Graph *graph = search->graph;
+    for (int i = 0; i < graph->dimensions.count; i++)
+        if (trial->dimensions[i] > graph->dimensions.items[i]->maximum)
+            return false;
+    for (int i = 0; i < graph->input_names.count; i++) {
+        const Tensor *input = graph->main->parameters.items[i];
+        if (trial->inputs[i].type != TYPE_NONE)
+            continue;
+        trial->inputs[i] = array_like(input->type, input->shape, trial->dimensions);
+        draw_values(&trial->inputs[i], &search->palettes[i], search->tried.count, search->generator);
+    }
+    if (graph->takes_seed)
+        trial->seed = g_rand_int(search->generator) * (uint64_t)UINT32_MAX;
+    PUSH(search->tried, trial);
+    Status status = trial_answer(trial, search->reference);
+    if (status != STATUS_OK) {
+        search->rejection = status;
+        return false;
+    }
+    search->work += (double)evaluate_index(graph_operations(graph), trial->dimensions);
+    keep(search, trial);
+    return true;
+}
+
+/* Another dimension may have to grow with the state, as that of an attention mask does. Each gets a turn. */
+static bool try_next_step(Search *search) {
+    const Graph *graph = search->graph;
+    const Trial *before = search->kept.items[search->kept.count - 1];
+    for (int follower = -1; follower < graph->dimensions.count; follower++) {
+        Trial *trial = trial_at(graph, before->dimensions);
+        trial_continue(trial, before, graph);
+        int64_t growth = 0;
+        for (int i = 0; i < graph->dimensions.count; i++)
+            growth = MAX(growth, trial->dimensions[i] - before->dimensions[i]);
+        if (follower >= 0 && (!growth || is_growing(graph, graph->dimensions.items[follower])))
+            continue;
+        if (follower >= 0)
+            trial->dimensions[follower] += growth;
+        if (try_trial(search, trial))
+            return true;
+    }
+    return false;
 }
 
 static bool try_sizes(Search *search, const int64_t *sizes) {
@@ -88,24 +158,12 @@ static bool try_sizes(Search *search, const int64_t *sizes) {
     double work = search->work + (double)evaluate_index(graph_operations(graph), sizes);
     if (search->telling >= FEWEST_TRIALS && work > work_budget)
         return false;
-
-    Trial *trial = trial_new(graph);
-    memcpy(trial->dimensions, sizes, graph->dimensions.count * sizeof *sizes);
-    for (int i = 0; i < graph->input_names.count; i++) {
-        trial->inputs[i] = array_like(graph->main->parameters.items[i], sizes);
-        draw_values(&trial->inputs[i], &search->palettes[i], search->tried.count, search->generator);
-    }
-    PUSH(search->tried, trial);
-    Status status = trial_answer(trial, search->reference);
-    if (status == STATUS_OK || !search->kept.count)
+    bool works = try_trial(search, trial_at(graph, sizes));
+    if (works || !search->kept.count)
         search->best_sizes = sizes;
-    if (status != STATUS_OK) {
-        search->rejection = status;
-        return false;
-    }
-    search->work = work;
-    keep(search, trial);
-    return true;
+    while (works && graph->options->states.count && search->step < STEPS && try_next_step(search))
+        continue;
+    return works;
 }
 
 TrialList draw_trials(Reference *reference, uint32_t seed) {
@@ -121,7 +179,8 @@ TrialList draw_trials(Reference *reference, uint32_t seed) {
         }
 
     /* Few sizes, or one: other values at the same size. */
-    for (int draw = 0; graph->input_names.count && draw < MOST_REDRAWS && search.kept.count < ENOUGH_DRAWS; draw++)
+    for (int draw = 0;
+         (graph->input_names.count || graph->takes_seed) && draw < MOST_REDRAWS && search.draws < ENOUGH_DRAWS; draw++)
         try_sizes(&search, search.best_sizes);
     if (!search.kept.count)
         refuse("the reference accepted none of %d seeded inputs (the last: %s); give real inputs with --data%s",

@@ -2,13 +2,18 @@
 #include "cli/trial.h"
 
 #include "import/import.h"
-#include "ir/bounds.h"
 
 Trial *trial_new(const Graph *graph) {
     Trial *trial = NEW(Trial);
     trial->dimensions = NEW_ARRAY(int64_t, graph->dimensions.count);
     trial->inputs = NEW_ARRAY(Array, graph->input_names.count);
     trial->expected = NEW_ARRAY(Array, graph->output_names.count);
+    return trial;
+}
+
+Trial *trial_at(const Graph *graph, const int64_t *dimensions) {
+    Trial *trial = trial_new(graph);
+    trial->dimensions = arena_copy(dimensions, graph->dimensions.count * sizeof *dimensions);
     return trial;
 }
 
@@ -31,22 +36,23 @@ Status trial_answer(Trial *trial, Reference *reference) {
     return STATUS_OK;
 }
 
-Array array_like(const Tensor *tensor, const int64_t *dimensions) {
-    Array array = {.type = tensor->type, .rank = tensor->shape.rank};
-    for (int i = 0; i < array.rank; i++)
-        array.extents[i] = evaluate_index(capacity_of(tensor->shape.at[i]), dimensions);
-    return array;
+int state_output(const Graph *graph, int input) {
+    for (int i = 0; i < graph->main->results.count; i++)
+        if (graph->main->results.items[i]->updates == graph->main->parameters.items[input])
+            return i;
+    return -1;
 }
 
-size_t array_bytes(const Array *array) { return (size_t)array_count(array) * type_info[array->type].size; }
-
-const char *array_text(const Array *array) {
-    Tuple shape = {0};
-    for (int i = 0; i < array->rank; i++)
-        tuple_push(&shape, integer(array->extents[i]));
-    return arena_format("%s %s", type_info[array->type].name, tuple_text(shape));
-}
-
-double array_value(const Array *array, int64_t position) {
-    return scalar_convert(TYPE_DOUBLE, array->type, scalar_read(array->type, array->data, position)).real;
+void trial_continue(Trial *trial, const Trial *before, const Graph *graph) {
+    trial->continues = true;
+    for (int i = 0; i < graph->input_names.count; i++) {
+        int output = state_output(graph, i);
+        if (output < 0)
+            continue;
+        trial->inputs[i] = before->expected[output];
+        Tuple shape = graph->main->parameters.items[i]->shape;
+        for (int place = 0; place < shape.rank; place++)
+            if (CONTAINS(graph->dimensions, shape.at[place]))
+                trial->dimensions[POSITION(graph->dimensions, shape.at[place])] = trial->inputs[i].extents[place];
+    }
 }

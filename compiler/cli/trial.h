@@ -1,13 +1,15 @@
 /* One call of the model that verify checks: where trials come from, and the reference that answers them. */
 #pragma once
 
-#include "ir/evaluate.h"
+#include "cli/arrays.h"
 
 typedef struct Trial {
     const char *label; /* safe on a terminal */
     int64_t *dimensions;
-    uint64_t seed; /* for a model that draws random numbers */
+    uint64_t seed;  /* for a model that draws random numbers */
+    bool continues; /* its states are what the trial before left behind */
     Array *inputs;
+    bool has_given_answers;
     Array *expected; /* of TYPE_NONE until it is known */
 } Trial;
 typedef LIST(Trial *) TrialList;
@@ -19,17 +21,17 @@ typedef struct Reference {
 } Reference;
 
 Trial *trial_new(const Graph *graph);
+/* A new one with a copy of these dimensions. */
+Trial *trial_at(const Graph *graph, const int64_t *dimensions);
 /* Fills in the expected outputs that are not known yet. */
 Status trial_answer(Trial *trial, Reference *reference);
 
-/* The tensor's type and its extents at these dimensions, without data. A found size counts as its capacity. */
-Array array_like(const Tensor *tensor, const int64_t *dimensions);
-size_t array_bytes(const Array *array);
-/* Such as "float [2, 3]". */
-const char *array_text(const Array *array);
-double array_value(const Array *array, int64_t position);
+/* The output that gives this input its next value, or -1 unless it is a state. */
+int state_output(const Graph *graph, int input);
+/* Takes the states from the answers of the trial before, and the dimensions that they decide. */
+void trial_continue(Trial *trial, const Trial *before, const Graph *graph);
 
-/* From --data. Expected outputs that the folder lacks stay unknown. */
-TrialList read_trials(const Graph *graph, const char *folder);
+/* From --data. The reference gives the expected outputs that the folder lacks. */
+TrialList read_trials(Reference *reference, const char *folder, uint32_t seed);
 /* Seeded inputs at several sizes, with the reference's answers. */
 TrialList draw_trials(Reference *reference, uint32_t seed);

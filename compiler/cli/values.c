@@ -15,6 +15,16 @@ int64_t parse_integer(const char *text, int64_t least, int64_t most) {
     return value;
 }
 
+int64_t parse_bytes(const char *text) {
+    static const char units[] = "KMG";
+    char *digits = arena_format("%s", text), *last = digits + MAX(strlen(text), 1) - 1;
+    const char *unit = *last ? strchr(units, *last) : NULL;
+    int shift = unit ? 10 * (int)(unit - units + 1) : 0;
+    if (unit)
+        *last = '\0';
+    return parse_integer(digits, 1, MAXIMUM_EXTENT >> shift) << shift;
+}
+
 double parse_tolerance(const char *text) {
     char *end;
     double value = g_ascii_strtod(text, &end);
@@ -86,10 +96,16 @@ CapacityOption *parse_capacity(const char *text) {
     return option;
 }
 
-Goal parse_goal(const char *text) {
-    if (strcmp(text, "speed") != 0 && strcmp(text, "size") != 0)
-        stop(EXIT_USAGE, "expected speed or size");
-    return strcmp(text, "speed") == 0 ? GOAL_SPEED : GOAL_SIZE;
+PairOption *parse_pair(const char *text, const char *form) {
+    PairOption *option = NEW(PairOption);
+    option->value = split_pair(text, form, &option->input);
+    return option;
+}
+
+bool parse_choice(const char *text, const char *first, const char *second) {
+    if (strcmp(text, first) != 0 && strcmp(text, second) != 0)
+        stop(EXIT_USAGE, "expected %s or %s", first, second);
+    return strcmp(text, second) == 0;
 }
 
 const char *make_identifier(const char *text) {

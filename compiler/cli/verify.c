@@ -48,17 +48,11 @@ static VariantList choose_variants(const Program *program, const VerifyOptions *
     return chosen;
 }
 
-static TrialList given_trials(Reference *reference, const char *folder) {
-    const Graph *graph = reference->compiled;
-    TrialList trials = read_trials(graph, folder);
+static TrialList given_trials(Reference *reference, const char *folder, uint32_t seed) {
+    TrialList trials = read_trials(reference, folder, seed);
     bool has_answers = false;
-    FOR_EACH (Trial, trial, trials) {
-        for (int i = 0; i < graph->output_names.count; i++)
-            has_answers |= trial->expected[i].type != TYPE_NONE;
-        Status status = trial_answer(trial, reference);
-        if (status != STATUS_OK)
-            refuse("%s: the reference rejects these inputs: %s", trial->label, status_info[status].text);
-    }
+    FOR_EACH (Trial, trial, trials)
+        has_answers |= trial->has_given_answers;
     printf("inputs: %d %s from %s\n", trials.count, trials.count == 1 ? "set" : "sets", text_printable(folder));
     if (has_answers)
         printf("reference: the expected outputs in %s\n", text_printable(folder));
@@ -72,11 +66,10 @@ static bool ever_varies(TrialList trials, int output) {
     const Array *first = NULL;
     FOR_EACH (Trial, trial, trials) {
         const Array *array = &trial->expected[output];
-        size_t bytes = array_bytes(array);
-        if (!first && bytes)
+        if (!first && array_count(array))
             first = array;
-        for (size_t at = 0, period = first ? array_bytes(first) : 0; period && at < bytes; at += period)
-            if (memcmp((const char *)array->data + at, first->data, MIN(period, bytes - at)) != 0)
+        for (int64_t position = array_count(array) - 1; first && position >= 0; position--)
+            if (!is_same_element(array, position, first, position % array_count(first)))
                 return true;
     }
     return false;
@@ -111,7 +104,7 @@ static bool report_output(GString *report, const Harness *harness, const Outcome
             worst_trial = trial;
         }
     }
-    const char *name = text_printable(harness->graph->output_names.items[output]);
+    const char *name = text_printable(harness->program->graph->output_names.items[output]);
     if (worst_trial && worst.difference)
         g_string_append_printf(report, "  %s: in %s: %s\n", name, worst_trial->label, worst.difference);
     else if (worst_trial)
@@ -129,7 +122,7 @@ static bool check_variant(const Harness *harness, const Variant *variant, const 
             g_string_append_printf(report, "  in %s: returned a status instead of outputs: %s\n",
                                    harness->trials.items[i]->label, status_info[outcomes[i].status].text);
     bool agrees = !report->len;
-    for (int i = 0; i < harness->graph->output_names.count; i++)
+    for (int i = 0; i < harness->program->graph->output_names.count; i++)
         agrees &= report_output(report, harness, outcomes, i);
     printf("%s: %s\n%s", name, agrees ? "agrees" : "differs", arena_take(report));
     return agrees;
@@ -142,8 +135,8 @@ void verify_program(const Program *program, const VerifyOptions *options) {
     TextList skipped = {0};
     VariantList variants = choose_variants(program, options, &skipped);
     Reference reference = {.compiled = program->graph};
-    TrialList trials =
-        options->data ? given_trials(&reference, options->data) : seeded_trials(&reference, options->seed);
+    TrialList trials = options->data ? given_trials(&reference, options->data, options->seed)
+                                     : seeded_trials(&reference, options->seed);
     Harness harness = harness_prepare(program, trials, options);
     const char *differing = "";
     FOR_EACH (const Variant, variant, variants) {
