@@ -71,7 +71,9 @@ def whisper_encoder(folder: Path) -> None:
 
 def whisper_decoder(folder: Path) -> None:
     def decode(network: Any, ids: Any, audio: Any) -> Any:
-        return network.proj_out(network.model.decoder(ids, encoder_hidden_states=audio, use_cache=False)[0])
+        # Without a mask it looks for packed sequences, with an operator that the exporter lacks.
+        hidden = network.model.decoder(ids, torch.ones_like(ids), encoder_hidden_states=audio, use_cache=False)[0]
+        return network.proj_out(hidden)
 
     network = pretrained(transformers.WhisperForConditionalGeneration, "openai/whisper-tiny")
     inputs = {"input_ids": torch.zeros(2, 5, dtype=torch.int64), "audio": torch.zeros(2, 1500, 384)}
