@@ -5,10 +5,13 @@
 #   make test         unit and end-to-end tests, also under AddressSanitizer and UBSan
 #   make lint         clang-format, clang-tidy, ruff and mypy
 #   make test-suite   real networks against ONNX Runtime (slow; installs PyTorch)
+#   make test-models  published networks from Hugging Face, Keras and torchvision (slower; installs TensorFlow too)
+#   make fuzz         random graphs against ONNX Runtime; resumes from build/fuzz.jsonl, and GRAPHS sets how many
 #   make bench        time against ONNX Runtime and OpenVINO; docs/performance.md lists the variables
 
 BUILD ?= build
 JOBS ?= 2
+GRAPHS ?= 10000
 
 export ONNXCC := $(abspath $(BUILD)/onnxcc)
 export ONNXCC_SANITIZED := $(abspath $(BUILD)/sanitize/onnxcc)
@@ -16,14 +19,15 @@ export ORT_DISABLE_TELEMETRY := 1
 export HF_HUB_DISABLE_TELEMETRY := 1
 
 INSTALL_PACKAGES := scripts/install-packages.sh
-BUILD_PACKAGES := gcc libc6-dev cmake ninja-build pkg-config libglib2.0-dev libprotobuf-c-dev protobuf-c-compiler
+BUILD_PACKAGES := gcc libc6-dev cmake ninja-build pkg-config libglib2.0-dev libprotobuf-c-dev protobuf-c-compiler \
+    libjansson-dev
 TEST_PACKAGES := locales check clang g++ libclang-rt-dev gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 LINT_PACKAGES := check clang-format clang-tidy git
 
 PYTHON := .venv/bin/python
 OPENVINO := .venv/peers/openvino
 
-.PHONY: all demo test lint test-suite bench
+.PHONY: all demo test lint test-suite test-models fuzz bench
 .DELETE_ON_ERROR:
 # apt and pip cannot run twice at once; Ninja and pytest bring their own parallelism.
 .NOTPARALLEL:
@@ -47,7 +51,7 @@ test: .venv/installed
 	$(call cmake_build,$(BUILD)/sanitize,-DONNXCC_WERROR=ON -DONNXCC_SANITIZE=ON)
 	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error
 	ctest --test-dir $(BUILD)/sanitize --output-on-failure --no-tests=error
-	$(PYTHON) -m pytest -n $(JOBS) tests --ignore tests/suite
+	$(PYTHON) -m pytest -n $(JOBS) tests --ignore tests/suite --ignore tests/models
 
 lint: .venv/installed $(OPENVINO)/installed
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(LINT_PACKAGES)
@@ -61,6 +65,18 @@ test-suite: all .venv/installed
 	@$(call make_models,core)
 	$(PYTHON) -m pytest -n $(JOBS) tests/suite
 
+HUB_MODELS := $(patsubst %,build/models/%/model.onnx,minilm minilm_quantized piper distilgpt2 whisper_encoder \
+    whisper_decoder vit detr detector)
+KERAS_MODELS := $(patsubst %,build/models/%/model.onnx,keras_convolutional keras_recurrent)
+
+# One at a time, since the larger ones need gigabytes to build.
+test-models: all .venv/installed $(HUB_MODELS) $(KERAS_MODELS)
+	$(PYTHON) -m pytest tests/models
+
+fuzz: all .venv/installed
+	$(call cmake_build,$(BUILD)/sanitize,-DONNXCC_SANITIZE=ON)
+	$(PYTHON) -m tests.fuzz --graphs $(GRAPHS) --jobs $(JOBS) --log $(BUILD)/fuzz.jsonl
+
 bench: all .venv/installed $(BUILD)/bench/race
 	@$(call make_models,$(MODELS))
 	@$(PYTHON) -m bench --build $(BUILD) --onnxcc-flags='$(ONNXCC_FLAGS)' --cc-flags='$(CC_FLAGS)' \
@@ -69,6 +85,12 @@ bench: all .venv/installed $(BUILD)/bench/race
 build/models/%.onnx: models/networks.py models/export.py | .venv-export/installed
 	@echo "Exporting $@"
 	.venv-export/bin/python -W ignore -m models.export $@
+
+$(HUB_MODELS): models/hub.py | .venv-export/installed
+	.venv-export/bin/python -W ignore -m models.hub $(@D)
+
+$(KERAS_MODELS): models/from_keras.py | .venv-keras/installed
+	.venv-keras/bin/python -W ignore -m models.from_keras $(@D)
 
 # The peers' libraries come from their wheels. ONNX Runtime's is not stored under the name that the loader asks for.
 $(BUILD)/bench/race: $(wildcard bench/*.[ch]) .venv/installed $(OPENVINO)/installed
@@ -80,7 +102,8 @@ $(BUILD)/bench/race: $(wildcard bench/*.[ch]) .venv/installed $(OPENVINO)/instal
 
 .venv/installed: requirements/test.txt
 .venv-export/installed: requirements/export.txt
-.venv/installed .venv-export/installed:
+.venv-keras/installed: requirements/keras.txt
+.venv/installed .venv-export/installed .venv-keras/installed:
 	@$(INSTALL_PACKAGES) python3 python3-venv
 	@echo "Installing with pip into $(@D):" $$(grep -v '^#' $<)
 	@python3 -m venv $(@D)
