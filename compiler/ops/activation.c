@@ -79,6 +79,14 @@ static Expression *gelu(Node *node, Expression *const *x) {
     return multiply(multiply(value, like(value, 0.5)), add(step, like(value, 1)));
 }
 
+/* The row's formula is the gate's activation. */
+static void build_gated(Node *node) {
+    Tuple shape = input(node, 0)->shape;
+    require_shape(node, input(node, 1), "the second input", shape);
+    Expression *gate = own_element(input(node, 0));
+    output_map(node, shape, multiply(node->row->formula(node, &gate), load(input(node, 1), axes_of(shape))));
+}
+
 static Expression *shrink(Node *node, Expression *const *x) {
     Expression *value = as_real(x[0]);
     Expression *limit = like(value, real_attribute(node, "lambd", 0.5));
@@ -98,6 +106,7 @@ static void build_prelu(Node *node) {
 const Operator activation_operators[] = {
     {"Celu", 12, "T", REALS, build_elementwise, celu},
     {"Elu", 1, "T", REALS, build_elementwise, elu},
+    {"GeGLU", 29, "TT", REALS, build_gated, gelu},
     {"Gelu", 20, "T", REALS, build_elementwise, gelu},
     {"HardSigmoid", 1, "T", REALS, build_elementwise, hard_sigmoid},
     {"HardSwish", 14, "T", REALS, build_elementwise, hard_swish},
@@ -110,6 +119,7 @@ const Operator activation_operators[] = {
     {"Sigmoid", 1, "T", REALS, build_elementwise, sigmoid_formula},
     {"Softplus", 1, "T", REALS, build_elementwise, softplus},
     {"Softsign", 1, "T", REALS, build_elementwise, softsign},
+    {"SwiGLU", 28, "TT", REALS, build_gated, swish},
     {"Swish", 24, "T", REALS, build_elementwise, swish},
     {"Tanh", 1, "T", REALS, build_elementwise, .operation = OP_TANH},
     {"ThresholdedRelu", 10, "T", REALS, build_elementwise, thresholded_relu},

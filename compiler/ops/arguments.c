@@ -68,6 +68,14 @@ int choice_attribute(Node *node, const char *name, const char *const *choices) {
     return found && found->texts[0][0] ? text_choice(name, found->texts[0], choices) : 0;
 }
 
+Type type_attribute(Node *node, const char *name, Type otherwise, unsigned allowed) {
+    int64_t code = integer_attribute(node, name, 0);
+    Type type = code ? element_type(code, name) : otherwise;
+    if (!(allowed >> type & 1))
+        refuse("%s cannot be %s", name, type_info[type].name);
+    return type;
+}
+
 int64_t checked_size(const char *name, int64_t value, int64_t least) {
     if (value < least || value > MAXIMUM_EXTENT)
         refuse("%s is %" PRId64 ", but must lie between %" PRId64 " and %" PRId64, name, value, least, MAXIMUM_EXTENT);

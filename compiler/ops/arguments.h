@@ -18,6 +18,8 @@ int text_choice(const char *name, const char *text, const char *const *choices);
 /* The same for an attribute, whose default is the first choice. */
 int choice_attribute(Node *node, const char *name, const char *const *choices);
 #define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
+/* The element type that an attribute numbers. Refuses one outside the set, even if it is the default. */
+Type type_attribute(Node *node, const char *name, Type otherwise, unsigned allowed);
 /* Refuses a value below `least`, or too large to be an extent. */
 int64_t checked_size(const char *name, int64_t value, int64_t least);
 

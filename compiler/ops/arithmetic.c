@@ -1,4 +1,4 @@
-/* Elementwise arithmetic, comparison, logic and conversion. */
+/* Elementwise arithmetic, comparison and logic. */
 #include "ops/formulas.h"
 #include "ops/shapes.h"
 
@@ -45,7 +45,7 @@ static Expression *mean(Node *node, Expression *const *x) {
 static Expression *bit_shift(Node *node, Expression *const *x) {
     const char *direction = required_attribute(node, "direction", ATTRIBUTE_TEXT)->texts[0];
     bool is_left = text_choice("direction", direction, CHOICES("RIGHT", "LEFT"));
-    Type type = node->type, bits = type_is_unsigned(type) ? type : (Type)(type - TYPE_INT8 + TYPE_UINT8);
+    Type type = node->type, bits = bits_type(type);
     if (is_left || bits == type)
         return binary(is_left ? OP_SHIFT_LEFT : OP_SHIFT_RIGHT, cast(bits, x[0]), cast(bits, x[1]));
     /* Complementing a negative number before and after shifts ones in. */
@@ -78,18 +78,6 @@ static void build_clip(Node *node) {
     output_map(node, input(node, 0)->shape, high ? minimum(value, high) : value);
 }
 
-static void build_cast(Node *node) {
-    Tensor *x = input(node, 0);
-    /* These two concern only the 8-bit floats. */
-    ignore_attribute(node, "saturate");
-    ignore_attribute(node, "round_mode");
-    Type type = input(node, 1) ? input(node, 1)->type
-                : node->opset < 6
-                    ? element_type_named(required_attribute(node, "to", ATTRIBUTE_TEXT)->texts[0], "the result")
-                    : element_type(required_integer(node, "to"), "the result");
-    set_output(node, 0, type == x->type ? x : graph_map(node->graph, type, x->shape, own_element(x)));
-}
-
 const Operator arithmetic_operators[] = {
     {"Abs", 1, "T", NUMBERS, build_elementwise, .operation = OP_ABSOLUTE},
     {"Acos", 7, "T", REALS, build_elementwise, .operation = OP_ACOS},
@@ -105,8 +93,6 @@ const Operator arithmetic_operators[] = {
     {"BitwiseNot", 18, "T", INTEGERS, build_elementwise, .operation = OP_NOT},
     {"BitwiseOr", 18, "TT", INTEGERS, build_elementwise, .operation = OP_OR},
     {"BitwiseXor", 18, "TT", INTEGERS, build_elementwise, .operation = OP_XOR},
-    {"Cast", 1, "T", ALL_TYPES, build_cast},
-    {"CastLike", 15, "Ta", ALL_TYPES, build_cast},
     {"Ceil", 1, "T", REALS, build_elementwise, .operation = OP_CEIL},
     {"Clip", 1, "T", REALS, build_clip, .until = 10},
     {"Clip", 11, "T|TT", NUMBERS, build_clip},
@@ -116,11 +102,12 @@ const Operator arithmetic_operators[] = {
     {"Equal", 1, "TT", ALL_TYPES, build_elementwise, .operation = OP_EQUAL},
     {"Erf", 9, "T", NUMBERS, build_elementwise, erf_formula},
     {"Exp", 1, "T", REALS, build_elementwise, .operation = OP_EXP},
+    {"Expm1", 29, "T", REALS, build_elementwise, .operation = OP_EXPM1},
     {"Floor", 1, "T", REALS, build_elementwise, .operation = OP_FLOOR},
     {"Greater", 1, "TT", NUMBERS, build_elementwise, swapped, OP_LESS},
     {"GreaterOrEqual", 12, "TT", NUMBERS, build_elementwise, swapped, OP_LESS_EQUAL},
-    {"IsInf", 10, "T", REALS, build_elementwise, is_infinite},
-    {"IsNaN", 9, "T", REALS, build_elementwise, is_nan_formula},
+    {"IsInf", 10, "T", REALS | SMALL_REALS, build_elementwise, is_infinite},
+    {"IsNaN", 9, "T", REALS | SMALL_REALS, build_elementwise, is_nan_formula},
     {"Less", 1, "TT", NUMBERS, build_elementwise, .operation = OP_LESS},
     {"LessOrEqual", 12, "TT", NUMBERS, build_elementwise, .operation = OP_LESS_EQUAL},
     {"Log", 1, "T", REALS, build_elementwise, .operation = OP_LOG},

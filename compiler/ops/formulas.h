@@ -12,6 +12,12 @@ static inline Expression *rectified(Expression *x) { return maximum(x, like(x, 0
 static inline Expression *sigmoid(Expression *x) { return reciprocal(add(like(x, 1), unary(OP_EXP, negative(x)))); }
 /* Integers pass through functions of reals as doubles. */
 static inline Expression *as_real(Expression *x) { return type_is_real(x->type) ? x : cast(TYPE_DOUBLE, x); }
+/* The unsigned type of the same size. */
+static inline Type bits_type(Type type) { return (Type)(TYPE_UINT8 + __builtin_ctz((unsigned)type_info[type].size)); }
+/* A narrow float becomes its largest finite value where it would overflow. */
+static inline Expression *within_range_of(Type type, Expression *x) {
+    return clamp(x, like(x, -type_largest(type)), like(x, type_largest(type)));
+}
 /* On bools, sums and maxima are `or`, and products and minima are `and`. */
 static inline Operation combination_for(Type type, Operation combine) {
     return type != TYPE_BOOL ? combine : combine == OP_ADD || combine == OP_MAXIMUM ? OP_OR : OP_AND;

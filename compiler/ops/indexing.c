@@ -1,9 +1,10 @@
 /* Operators that read or write at positions which the data decides. */
+#include "ops/indexing.h"
+
 #include "ops/formulas.h"
 #include "ops/shapes.h"
 
-/* Positions along an axis, counted from the back where negative. One out of range ends the run. */
-static Tensor *checked_positions(Node *node, Tuple shape, Expression *listed, Expression *extent) {
+Tensor *checked_positions(Node *node, Tuple shape, Expression *listed, Expression *extent) {
     Expression *value = cast(TYPE_INT64, listed), *count = cast(TYPE_INT64, extent);
     Expression *is_inside = both(less_equal(negative(count), value), less(value, count));
     Expression *position = add(value, choose(is_below_zero(value), count, like(value, 0)));
@@ -86,13 +87,40 @@ static void build_gather_nd(Node *node) {
     output_map(node, slices.shape, load(input(node, 0), slice_target(node, &slices, axes_of(slices.shape))));
 }
 
+/* Integers are divided first, so that no sum overflows: the quotients and the remainders are summed apart. */
+static Expression *scattered_mean(Node *node, Tuple extents, Tuple target, Expression *update) {
+    Graph *graph = node->graph;
+    Tuple shape = input(node, 0)->shape;
+    Type type = type_is_real(node->type) ? update->type : node->type == TYPE_UINT64 ? TYPE_UINT64 : TYPE_INT64;
+    Expression *first = cast(type, own_element(input(node, 0))), *one = number(TYPE_INT64, 1);
+    Tensor *counts = graph_scatter(graph, step_map(node, shape, one), OP_ADD, extents, target, one, NULL);
+    Expression *count = cast(type, own_element(counts));
+    if (type_is_real(type))
+        return divide(own_element(graph_scatter(graph, step_map(node, shape, first), OP_ADD, extents, target, update, NULL)), count);
+    Expression *sums[2];
+    for (int i = 0; i < 2; i++) {
+        Operation part = i ? OP_MODULO : OP_FLOOR_DIVIDE;
+        Expression *term = binary(part, cast(type, update), cast(type, load(counts, target)));
+        Tensor *base = step_map(node, shape, binary(part, first, count));
+        sums[i] = own_element(graph_scatter(graph, base, OP_ADD, extents, target, term, NULL));
+    }
+    return add(sums[0], floor_divide(sums[1], count));
+}
+
 static void output_scattered(Node *node, Tuple extents, Tuple target) {
     static const Operation combinations[] = {OP_CONSTANT, OP_ADD, OP_MULTIPLY, OP_MAXIMUM, OP_MINIMUM};
-    int choice = choice_attribute(node, "reduction", CHOICES("none", "add", "mul", "max", "min"));
-    Operation combine = choice ? combination_for(node->type, combinations[choice]) : OP_CONSTANT;
+    int choice = choice_attribute(node, "reduction", CHOICES("none", "add", "mul", "max", "min", "mean"));
+    bool is_mean = choice == G_N_ELEMENTS(combinations);
+    if (choice && !((is_mean ? NUMBERS : NUMBERS | BOOLS) >> node->type & 1))
+        refuse("this reduction cannot be applied to %s", type_info[node->type].name);
     require_shape(node, input(node, 2), "the update tensor", extents);
     Expression *value = load(input(node, 2), reduction_axes_of(extents));
-    set_output(node, 0, graph_scatter(node->graph, input(node, 0), combine, extents, target, value, boolean(true)));
+    if (is_mean) {
+        output_map(node, input(node, 0)->shape, scattered_mean(node, extents, target, value));
+        return;
+    }
+    Operation combine = choice ? combination_for(node->type, combinations[choice]) : OP_CONSTANT;
+    set_output(node, 0, graph_scatter(node->graph, input(node, 0), combine, extents, target, value, NULL));
 }
 
 static void build_scatter_elements(Node *node) {
@@ -105,12 +133,42 @@ static void build_scatter_nd(Node *node) {
     output_scattered(node, slices.shape, slice_target(node, &slices, reduction_axes_of(slices.shape)));
 }
 
+/* Where each item of the batch starts to write. */
+static Tensor *write_starts(Node *node, int along, bool is_circular) {
+    Tuple cache = input(node, 0)->shape, batch = TUPLE(cache.at[0]);
+    if (!input(node, 2))
+        return step_map(node, batch, integer(0));
+    require_shape(node, input(node, 2), "write_indices", batch);
+    Expression *start = cast(TYPE_INT64, load(input(node, 2), axes_of(batch)));
+    if (is_circular)
+        return graph_map(node->graph, TYPE_INDEX, batch, modulo(start, cast(TYPE_INT64, cache.at[along])));
+    Expression *last = cast(TYPE_INT64, subtract(cache.at[along], input(node, 1)->shape.at[along]));
+    Expression *fits = both(less_equal(like(start, 0), start), less_equal(start, last));
+    return graph_guarded_map(node->graph, TYPE_INDEX, batch, start, fits, STATUS_INDEX);
+}
+
+static void build_tensor_scatter(Node *node) {
+    Tensor *cache = input(node, 0), *update = input(node, 1);
+    int along = checked_axis(integer_attribute(node, "axis", -2), cache->shape.rank);
+    if (along == 0)
+        refuse("axis cannot be the batch axis");
+    bool is_circular = choice_attribute(node, "mode", CHOICES("linear", "circular"));
+    require_rank(update, "the update", cache->shape.rank, cache->shape.rank);
+    Expression *room = cache->shape.at[along];
+    Tuple extents = tuple_with(cache->shape, along, update->shape.at[along]), at = reduction_axes_of(extents);
+    require_shape(node, update, "the update", extents);
+    require_at_most(node, extents.at[along], room, "the update is longer than the cache");
+    Expression *place = add(load(write_starts(node, along, is_circular), TUPLE(at.at[0])), at.at[along]);
+    Tuple target = tuple_with(at, along, is_circular ? modulo(place, room) : place);
+    set_output(node, 0, graph_scatter(node->graph, cache, OP_CONSTANT, extents, target, load(update, at), NULL));
+}
+
 static Tensor *flattened(Node *node, Tensor *tensor) {
     return graph_reshape(node->graph, tensor, TUPLE(tuple_product(tensor->shape)));
 }
 
-/* The positions of a vector's elements that are not zero: each goes to the place that a running count gives it. */
-static Tensor *nonzero_positions(Node *node, Tensor *vector) {
+/* Each goes to the place that a running count gives it. */
+Tensor *nonzero_positions(Node *node, Tensor *vector) {
     Graph *graph = node->graph;
     Tuple all = vector->shape, each = reduction_axes_of(all);
     Expression *value = own_element(vector);
@@ -165,5 +223,6 @@ const Operator indexing_operators[] = {
     {"Scatter", 9, "TiT", ALL_TYPES, build_scatter_elements},
     {"ScatterElements", 11, "TiT", ALL_TYPES, build_scatter_elements},
     {"ScatterND", 11, "TiT", ALL_TYPES, build_scatter_nd},
+    {"TensorScatter", 24, "TT|i", ALL_TYPES, build_tensor_scatter},
     {0},
 };

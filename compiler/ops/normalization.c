@@ -2,44 +2,6 @@
 #include "ops/formulas.h"
 #include "ops/rows.h"
 
-/* Before opset 13 a row was every axis from `axis` on. */
-static Rows softmax_rows(Node *node) {
-    Tuple shape = input(node, 0)->shape;
-    bool is_old = node->opset < 13;
-    int along = checked_axis(integer_attribute(node, "axis", is_old ? 1 : -1), shape.rank);
-    return rows_of(node, shape, axis_range(along, is_old ? shape.rank : along + 1), true);
-}
-
-/* With the greatest element at zero, no exponential overflows. */
-static Expression *below_greatest(const Rows *rows, Tensor *x) {
-    return subtract(own_element(x), load(rows_reduce(rows, OP_MAXIMUM, load(x, rows->index)), rows->row));
-}
-
-/* Computes a value once for each row, and reads it for each element. */
-static Expression *per_row(const Rows *rows, Expression *value) {
-    return load(step_map(rows->node, rows->shape, value), rows->row);
-}
-
-static void build_softmax(Node *node) {
-    Tensor *x = input(node, 0);
-    Rows rows = softmax_rows(node);
-    Expression *shifted = below_greatest(&rows, x);
-    Tensor *powers = step_map(node, x->shape, unary(OP_EXP, shifted));
-    Expression *sum = own_element(rows_reduce(&rows, OP_ADD, load(powers, rows.index)));
-    if (node->row->operation == OP_LOG)
-        output_map(node, x->shape, subtract(shifted, per_row(&rows, unary(OP_LOG, sum))));
-    else
-        output_map(node, x->shape, multiply(own_element(powers), per_row(&rows, reciprocal(sum))));
-}
-
-static void build_hardmax(Node *node) {
-    Tensor *x = input(node, 0);
-    Rows rows = softmax_rows(node);
-    Expression *position = flatten_index(tuple_pick(axes_of(x->shape), rows.reduced), rows.extents);
-    Tensor *best = rows_find(&rows, x, OP_MAXIMUM, false);
-    output_map(node, x->shape, equal(cast(TYPE_INT64, position), load(best, rows.row)));
-}
-
 static Expression *inverse_deviation(Node *node, Expression *variance) {
     return reciprocal(unary(OP_SQUARE_ROOT, add(variance, like(variance, real_attribute(node, "epsilon", 1e-5)))));
 }
@@ -55,13 +17,11 @@ static Type statistics_type(Node *node) {
 
 typedef struct Standardized {
     Expression *value; /* at the input's own axes */
-    Tensor *mean, *inverse_deviation;
+    Tensor *mean, *variance, *inverse_deviation;
 } Standardized;
 
-/* The variance is taken around the mean, since the mean of squares loses it when the mean is large. */
-static Standardized standardize(const Rows *rows, Tensor *x, bool is_centred) {
-    Node *node = rows->node;
-    Type type = statistics_type(node);
+/* Stops before the division. The variance is taken around the mean, since the mean of squares loses it when the mean is large. */
+static Standardized measure(const Rows *rows, Tensor *x, Type type, bool is_centred) {
     Standardized result = {cast(type, own_element(x))};
     Expression *term = cast(type, load(x, rows->index));
     if (is_centred) {
@@ -69,10 +29,28 @@ static Standardized standardize(const Rows *rows, Tensor *x, bool is_centred) {
         term = subtract(term, own_element(result.mean));
         result.value = subtract(result.value, load(result.mean, rows->row));
     }
-    Expression *variance = own_element(rows_mean(rows, square(term)));
-    result.inverse_deviation = step_map(node, rows->shape, inverse_deviation(node, variance));
+    result.variance = rows_mean(rows, square(term));
+    return result;
+}
+
+static Standardized standardize(const Rows *rows, Tensor *x, bool is_centred) {
+    Node *node = rows->node;
+    Standardized result = measure(rows, x, statistics_type(node), is_centred);
+    result.inverse_deviation = step_map(node, rows->shape, inverse_deviation(node, own_element(result.variance)));
     result.value = multiply(result.value, load(result.inverse_deviation, rows->row));
     return result;
+}
+
+static void build_mean_variance(Node *node) {
+    Tensor *x = input(node, 0);
+    ExpressionList listed = list_argument(node, "axes", 1);
+    if (!attribute(node, "axes", ATTRIBUTE_INTEGERS))
+        for (int i = 0; i < 3; i++)
+            PUSH(listed, integer(i ? i + 1 : 0));
+    Rows rows = rows_of(node, x->shape, listed.count ? checked_axes(listed, x->shape.rank, NULL) : axis_range(0, x->shape.rank), true);
+    Standardized result = measure(&rows, x, computed_type(x->type), true);
+    Expression *deviation = unary(OP_SQUARE_ROOT, own_element(result.variance));
+    output_map(node, x->shape, divide(result.value, per_row(&rows, add(deviation, like(deviation, real_attribute(node, "epsilon", 1e-9))))));
 }
 
 static Expression *scaled_and_shifted(Node *node, Expression *value, Tuple shape, Tensor *scale, Tensor *shift) {
@@ -134,28 +112,51 @@ static void build_group_normalization(Node *node) {
     set_output(node, 0, graph_reshape(node->graph, result, x->shape));
 }
 
+enum { SCALE, SHIFT, MEAN, VARIANCE, PARAMETER_COUNT };
+
+/* Normalises by the batch's own statistics, and gives the running ones and then those as outputs. */
+static void train_batch_normalization(const Rows *rows, Expression *const *values) {
+    Node *node = rows->node;
+    Tensor *x = input(node, 0);
+    Standardized result = standardize(rows, x, true);
+    Expression *scaled = multiply(result.value, per_row(rows, values[SCALE]));
+    output_map(node, x->shape, add(scaled, per_row(rows, values[SHIFT])));
+    Expression *momentum = like(result.value, real_attribute(node, "momentum", 0.9));
+    for (int i = 0; i < 2; i++) {
+        Expression *current = own_element(i ? result.variance : result.mean);
+        Expression *running = add(multiply(values[MEAN + i], momentum), multiply(current, subtract(like(current, 1), momentum)));
+        set_output(node, 1 + i, graph_map(node->graph, input(node, 1 + MEAN + i)->type, rows->shape, running));
+        set_output(node, 3 + i, graph_map(node->graph, x->type, rows->shape, current));
+    }
+}
+
 static void build_batch_normalization(Node *node) {
     static const char *const names[] = {"the scale", "the bias", "the mean", "the variance"};
     ignore_attribute(node, "momentum");
     /* Before opset 14, asking for the statistics is what selects training. */
     bool gives_statistics = !flag_attribute(node, "is_test") && node->opset < 14 && node->outputs.count > 1;
-    if (flag_attribute(node, "training_mode") || gives_statistics)
-        refuse("training mode is not supported; export the model in evaluation mode");
     Tensor *x = input(node, 0);
     require_rank(x, "the input", 1, MAXIMUM_RANK);
     /* Exporters wrote spatial=0 with parameters for each channel too, so the parameters' rank decides. */
     int end = integer_attribute(node, "spatial", 1) || input(node, 1)->shape.rank == 1 ? 2 : x->shape.rank;
-    Tuple shape = x->shape.rank == 1 ? TUPLE(integer(1)) : tuple_slice(x->shape, 1, end);
-    Tuple channel = x->shape.rank == 1 ? TUPLE(integer(0)) : tuple_slice(axes_of(x->shape), 1, end);
-    Expression *values[4];
-    for (int i = 0; i < 4; i++) {
+    Rows rows = rows_of(node, x->shape, axis_range(0, x->shape.rank) & ~axis_range(1, end), false);
+    /* A vector is a batch with one channel. */
+    if (x->shape.rank == 1)
+        rows = rows_of(node, x->shape, 1, true);
+    Tuple shape = rows.shape;
+    Expression *values[PARAMETER_COUNT];
+    for (int i = 0; i < PARAMETER_COUNT; i++) {
         require_shape(node, input(node, 1 + i), names[i], shape);
         shape = input(node, 1)->shape;
         values[i] = cast(computed_type(x->type), load(input(node, 1 + i), axes_of(shape)));
     }
-    Tensor *scale = step_map(node, shape, multiply(values[0], inverse_deviation(node, values[3])));
-    Tensor *shift = step_map(node, shape, subtract(values[1], multiply(values[2], own_element(scale))));
-    output_map(node, x->shape, add(multiply(own_element(x), load(scale, channel)), load(shift, channel)));
+    if (flag_attribute(node, "training_mode") || gives_statistics) {
+        train_batch_normalization(&rows, values);
+        return;
+    }
+    Tensor *scale = step_map(node, shape, multiply(values[SCALE], inverse_deviation(node, values[VARIANCE])));
+    Tensor *shift = step_map(node, shape, subtract(values[SHIFT], multiply(values[MEAN], own_element(scale))));
+    output_map(node, x->shape, add(multiply(own_element(x), load(scale, rows.row)), load(shift, rows.row)));
 }
 
 static void build_lp_normalization(Node *node) {
@@ -188,13 +189,11 @@ static void build_local_response(Node *node) {
 const Operator normalization_operators[] = {
     {"BatchNormalization", 1, "Trrrr", REALS, build_batch_normalization, .outputs = 5},
     {"GroupNormalization", 18, "TTT", REALS, build_group_normalization},
-    {"Hardmax", 1, "T", REALS, build_hardmax},
     {"InstanceNormalization", 1, "TTT", REALS, build_instance_normalization},
     {"LRN", 1, "T", REALS, build_local_response},
     {"LayerNormalization", 17, "TT|T", REALS, build_layer_normalization, .outputs = 3},
-    {"LogSoftmax", 1, "T", REALS, build_softmax, .operation = OP_LOG},
     {"LpNormalization", 1, "T", REALS, build_lp_normalization},
+    {"MeanVarianceNormalization", 9, "T", REALS, build_mean_variance},
     {"RMSNormalization", 23, "Tr", REALS, build_rms_normalization},
-    {"Softmax", 1, "T", REALS, build_softmax},
     {0},
 };

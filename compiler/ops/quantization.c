@@ -1,7 +1,13 @@
 /* Conversion between reals and scaled integers. */
 #include "ops/quantization.h"
 
-#include "ops/shapes.h"
+#include "ops/formulas.h"
+#include "ops/rows.h"
+
+enum {
+    SCALES = REALS | 1 << TYPE_FLOAT8E8M0,
+    QUANTIZED = BYTES | 1 << TYPE_INT16 | 1 << TYPE_UINT16 | SMALL_INTEGERS | (SMALL_REALS & ~SCALES),
+};
 
 /* Clamping comes first, since the sum could overflow. */
 Expression *saturated(Type type, Expression *steps, Expression *zero_point) {
@@ -12,7 +18,7 @@ Expression *saturated(Type type, Expression *steps, Expression *zero_point) {
 
 void note_quantization(Tensor *tensor, Expression *scale, Expression *zero_point) {
     Expression *element = own_element(tensor);
-    if (element->operation == OP_LOAD && is_constant(scale) && is_constant(zero_point)) {
+    if (element->operation == OP_LOAD && is_constant(scale) && is_constant(zero_point) && !type_is_real(tensor->type)) {
         element->tensor->scale = cast(TYPE_FLOAT, scale);
         element->tensor->zero_point = cast(TYPE_INT32, zero_point);
     }
@@ -45,30 +51,31 @@ static Expression *zero_point_as(Node *node, Type type) {
     return input(node, 2) ? cast(type, parameter_of(node, input(node, 2), "the zero point")) : number(type, 0);
 }
 
-static Type type_attribute(Node *node, const char *name, Type otherwise, unsigned allowed) {
-    int64_t code = integer_attribute(node, name, 0);
-    Type type = code ? element_type(code, name) : otherwise;
-    if (!(allowed >> type & 1))
-        refuse("%s cannot be %s", name, type_info[type].name);
-    return type;
-}
+static Expression *rounded_to(Type type, Expression *value) { return cast(computed_type(type), cast(type, value)); }
 
-static Expression *rounded_to(Node *node, Type type, Expression *value) {
-    if (value->type == type || computed_type(type) == type)
-        return cast(type, value);
-    return own_element(graph_map(node->graph, type, input(node, 0)->shape, value));
+/* The type that a scale asks the arithmetic to be done in. */
+static Type scale_precision(const Tensor *scale, unsigned allowed) {
+    if (!(allowed >> scale->type & 1))
+        refuse("the scale cannot have the type %s", type_info[scale->type].name);
+    return scale->type == TYPE_INT32 ? TYPE_DOUBLE : scale->type == TYPE_FLOAT8E8M0 ? TYPE_FLOAT : scale->type;
 }
 
 static void build_quantize(Node *node) {
     Tensor *x = input(node, 0), *zero_point = input(node, 2);
-    ignore_attribute(node, "saturate"); /* concerns only the 8-bit floats */
-    unsigned results = BYTES | 1 << TYPE_INT16 | 1 << TYPE_UINT16;
-    Type type = type_attribute(node, "output_dtype", zero_point ? zero_point->type : TYPE_UINT8, results);
-    Type precision = type_attribute(node, "precision", input(node, 1)->type, REALS);
-    Expression *value = rounded_to(node, precision, own_element(x));
-    Expression *scale = rounded_to(node, precision, parameter_of(node, input(node, 1), "the scale"));
-    Expression *steps = unary(OP_ROUND, rounded_to(node, precision, divide(value, scale)));
-    Tensor *result = graph_map(node->graph, type, x->shape, saturated(type, steps, zero_point_as(node, steps->type)));
+    bool saturates = integer_attribute(node, "saturate", 1);
+    Type type = type_attribute(node, "output_dtype", zero_point ? zero_point->type : TYPE_UINT8, QUANTIZED);
+    Type precision = type_attribute(node, "precision", scale_precision(input(node, 1), SCALES | 1 << TYPE_INT32), REALS);
+    Expression *scale = rounded_to(precision, parameter_of(node, input(node, 1), "the scale"));
+    Expression *steps = rounded_to(precision, divide(rounded_to(precision, own_element(x)), scale));
+    Expression *offset = zero_point_as(node, steps->type);
+    if (!type_is_real(type)) {
+        steps = saturated(type, unary(OP_ROUND, steps), offset);
+    } else {
+        /* Adding a zero would lose the sign of -0. */
+        steps = choose(equal(offset, like(offset, 0)), steps, add(steps, offset));
+        steps = saturates ? within_range_of(type, steps) : steps;
+    }
+    Tensor *result = graph_map(node->graph, type, x->shape, steps);
     require_zero_point_type(zero_point, result);
     note_quantization(result, scale, zero_point_as(node, TYPE_INT32));
     set_output(node, 0, result);
@@ -76,15 +83,42 @@ static void build_quantize(Node *node) {
 
 static void build_dequantize(Node *node) {
     Tensor *x = input(node, 0);
-    Type type = type_attribute(node, "output_dtype", input(node, 1)->type, REALS);
+    Type type = type_attribute(node, "output_dtype", scale_precision(input(node, 1), SCALES), REALS);
+    Type wide = type_is_real(x->type) ? TYPE_FLOAT : TYPE_INT32;
     Expression *scale = cast(computed_type(type), parameter_of(node, input(node, 1), "the scale"));
     note_quantization(x, scale, zero_point_as(node, TYPE_INT32));
-    Expression *steps = subtract(cast(TYPE_INT32, own_element(x)), zero_point_as(node, TYPE_INT32));
+    Expression *steps = subtract(cast(wide, own_element(x)), zero_point_as(node, wide));
     set_output(node, 0, graph_map(node->graph, type, x->shape, multiply(cast(scale->type, steps), scale)));
 }
 
+Expression *quantized(Type type, Expression *value, Expression *scale, Expression *zero_point) {
+    return saturated(type, unary(OP_ROUND, divide(value, scale)), cast(value->type, zero_point));
+}
+
+Quantized quantize_by_range(Node *node, Tensor *tensor) {
+    Graph *graph = node->graph;
+    Rows rows = rows_of(node, tensor->shape, axis_range(0, tensor->shape.rank), false);
+    Expression *value = load(tensor, rows.index), *zero = like(value, 0);
+    Expression *low = minimum(own_element(rows_reduce(&rows, OP_MINIMUM, value)), zero);
+    Expression *high = maximum(own_element(rows_reduce(&rows, OP_MAXIMUM, value)), zero);
+    Expression *step = divide(subtract(high, low), like(value, UINT8_MAX));
+    Quantized result = {.scale = step_map(node, SCALAR_SHAPE, choose(equal(high, low), like(value, 1), step))};
+    Expression *scale = own_element(result.scale);
+    result.zero_point = graph_map(graph, TYPE_UINT8, SCALAR_SHAPE, quantized(TYPE_UINT8, negative(low), scale, zero));
+    result.values = graph_map(graph, TYPE_UINT8, tensor->shape, quantized(TYPE_UINT8, own_element(tensor), scale, own_element(result.zero_point)));
+    return result;
+}
+
+static void build_dynamic_quantize(Node *node) {
+    Quantized result = quantize_by_range(node, input(node, 0));
+    set_output(node, 0, result.values);
+    set_output(node, 1, result.scale);
+    set_output(node, 2, result.zero_point);
+}
+
 const Operator quantization_operators[] = {
-    {"DequantizeLinear", 10, "Tr|T", BYTES | 1 << TYPE_INT16 | 1 << TYPE_UINT16 | 1 << TYPE_INT32, build_dequantize},
-    {"QuantizeLinear", 10, "Tr|w", REALS | 1 << TYPE_INT32, build_quantize},
+    {"DequantizeLinear", 10, "Ta|T", QUANTIZED | 1 << TYPE_INT32, build_dequantize},
+    {"DynamicQuantizeLinear", 11, "T", 1 << TYPE_FLOAT, build_dynamic_quantize, .outputs = 3},
+    {"QuantizeLinear", 10, "Ta|a", REALS | 1 << TYPE_INT32, build_quantize},
     {0},
 };

@@ -1,75 +1,42 @@
 /* Recurrent layers: the input's share of every step is one product, and only the state's share is in the loop. */
-#include "ir/region.h"
-#include "ops/formulas.h"
-#include "ops/shapes.h"
+#include "ops/recurrent.h"
 
-enum { X, WEIGHTS, RECURRENCE, BIAS, LENGTHS, INITIAL_HIDDEN, INITIAL_CELL, PEEPHOLES };
-enum { INPUT_GATE, OUTPUT_GATE, FORGET_GATE, CELL_GATE, GATE_COUNT };
-enum { HIDDEN, CELL, STATE_COUNT };
-enum { GATE_ACTIVATION, CELL_ACTIVATION, HIDDEN_ACTIVATION, ACTIVATION_COUNT };
+#include "ir/region.h"
+
 typedef enum Direction { FORWARD, REVERSE, BIDIRECTIONAL } Direction;
 
-/* One direction of a layer. */
-typedef struct Layer {
-    Node *node;
-    bool is_batch_first, is_reverse, couples_gates;
-    int side; /* its place along the axis of directions */
-    Expression *steps, *batch, *width, *clip;
-    const Attribute *activations;
-    Tensor *projected; /* steps, batch, gates */
-    Tensor *lengths;
-} Layer;
+static Direction direction_of(Node *node) {
+    return choice_attribute(node, "direction", CHOICES("forward", "reverse", "bidirectional"));
+}
+
+int direction_count(Node *node) { return direction_of(node) == BIDIRECTIONAL ? 2 : 1; }
 
 /* The layout swaps the first two axes of the input and of the states. */
 static Tuple laid_out(const Layer *layer, Expression *first, Expression *batch, Expression *last) {
     return layer->is_batch_first ? TUPLE(batch, first, last) : TUPLE(first, batch, last);
 }
 
-static Expression *activated(const Layer *layer, int role, Expression *value) {
-    enum { SIGMOID, TANH, RELU };
-    int choice = role == GATE_ACTIVATION ? SIGMOID : TANH;
-    if (layer->activations)
-        choice = text_choice("the activation", layer->activations->texts[layer->side * ACTIVATION_COUNT + role],
-                             CHOICES("Sigmoid", "Tanh", "Relu"));
-    return choice == SIGMOID ? sigmoid(value) : choice == TANH ? unary(OP_TANH, value) : rectified(value);
+static Tensor *joined_bias(const Layer *layer, Expression *gates) {
+    Tensor *bias = input(layer->node, BIAS);
+    Expression *side = integer(layer->side), *gate = axes_of(TUPLE(gates)).at[0];
+    Expression *own = load(bias, TUPLE(side, gate)), *sum = add(own, load(bias, TUPLE(side, add(gate, gates))));
+    if (layer->cell.keeps_last_bias)
+        sum = choose(less(gate, subtract(gates, layer->width)), sum, own);
+    return step_map(layer->node, TUPLE(gates), sum);
 }
 
 static Tensor *project_input(const Layer *layer) {
     Node *node = layer->node;
-    Expression *side = integer(layer->side), *gates = times(layer->width, GATE_COUNT);
+    Expression *gates = times(layer->width, layer->cell.gate_count);
     Tuple shape = TUPLE(layer->steps, layer->batch, gates), at = axes_of(shape);
     Tuple depth = TUPLE(input(node, WEIGHTS)->shape.at[2]);
     Expression *k = reduction_axes_of(depth).at[0];
-    Expression *term = multiply(load(input(node, X), laid_out(layer, at.at[0], at.at[1], k)),
-                                load(input(node, WEIGHTS), TUPLE(side, at.at[2], k)));
-    Tensor *product = graph_reduce(node->graph, term->type, shape, OP_ADD, depth, term), *bias = input(node, BIAS);
-    if (!bias)
+    Expression *term = multiply(load(input(node, SEQUENCE), laid_out(layer, at.at[0], at.at[1], k)),
+                                load(input(node, WEIGHTS), TUPLE(integer(layer->side), at.at[2], k)));
+    Tensor *product = graph_reduce(node->graph, term->type, shape, OP_ADD, depth, term);
+    if (!input(node, BIAS))
         return product;
-    Expression *gate = axes_of(TUPLE(gates)).at[0];
-    bias = step_map(node, TUPLE(gates), add(load(bias, TUPLE(side, gate)), load(bias, TUPLE(side, add(gate, gates)))));
-    return step_map(node, shape, add(own_element(product), load(bias, TUPLE(at.at[2]))));
-}
-
-static Tensor *gate_sums(const Layer *layer, Expression *time, Tensor *hidden) {
-    Tuple shape = TUPLE(layer->batch, times(layer->width, GATE_COUNT)), at = axes_of(shape),
-          depth = TUPLE(layer->width);
-    Expression *k = reduction_axes_of(depth).at[0];
-    Expression *term = multiply(load(hidden, TUPLE(at.at[0], k)),
-                                load(input(layer->node, RECURRENCE), TUPLE(integer(layer->side), at.at[1], k)));
-    Tensor *product = graph_reduce(layer->node->graph, term->type, shape, OP_ADD, depth, term);
-    return step_map(layer->node, shape, add(own_element(product), load(layer->projected, tuple_join(TUPLE(time), at))));
-}
-
-/* A gate's value at the axes of a state. `cell` is what its peephole sees. */
-static Expression *gate_value(const Layer *layer, Tensor *sums, int gate, Expression *cell) {
-    Tuple at = axes_of(TUPLE(layer->batch, layer->width));
-    Expression *place = add(times(layer->width, gate), at.at[1]), *value = load(sums, TUPLE(at.at[0], place));
-    Tensor *peepholes = input(layer->node, PEEPHOLES);
-    if (peepholes && gate != CELL_GATE)
-        value = add(value, multiply(cell, load(peepholes, TUPLE(integer(layer->side), place))));
-    if (layer->clip)
-        value = clamp(value, negative(layer->clip), layer->clip);
-    return activated(layer, gate == CELL_GATE ? CELL_ACTIVATION : GATE_ACTIVATION, value);
+    return step_map(node, shape, add(own_element(product), load(joined_bias(layer, gates), TUPLE(at.at[2]))));
 }
 
 static Expression *time_of(const Layer *layer, Expression *step) {
@@ -85,20 +52,13 @@ static Expression *while_running(const Layer *layer, Expression *time, Expressio
 static LoopStep build_step(Graph *graph G_GNUC_UNUSED, Expression *iteration, TensorList states, void *context) {
     const Layer *layer = context;
     Tuple shape = TUPLE(layer->batch, layer->width), at = axes_of(shape);
-    Expression *time = time_of(layer, iteration), *cell = load(states.items[CELL], at);
-    Tensor *sums = gate_sums(layer, time, states.items[HIDDEN]);
-    Expression *admit = gate_value(layer, sums, INPUT_GATE, cell);
-    Expression *keep =
-        layer->couples_gates ? subtract(like(admit, 1), admit) : gate_value(layer, sums, FORGET_GATE, cell);
-    Expression *value = add(multiply(keep, cell), multiply(admit, gate_value(layer, sums, CELL_GATE, cell)));
-    Tensor *next_cell = step_map(layer->node, shape, while_running(layer, time, at.at[0], value, cell));
-    cell = own_element(next_cell);
-    value = multiply(gate_value(layer, sums, OUTPUT_GATE, cell), activated(layer, HIDDEN_ACTIVATION, cell));
-    value = while_running(layer, time, at.at[0], value, load(states.items[HIDDEN], at));
-
+    Expression *time = time_of(layer, iteration);
+    TensorList next = layer->cell.step(layer, time, states);
     LoopStep step = {0};
-    PUSH(step.carried, step_map(layer->node, shape, value));
-    PUSH(step.carried, next_cell);
+    for (int i = 0; i < states.count; i++) {
+        Expression *value = while_running(layer, time, at.at[0], load(next.items[i], at), load(states.items[i], at));
+        PUSH(step.carried, step_map(layer->node, shape, value));
+    }
     if (wants(layer->node, 0))
         PUSH(step.collected, step.carried.items[HIDDEN]);
     return step;
@@ -109,7 +69,7 @@ static TensorList run_steps(Layer *layer) {
     Node *node = layer->node;
     Tuple shape = TUPLE(layer->batch, layer->width), at = axes_of(shape);
     TensorList states = {0};
-    for (int i = 0; i < STATE_COUNT; i++) {
+    for (int i = 0; i < layer->cell.state_count; i++) {
         Tensor *initial = input(node, INITIAL_HIDDEN + i);
         PUSH(states, step_map(node, shape,
                               initial ? load(initial, laid_out(layer, integer(layer->side), at.at[0], at.at[1]))
@@ -122,18 +82,17 @@ static TensorList run_steps(Layer *layer) {
     return states;
 }
 
-/* One direction's part of output `position`, with an extent of 1 on the axis of directions. */
+/* One direction's part of output `position`, with an extent of 1 on the axis of directions. As in ONNX Runtime, a
+   sequence of length 0 leaves zeros in the last states too. */
 static Tensor *output_part(const Layer *layer, TensorList results, int position) {
-    Node *node = layer->node;
     int batch_axis = layer->is_batch_first ? 0 : position ? 1 : 2;
     Tuple others = position ? TUPLE(integer(1), layer->width) : TUPLE(layer->steps, integer(1), layer->width);
     Tuple shape = tuple_merge(1U << batch_axis, TUPLE(layer->batch), others), at = axes_of(shape);
     Expression *row = at.at[batch_axis], *column = at.at[at.rank - 1];
-    if (position)
-        return graph_map(node->graph, node->type, shape, load(results.items[position - 1], TUPLE(row, column)));
-    Expression *time = at.at[layer->is_batch_first];
-    Expression *value = load(results.items[STATE_COUNT], TUPLE(time_of(layer, time), row, column));
-    return graph_map(node->graph, node->type, shape, while_running(layer, time, row, value, like(value, 0)));
+    Expression *time = position ? integer(0) : at.at[layer->is_batch_first];
+    Expression *value = position ? load(results.items[position - 1], TUPLE(row, column))
+                                 : load(results.items[layer->cell.state_count], TUPLE(time_of(layer, time), row, column));
+    return graph_map(layer->node->graph, layer->node->type, shape, while_running(layer, time, row, value, like(value, 0)));
 }
 
 static void require_optional(Node *node, int position, const char *name, Tuple shape) {
@@ -141,58 +100,42 @@ static void require_optional(Node *node, int position, const char *name, Tuple s
         require_shape(node, input(node, position), name, shape);
 }
 
-static Layer checked_layer(Node *node, int sides) {
-    Tensor *x = input(node, X), *lengths = input(node, LENGTHS);
+static Layer checked_layer(Node *node, Cell cell) {
+    Tensor *x = input(node, SEQUENCE);
     require_rank(x, "the input", 3, 3);
     require_rank(input(node, RECURRENCE), "R", 3, 3);
     ignore_attribute(node, "output_sequence");
-    Layer layer = {node, flag_attribute(node, "layout"), .couples_gates = flag_attribute(node, "input_forget")};
+    Layer layer = {node, cell, flag_attribute(node, "layout")};
     layer.steps = x->shape.at[layer.is_batch_first];
     layer.batch = x->shape.at[!layer.is_batch_first];
     layer.width = input(node, RECURRENCE)->shape.at[2];
     if (attribute(node, "hidden_size", ATTRIBUTE_INTEGER))
         layer.width = integer(checked_size("hidden_size", required_integer(node, "hidden_size"), 1));
-    if (attribute(node, "clip", ATTRIBUTE_REAL))
-        layer.clip = number(computed_type(node->type), real_attribute(node, "clip", 0));
-    layer.activations = attribute(node, "activations", ATTRIBUTE_TEXTS);
-    if (layer.activations && layer.activations->count != sides * ACTIVATION_COUNT)
-        refuse("activations needs %d names", sides * ACTIVATION_COUNT);
 
-    Expression *directions = integer(sides), *gates = times(layer.width, GATE_COUNT);
+    Expression *directions = integer(direction_count(node)), *gates = times(layer.width, cell.gate_count);
     require_optional(node, WEIGHTS, "W", TUPLE(directions, gates, x->shape.at[2]));
     require_optional(node, RECURRENCE, "R", TUPLE(directions, gates, layer.width));
     require_optional(node, BIAS, "B", TUPLE(directions, times(gates, 2)));
-    require_optional(node, LENGTHS, "sequence_lens", TUPLE(layer.batch));
     require_optional(node, INITIAL_HIDDEN, "initial_h", laid_out(&layer, directions, layer.batch, layer.width));
     require_optional(node, INITIAL_CELL, "initial_c", laid_out(&layer, directions, layer.batch, layer.width));
-    require_optional(node, PEEPHOLES, "P", TUPLE(directions, times(layer.width, GATE_COUNT - 1)));
-    if (lengths) {
-        Expression *length = index_from(own_element(lengths));
-        Expression *fits = both(less_equal(integer(0), length), less_equal(length, layer.steps));
-        layer.lengths = graph_guarded_map(node->graph, TYPE_INDEX, lengths->shape, length, fits, STATUS_INDEX);
-    }
+    require_optional(node, PEEPHOLES, "P", TUPLE(directions, subtract(gates, layer.width)));
+    if (input(node, LENGTHS))
+        layer.lengths = checked_lengths(node, input(node, LENGTHS), layer.batch, layer.steps);
     return layer;
 }
 
-static void build_lstm(Node *node) {
-    Direction direction = choice_attribute(node, "direction", CHOICES("forward", "reverse", "bidirectional"));
-    int sides = direction == BIDIRECTIONAL ? 2 : 1;
-    Layer layer = checked_layer(node, sides);
-    TensorList parts[1 + STATE_COUNT] = {0};
-    for (layer.side = 0; layer.side < sides; layer.side++) {
-        layer.is_reverse = direction == REVERSE || layer.side == 1;
+void build_recurrent(Node *node, Cell cell) {
+    Layer layer = checked_layer(node, cell);
+    TensorList parts[1 + MOST_STATES] = {0};
+    for (layer.side = 0; layer.side < direction_count(node); layer.side++) {
+        layer.is_reverse = direction_of(node) == REVERSE || layer.side == 1;
         layer.projected = project_input(&layer);
         TensorList results = run_steps(&layer);
-        for (int i = 0; i <= STATE_COUNT; i++)
+        for (int i = 0; i <= MOST_STATES; i++)
             if (wants(node, i))
                 PUSH(parts[i], output_part(&layer, results, i));
     }
-    for (int i = 0; i <= STATE_COUNT; i++)
+    for (int i = 0; i <= MOST_STATES; i++)
         if (wants(node, i))
             set_output(node, i, graph_concat(node->graph, parts[i], layer.is_batch_first + (i == 0)));
 }
-
-const Operator recurrent_operators[] = {
-    {"LSTM", 1, "TTT|TiTTT", REALS, build_lstm, .outputs = 1 + STATE_COUNT},
-    {0},
-};

@@ -1,15 +1,37 @@
 /* Operators that reduce or accumulate along axes. */
+#include "ir/region.h"
+#include "ops/axes.h"
 #include "ops/formulas.h"
 #include "ops/rows.h"
 
 #include <math.h>
 
+/* Every axis is both kept and reduced, with an extent of 1 in one of the two roles. */
+static Rows rows_at_run_time(Node *node, Axes axes, bool keeps_axes) {
+    Tuple whole = input(node, 0)->shape, kept = whole, extents = whole;
+    for (int i = 0; i < whole.rank; i++) {
+        kept.at[i] = choose(axes_name(axes, i), integer(1), whole.at[i]);
+        extents.at[i] = choose(axes_name(axes, i), whole.at[i], integer(1));
+    }
+    Rows rows = {node, .shape = chosen_shape(node, keeps_axes ? kept : axes_drop(axes, whole))};
+    rows.extents = chosen_shape(node, extents);
+    Tuple at = axes_of(rows.shape), within = reduction_axes_of(rows.extents);
+    rows.index = keeps_axes ? at : axes_spread(axes, at, tuple_filled(whole.rank, 0));
+    for (int i = 0; i < whole.rank; i++)
+        rows.index.at[i] = add(rows.index.at[i], within.at[i]);
+    return rows;
+}
+
 static Rows reduced_rows(Node *node) {
     Tuple shape = input(node, 0)->shape;
-    AxisSet reduced = checked_axes(list_argument(node, "axes", 1), shape.rank, NULL);
-    if (!flag_attribute(node, "noop_with_empty_axes") && !reduced)
-        reduced = axis_range(0, shape.rank);
-    return rows_of(node, shape, reduced, integer_attribute(node, "keepdims", 1));
+    ExpressionList listed = list_argument(node, "axes", 1);
+    bool keeps_axes = integer_attribute(node, "keepdims", 1), may_be_none = flag_attribute(node, "noop_with_empty_axes");
+    Axes axes = axes_from(node, listed, shape.rank);
+    if (listed.count == shape.rank || (!listed.count && !may_be_none))
+        return rows_of(node, shape, axis_range(0, shape.rank), keeps_axes);
+    if (!tuple_is_constant(axes.listed))
+        return rows_at_run_time(node, axes, keeps_axes);
+    return rows_of(node, shape, checked_axes(listed, shape.rank, NULL), keeps_axes);
 }
 
 static Expression *absolute_term(Node *node G_GNUC_UNUSED, Expression *const *x) { return unary(OP_ABSOLUTE, x[0]); }
@@ -37,13 +59,16 @@ static void build_mean(Node *node) {
     output_map(node, rows.shape, own_element(rows_mean(&rows, load(input(node, 0), rows.index))));
 }
 
+/* What to subtract before exponentials are summed: the greatest value, unless that is infinite and would give NaN. */
+static Expression *shift_for(Expression *greatest) {
+    return choose(less(unary(OP_ABSOLUTE, greatest), like(greatest, INFINITY)), greatest, like(greatest, 0));
+}
+
 static void build_log_sum_exp(Node *node) {
     Rows rows = reduced_rows(node);
     Expression *value = as_real(load(input(node, 0), rows.index));
     Expression *greatest = own_element(rows_reduce(&rows, OP_MAXIMUM, value));
-    /* Subtracting an infinite maximum would give NaN. */
-    Expression *is_finite = less(unary(OP_ABSOLUTE, greatest), like(value, INFINITY));
-    Expression *shift = own_element(step_map(node, rows.shape, choose(is_finite, greatest, like(value, 0))));
+    Expression *shift = own_element(step_map(node, rows.shape, shift_for(greatest)));
     Tensor *sum = rows_reduce(&rows, OP_ADD, unary(OP_EXP, subtract(value, shift)));
     output_map(node, rows.shape, add(unary(OP_LOG, own_element(sum)), shift));
 }
@@ -56,9 +81,14 @@ static void build_find(Node *node) {
     set_output(node, 0, rows_find(&rows, x, node->row->operation, flag_attribute(node, "select_last_index")));
 }
 
-static void build_cumulative(Node *node) {
+typedef struct Accumulation {
+    Node *node;
+    Expression *chosen; /* the axis that the node names */
+    int along;          /* the one that is being built */
+} Accumulation;
+
+static Tensor *accumulated(Node *node, int along) {
     Tensor *x = input(node, 0);
-    int along = checked_axis(known_integer(scalar_of(node, input(node, 1), "the axis"), "the axis"), x->shape.rank);
     bool is_reverse = flag_attribute(node, "reverse"), is_exclusive = flag_attribute(node, "exclusive");
     Operation combine = node->row->operation;
     Tuple at = axes_of(x->shape);
@@ -68,7 +98,58 @@ static void build_cumulative(Node *node) {
     if (is_exclusive)
         term = choose(equal(step, integer(0)), constant(term->type, operation_identity(combine, term->type)), term);
     Tensor *running = graph_scan(node->graph, term->type, x->shape, combine, along, term);
-    output_map(node, x->shape, load(running, tuple_with(at, along, is_reverse ? subtract(last, step) : step)));
+    return graph_map(node->graph, x->type, x->shape, load(running, tuple_with(at, along, is_reverse ? subtract(last, step) : step)));
+}
+
+static TensorList try_axis(Graph *graph, Accumulation accumulation);
+
+static TensorList build_axis_branch(Graph *graph, bool taken, void *context) {
+    const Accumulation *tried = context;
+    if (!taken)
+        return try_axis(graph, (Accumulation){tried->node, tried->chosen, tried->along - 1});
+    TensorList results = {0};
+    PUSH(results, accumulated(tried->node, tried->along));
+    return results;
+}
+
+/* An axis that comes at run time gets a branch for each value that it may have. */
+static TensorList try_axis(Graph *graph, Accumulation tried) {
+    return graph_if(graph, less_equal(integer(tried.along), tried.chosen), build_axis_branch, &tried);
+}
+
+static void build_cumulative(Node *node) {
+    int rank = input(node, 0)->shape.rank;
+    Expression *chosen = single_axis(node, input(node, 1), rank).listed.at[0];
+    set_output(node, 0, try_axis(node->graph, (Accumulation){node, chosen, rank - 1}).items[0]);
+}
+
+/* Carries the greatest value so far, and the sum of exponentials relative to it. */
+static LoopStep build_log_sum_step(Graph *graph G_GNUC_UNUSED, Expression *iteration, TensorList carried, void *context) {
+    const Accumulation *accumulation = context;
+    Node *node = accumulation->node;
+    Tuple shape = carried.items[0]->shape;
+    Expression *value = load(input(node, 0), tuple_merge(1U << accumulation->along, TUPLE(iteration), axes_of(shape)));
+    Expression *before = own_element(carried.items[0]);
+    Tensor *greatest = step_map(node, shape, maximum(before, value));
+    Expression *shift = shift_for(own_element(greatest));
+    Expression *earlier = multiply(own_element(carried.items[1]), unary(OP_EXP, subtract(before, shift)));
+    Tensor *sum = step_map(node, shape, add(earlier, unary(OP_EXP, subtract(value, shift))));
+    LoopStep step = {0};
+    PUSH(step.carried, greatest);
+    PUSH(step.carried, sum);
+    PUSH(step.collected, step_map(node, shape, add(unary(OP_LOG, own_element(sum)), shift)));
+    return step;
+}
+
+static void build_log_cumulative(Node *node) {
+    Tuple shape = input(node, 0)->shape, at = axes_of(shape);
+    int along = checked_axis(integer_attribute(node, "axis", 0), shape.rank);
+    AxisSet others = ~(1U << along);
+    TensorList start = {0};
+    PUSH(start, step_map(node, tuple_pick(shape, others), number(computed_type(node->type), -INFINITY)));
+    PUSH(start, step_map(node, tuple_pick(shape, others), number(computed_type(node->type), 0)));
+    TensorList results = graph_loop(node->graph, shape.at[along], boolean(true), start, build_log_sum_step, &(Accumulation){node, .along = along});
+    output_map(node, shape, load(results.items[start.count], tuple_join(TUPLE(at.at[along]), tuple_pick(at, others))));
 }
 
 const Operator reduction_operators[] = {
@@ -76,13 +157,14 @@ const Operator reduction_operators[] = {
     {"ArgMin", 1, "T", NUMBERS, build_find, .operation = OP_MINIMUM},
     {"CumProd", 26, "Ti", NUMBERS, build_cumulative, .operation = OP_MULTIPLY},
     {"CumSum", 11, "Ti", NUMBERS, build_cumulative, .operation = OP_ADD},
+    {"LogCumSumExp", 29, "T", REALS, build_log_cumulative},
     {"ReduceL1", 1, "T|i", NUMBERS, build_reduce, absolute_term, OP_ADD},
     {"ReduceL2", 1, "T|i", NUMBERS, build_function_of_sum, square_term, OP_SQUARE_ROOT},
     {"ReduceLogSum", 1, "T|i", NUMBERS, build_function_of_sum, .operation = OP_LOG},
     {"ReduceLogSumExp", 1, "T|i", NUMBERS, build_log_sum_exp},
-    {"ReduceMax", 1, "T|i", ALL_TYPES, build_reduce, .operation = OP_MAXIMUM},
+    {"ReduceMax", 1, "T|i", NUMBERS | BOOLS, build_reduce, .operation = OP_MAXIMUM},
     {"ReduceMean", 1, "T|i", NUMBERS, build_mean},
-    {"ReduceMin", 1, "T|i", ALL_TYPES, build_reduce, .operation = OP_MINIMUM},
+    {"ReduceMin", 1, "T|i", NUMBERS | BOOLS, build_reduce, .operation = OP_MINIMUM},
     {"ReduceProd", 1, "T|i", NUMBERS, build_reduce, .operation = OP_MULTIPLY},
     {"ReduceSum", 1, "T|i", NUMBERS, build_reduce, .operation = OP_ADD},
     {"ReduceSumSquare", 1, "T|i", NUMBERS, build_reduce, square_term, OP_ADD},

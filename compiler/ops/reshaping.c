@@ -1,21 +1,8 @@
 /* Operators that give the same elements another shape or order. */
 #include "ir/bounds.h"
-#include "ops/shapes.h"
+#include "ops/axes.h"
 
 static void build_identity(Node *node) { set_output(node, 0, input(node, 0)); }
-
-static void build_dropout(Node *node) {
-    Tensor *x = input(node, 0), *ratio = input(node, 1), *training = input(node, 2);
-    ignore_attribute(node, "ratio");
-    ignore_attribute(node, "seed");
-    ignore_attribute(node, "is_test");
-    if (training && !is_false(scalar_of(node, training, "training_mode")) &&
-        !(ratio && is_value(scalar_of(node, ratio, "ratio"), 0)))
-        refuse("training mode is not supported; export the model in evaluation mode");
-    set_output(node, 0, x);
-    if (wants(node, 1))
-        set_output(node, 1, graph_map(node->graph, node->opset < 10 ? x->type : TYPE_BOOL, x->shape, boolean(true)));
-}
 
 static void collect_factors(Expression *product, ExpressionList *factors) {
     if (product->operation != OP_MULTIPLY)
@@ -92,33 +79,36 @@ static void build_flatten(Node *node) {
     set_output(node, 0, graph_reshape(node->graph, x, shape));
 }
 
-static AxisSet axes_of_extent_one(Tuple shape) {
-    AxisSet set = 0;
+static ExpressionList axes_of_extent_one(Tuple shape) {
+    ExpressionList axes = {0};
     for (int i = 0; i < shape.rank; i++) {
         Expression *is_one = equal(shape.at[i], integer(1));
         if (!is_constant(is_one))
             refuse("the result's rank depends on whether %s is 1; give the node its axes, or use --dim or --shape",
                    expression_text(shape.at[i]));
-        set |= (AxisSet)is_true(is_one) << i;
+        if (is_true(is_one))
+            PUSH(axes, integer(i));
     }
-    return set;
+    return axes;
 }
 
 static void build_squeeze(Node *node) {
     Tensor *x = input(node, 0);
-    ExpressionList axes = list_argument(node, "axes", 1);
-    AxisSet dropped = axes.count ? checked_axes(axes, x->shape.rank, NULL) : axes_of_extent_one(x->shape);
-    Tuple ones = tuple_pick(x->shape, dropped), shape = tuple_pick(x->shape, ~dropped);
-    for (int i = 0; i < ones.rank; i++)
-        same_extent(node, ones.at[i], integer(1), "the extent to squeeze and 1");
-    output_map(node, shape, load(x, tuple_merge(dropped, tuple_filled(ones.rank, 0), axes_of(shape))));
+    ExpressionList listed = list_argument(node, "axes", 1);
+    Axes axes = axes_from(node, listed.count ? listed : axes_of_extent_one(x->shape), x->shape.rank);
+    for (int i = 0; i < x->shape.rank; i++)
+        same_extent(node, choose(axes_name(axes, i), x->shape.at[i], integer(1)), integer(1), "the extent to squeeze and 1");
+    Tuple shape = chosen_shape(node, axes_drop(axes, x->shape));
+    output_map(node, shape, load(x, axes_spread(axes, axes_of(shape), tuple_filled(axes.rank, 0))));
 }
 
 static void build_unsqueeze(Node *node) {
     Tensor *x = input(node, 0);
-    ExpressionList axes = list_argument(node, "axes", 1);
-    int rank = tuple_filled(x->shape.rank + axes.count, 1).rank;
-    set_output(node, 0, insert_axes(node, x, checked_axes(axes, rank, NULL)));
+    ExpressionList listed = list_argument(node, "axes", 1);
+    Tuple ones = tuple_filled(x->shape.rank + listed.count, 1);
+    Axes axes = axes_from(node, listed, ones.rank);
+    Tuple shape = chosen_shape(node, axes_spread(axes, x->shape, ones));
+    output_map(node, shape, load(x, axes_drop(axes, axes_of(shape))));
 }
 
 static Tensor *transposed(Node *node, Tensor *tensor, const int *order) {
@@ -144,17 +134,29 @@ static void build_transpose(Node *node) {
 
 static void build_expand(Node *node) {
     Tensor *x = input(node, 0);
-    Tuple shape = broadcast_shapes(node, x->shape, shape_argument(node, "shape", 1));
+    Tuple listed = checked_shape(node, indices_argument(node, "shape", 1), x->shape);
+    Tuple shape = broadcast_shapes(node, x->shape, listed);
     output_map(node, shape, broadcast_element(x, shape));
+}
+
+/* The first opset repeats along one axis, and holds the count and the axis in tensors of any type. */
+static Tuple repeats_along_one_axis(Node *node) {
+    Tuple repeats = input(node, 0)->shape;
+    Expression *count = index_from(scalar_of(node, input(node, 1), "tiles"));
+    Axes axes = single_axis(node, input(node, 2), repeats.rank);
+    for (int i = 0; i < repeats.rank; i++)
+        repeats.at[i] = axes_value(axes, i, &count, integer(1));
+    return repeats;
 }
 
 static void build_tile(Node *node) {
     Tensor *x = input(node, 0);
-    Tuple repeats = shape_argument(node, "repeats", 1), shape = x->shape;
+    Tuple repeats = node->opset < 6 ? repeats_along_one_axis(node) : indices_argument(node, "repeats", 1), shape = x->shape;
     if (repeats.rank != shape.rank)
         refuse_shapes("repeats has %d values, but the input has %d axes", repeats.rank, shape.rank);
     for (int i = 0; i < shape.rank; i++)
-        shape.at[i] = checked_extent(node, multiply(shape.at[i], repeats.at[i]), NULL);
+        shape.at[i] = multiply(shape.at[i], repeats.at[i]);
+    shape = checked_shape(node, shape, x->shape);
     Tuple index = axes_of(shape);
     for (int i = 0; i < shape.rank; i++)
         if (!is_value(repeats.at[i], 1))
@@ -197,7 +199,6 @@ static void build_space_to_depth(Node *node) {
 
 const Operator reshaping_operators[] = {
     {"DepthToSpace", 1, "T", ALL_TYPES, build_depth_to_space},
-    {"Dropout", 1, "T|rb", REALS, build_dropout, .outputs = 2},
     {"Expand", 8, "Ti", ALL_TYPES, build_expand},
     {"Flatten", 1, "T", ALL_TYPES, build_flatten},
     {"Identity", 1, "T", ALL_TYPES, build_identity},
@@ -205,6 +206,7 @@ const Operator reshaping_operators[] = {
     {"Reshape", 5, "Ti", ALL_TYPES, build_reshape},
     {"SpaceToDepth", 1, "T", ALL_TYPES, build_space_to_depth},
     {"Squeeze", 1, "T|i", ALL_TYPES, build_squeeze},
+    {"Tile", 1, "Tnn", REALS, build_tile, .until = 5},
     {"Tile", 6, "Ti", ALL_TYPES, build_tile},
     {"Transpose", 1, "T", ALL_TYPES, build_transpose},
     {"Unsqueeze", 1, "T", ALL_TYPES, build_unsqueeze, .until = 12},

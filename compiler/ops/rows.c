@@ -25,6 +25,8 @@ Tensor *rows_mean(const Rows *rows, Expression *term) {
     return step_map(rows->node, rows->shape, divide(sum, cast(sum->type, tuple_product(rows->extents))));
 }
 
+Expression *per_row(const Rows *rows, Expression *value) { return load(step_map(rows->node, rows->shape, value), rows->row); }
+
 Tensor *rows_find(const Rows *rows, Tensor *tensor, Operation combine, bool prefers_last) {
     Expression *value = load(tensor, rows->index);
     Expression *is_best = equal(value, own_element(rows_reduce(rows, combine, value)));

@@ -16,5 +16,7 @@ typedef struct Rows {
 Rows rows_of(Node *node, Tuple whole, AxisSet reduced, bool keeps_axes);
 Tensor *rows_reduce(const Rows *rows, Operation combine, Expression *term);
 Tensor *rows_mean(const Rows *rows, Expression *term);
+/* Computes a value once for each row, and reads it for each element. */
+Expression *per_row(const Rows *rows, Expression *value);
 /* Where in each row its greatest or least element stands, as an int64 in row-major order. */
 Tensor *rows_find(const Rows *rows, Tensor *tensor, Operation combine, bool prefers_last);

@@ -1,7 +1,12 @@
 /* Requirements on ranks and extents, and the handling of sets of axes. */
 #include "ops/shapes.h"
 
+#include "ir/bounds.h"
+
 #include <inttypes.h>
+#include <math.h>
+
+enum { SHARED_CAPACITY = 1 << 22 }; /* elements */
 
 void require_rank(const Tensor *tensor, const char *name, int least, int most) {
     int rank = tensor->shape.rank;
@@ -45,12 +50,47 @@ Expression *checked_extent(Node *node, Expression *value, Expression *bound) {
     return graph_extent(node->graph, value, bound);
 }
 
-Tuple shape_argument(Node *node, const char *name, int position) {
-    Tuple shape = {0};
+static bool is_unbounded(Expression *value) {
+    return value->uses & (USES_DATA | USES_WEIGHTS) && typical_value(capacity_of(value)) > SHARED_CAPACITY;
+}
+
+/* The default capacity on each of several axes would multiply to more than any machine has. */
+static int64_t capacity_share(Node *node, Tuple values) {
+    int sharers = 0;
+    for (int i = 0; i < values.rank; i++)
+        sharers += is_unbounded(values.at[i]);
+    if (sharers <= 1 || node->graph->capacity != DEFAULT_CAPACITY)
+        return node->graph->capacity;
+    return (int64_t)(pow(SHARED_CAPACITY, 1.0 / sharers) + 0.5);
+}
+
+Tuple checked_shape(Node *node, Tuple values, Tuple base) {
+    int64_t share = capacity_share(node, values);
+    for (int i = 0; i < values.rank; i++) {
+        int met = i + base.rank - values.rank;
+        Expression *bound = plus(met < 0 ? integer(0) : base.at[met], share);
+        values.at[i] = checked_extent(node, values.at[i], is_unbounded(values.at[i]) ? bound : NULL);
+    }
+    return values;
+}
+
+Tuple indices_argument(Node *node, const char *name, int position) {
+    Tuple indices = {0};
     ExpressionList values = list_argument(node, name, position);
     FOR_EACH (Expression, value, values)
-        tuple_push(&shape, checked_extent(node, index_from(value), NULL));
-    return shape;
+        tuple_push(&indices, index_from(value));
+    return indices;
+}
+
+Tuple shape_argument(Node *node, const char *name, int position) {
+    return checked_shape(node, indices_argument(node, name, position), SCALAR_SHAPE);
+}
+
+Tensor *checked_lengths(Node *node, Tensor *listed, Expression *batch, Expression *steps) {
+    require_shape(node, listed, "sequence_lens", TUPLE(batch));
+    Expression *length = index_from(own_element(listed));
+    Expression *fits = both(less_equal(integer(0), length), less_equal(length, steps));
+    return graph_guarded_map(node->graph, TYPE_INDEX, listed->shape, length, fits, STATUS_INDEX);
 }
 
 Expression *exact_share(Node *node, Expression *whole, Expression *parts, const char *what) {
@@ -88,4 +128,11 @@ Tensor *insert_axes(Node *node, Tensor *tensor, AxisSet set) {
         return tensor;
     Tuple shape = tuple_merge(set, tuple_filled(__builtin_popcount(set), 1), tensor->shape);
     return graph_map(node->graph, tensor->type, shape, load(tensor, tuple_pick(axes_of(shape), ~set)));
+}
+
+Tensor *box_of(Node *node, Tensor *tensor, Tuple start, Tuple shape) {
+    Tuple index = axes_of(shape);
+    for (int i = 0; i < shape.rank; i++)
+        index.at[i] = add(index.at[i], start.at[i]);
+    return graph_map(node->graph, tensor->type, shape, load(tensor, index));
 }

@@ -10,8 +10,15 @@ void require_shape(Node *node, const Tensor *tensor, const char *name, Tuple sha
 void require_at_most(Node *node, Expression *small, Expression *large, const char *message);
 /* An index formula as an extent. `bound` is as in graph_extent. */
 Expression *checked_extent(Node *node, Expression *value, Expression *bound);
-/* The shape that an input or attribute lists. */
+/* Index formulas as the first output's shape. Extents that nothing bounds share the capacity, which they get on top of
+   those of `base`, the shape that it grows from. The two are aligned at the back, and `base` may be shorter. */
+Tuple checked_shape(Node *node, Tuple values, Tuple base);
+/* The values that an input or attribute lists, as indices. */
+Tuple indices_argument(Node *node, const char *name, int position);
+/* The same as a checked shape. */
 Tuple shape_argument(Node *node, const char *name, int position);
+/* The length of each sequence of a batch. One that is not between 0 and `steps` ends the run. */
+Tensor *checked_lengths(Node *node, Tensor *listed, Expression *batch, Expression *steps);
 /* `whole` divided by `parts`, which must leave nothing over. */
 Expression *exact_share(Node *node, Expression *whole, Expression *parts, const char *what);
 
@@ -33,6 +40,9 @@ Expression *broadcast_element(Tensor *tensor, Tuple target);
 Tensor *align_at(Node *node, Tensor *tensor, int along, int rank);
 /* The tensor with an axis of 1 at each position of the result that is in the set. */
 Tensor *insert_axes(Node *node, Tensor *tensor, AxisSet set);
+
+/* The box with this shape that starts at `start`. */
+Tensor *box_of(Node *node, Tensor *tensor, Tuple start, Tuple shape);
 
 /* Builds a row's formula, or else its operation, over its broadcast inputs. */
 void build_elementwise(Node *node);

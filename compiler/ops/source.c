@@ -10,7 +10,10 @@ static void build_constant(Node *node) {
                  {"value_float", ATTRIBUTE_REAL},
                  {"value_floats", ATTRIBUTE_REALS},
                  {"value_int", ATTRIBUTE_INTEGER},
-                 {"value_ints", ATTRIBUTE_INTEGERS}};
+                 {"value_ints", ATTRIBUTE_INTEGERS},
+{"value_string", ATTRIBUTE_TEXT},
+{"value_strings", ATTRIBUTE_TEXTS},
+{"sparse_value", ATTRIBUTE_TENSOR}};
     if (node->attributes.count != 1)
         refuse("it needs exactly one attribute, but has %d", node->attributes.count);
     for (size_t i = 0; i < G_N_ELEMENTS(forms); i++) {
@@ -22,6 +25,8 @@ static void build_constant(Node *node) {
             set_output(node, 0, value->tensor);
         else if (value->kind == ATTRIBUTE_REAL || value->kind == ATTRIBUTE_REALS)
             set_output(node, 0, graph_constant(node->graph, TYPE_FLOAT, shape, value->reals));
+        else if (value->kind == ATTRIBUTE_TEXT || value->kind == ATTRIBUTE_TEXTS)
+            set_output(node, 0, graph_constant(node->graph, TYPE_STRING, shape, value->texts));
         else
             set_output(node, 0, graph_constant(node->graph, TYPE_INT64, shape, value->integers));
     }
@@ -58,11 +63,12 @@ static Expression *range_length(Expression *start, Expression *limit, Expression
 }
 
 static void build_range(Node *node) {
-    if (integer_attribute(node, "stash_type", 1) != 1 && computed_type(node->type) != node->type)
-        refuse("only float is supported as stash_type");
-    Expression *start = scalar_of(node, input(node, 0), "start");
-    Expression *limit = scalar_of(node, input(node, 1), "limit");
-    Expression *delta = scalar_of(node, input(node, 2), "delta");
+    Type stash = type_attribute(node, "stash_type", TYPE_FLOAT, REALS), type = computed_type(node->type);
+    if (type != node->type)
+        type = computed_type(stash);
+    Expression *start = cast(type, scalar_of(node, input(node, 0), "start"));
+    Expression *limit = cast(type, scalar_of(node, input(node, 1), "limit"));
+    Expression *delta = cast(type, scalar_of(node, input(node, 2), "delta"));
     graph_require(node->graph, opposite(equal(delta, like(delta, 0))), STATUS_SHAPE, "delta is 0");
     Tuple shape = TUPLE(checked_extent(node, rectified(index_from(range_length(start, limit, delta))), NULL));
     output_map(node, shape, add(start, multiply(cast(start->type, axes_of(shape).at[0]), delta)));
@@ -71,11 +77,11 @@ static void build_range(Node *node) {
 static void build_eye_like(Node *node) {
     Tensor *x = input(node, 0);
     require_rank(x, "the input", 2, 2);
-    const Attribute *type = attribute(node, "dtype", ATTRIBUTE_INTEGER);
+    Type type = type_attribute(node, "dtype", x->type, NUMBERS | BOOLS);
     Expression *diagonal = index_from(constant(TYPE_INT64, (Scalar){.integer = integer_attribute(node, "k", 0)}));
     Tuple at = axes_of(x->shape);
     set_output(node, 0,
-               graph_map(node->graph, type ? element_type(type->integers[0], "the result") : x->type, x->shape,
+               graph_map(node->graph, type, x->shape,
                          equal(subtract(at.at[1], at.at[0]), diagonal)));
 }
 
