@@ -110,7 +110,7 @@ def test_wrong_wiring(nodes, expected):
         ({"dims": [3, -4]}, "invalid extent -4"),
         ({"dims": [2**31 - 1] * 3}, "too many elements"),
         ({"dims": [1] * 17}, "rank 17"),
-        ({"data_type": TensorProto.STRING}, "element type string"),
+        ({"data_type": TensorProto.COMPLEX64}, "element type complex64"),
         ({"data_type": 99}, "unknown element type 99"),
     ],
 )
@@ -181,7 +181,7 @@ BODY = make_graph([], {}, ["x"])
         ("Slice", "x zero whole zero zero", {}, "a step is 0"),
         ("Split", "x whole", {}, "sum of the sizes"),
         ("Gather", "x whole", {}, "index is out of range"),
-        ("Cast", "x", {"to": TensorProto.STRING}, "string"),
+        ("Cast", "x", {"to": TensorProto.COMPLEX64}, "complex64"),
         ("LSTM", "x w w", {}, "has rank 4"),
         ("Loop", ["whole", ""], {"body": BODY}, "body has 0 inputs"),
         ("Loop", ["whole", "", ""], {"body": BODY}, "input 2 is missing"),
@@ -192,8 +192,3 @@ def test_a_malformed_node(operator, inputs, attributes, cause):
     message = refusal(make_model([faulty], {"x": [1, 3, 5, 5]}, ["y"], CONSTANTS))
     assert f'{operator} "culprit" (opset 17; inputs ' in message
     assert cause in message
-
-
-def test_batch_normalization_that_trains_by_its_outputs():
-    training = node("BatchNormalization", "x vector vector vector vector", "y mean variance")
-    assert "training mode" in refusal(make_model([training], {"x": [2, 7]}, ["y"], CONSTANTS, opset=9))

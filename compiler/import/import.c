@@ -14,6 +14,15 @@ static const Onnx__ModelProto *read_model(Files *files, const char *path) {
     return stored;
 }
 
+static void list_computed(Graph *graph, const Scope *scope) {
+    FOR_EACH (Step, step, scope->steps)
+        FOR_EACH (Value, value, step->outputs)
+            if (value && value->is_needed && !value->tensor->is_constant) {
+                Computed computed = {value->name, step->label, value->tensor->type != TYPE_NONE};
+                PUSH(graph->computed, arena_copy(&computed, sizeof computed));
+            }
+}
+
 Graph *import_model(const Options *options) {
     Graph *graph = graph_new(options);
     Model *model = NEW(Model);
@@ -24,9 +33,8 @@ Graph *import_model(const Options *options) {
         if (option->tensor)
             require_known_name("--capacity", "computed tensor", option->tensor, model->produced);
 
-    TensorList outputs = build_scope(&scope->body, bind_inputs(scope));
-    for (int i = 0; i < outputs.count; i++)
-        graph_output(graph, scope->outputs.items[i]->name, outputs.items[i]);
+    deliver_outputs(scope, build_scope(&scope->body, bind_inputs(scope)));
+    list_computed(graph, scope);
     graph->files = model->files.paths;
     graph->digest = arena_format("%s", g_checksum_get_string(model->files.digest));
     g_checksum_free(g_steal_pointer(&model->files.digest));

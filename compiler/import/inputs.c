@@ -4,31 +4,12 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { MOST_NAMES_LISTED = 200 };
-
 typedef struct Inputs {
     Graph *graph;
     TextList names;        /* of every dimension, pinned ones too */
     TextList shared_names; /* of those that the file or --shape has named */
     ExpressionList shared;
 } Inputs;
-
-static int position_of(TextList list, const char *text) {
-    for (int i = 0; i < list.count; i++)
-        if (g_str_equal(list.items[i], text))
-            return i;
-    return -1;
-}
-
-void require_known_name(const char *option, const char *kind, const char *name, TextList known) {
-    if (position_of(known, name) >= 0)
-        return;
-    GString *list = g_string_new(known.count ? NULL : "none");
-    for (int i = 0; i < MIN(known.count, MOST_NAMES_LISTED); i++)
-        g_string_append_printf(list, "%s\"%s\"", i ? ", " : "", known.items[i]);
-    stop(EXIT_USAGE, "%s: the model has no %s \"%s\"; it has %s%s", option, kind, name, arena_take(list),
-         known.count > MOST_NAMES_LISTED ? " and more" : "");
-}
 
 static Expression *new_dimension(Inputs *inputs, const char *name) {
     Graph *graph = inputs->graph;
@@ -45,8 +26,14 @@ static Expression *new_dimension(Inputs *inputs, const char *name) {
     return graph->dimensions.items[graph->dimensions.count - 1];
 }
 
+static bool is_unnamed(const char *name) { return !name[0] || g_str_equal(name, "?") || g_str_equal(name, "None"); }
+
+static bool is_fixed(const Onnx__TensorShapeProto__Dimension *place) {
+    return place->has_dim_value && place->dim_value >= 0;
+}
+
 static Expression *open_extent(Inputs *inputs, const char *name, const char *input_name, int position) {
-    if (!name[0] || g_str_equal(name, "?") || g_str_equal(name, "None"))
+    if (is_unnamed(name))
         return new_dimension(inputs, arena_format("%s_%d", input_name, position));
     if (position_of(inputs->shared_names, name) < 0) {
         PUSH(inputs->shared_names, name);
@@ -73,11 +60,18 @@ static Tuple requested_shape(Inputs *inputs, const ShapeOption *option) {
     return shape;
 }
 
+static const ShapeOption *shape_option(const Graph *graph, const char *name) {
+    const ShapeOption *last = NULL;
+    FOR_EACH (ShapeOption, option, graph->options->shapes)
+        if (g_str_equal(option->input, name))
+            last = option;
+    return last;
+}
+
 static Tuple input_shape(Inputs *inputs, const char *name, const Onnx__TensorShapeProto *declared) {
-    const Options *options = inputs->graph->options;
-    for (int i = options->shapes.count - 1; i >= 0; i--)
-        if (g_str_equal(options->shapes.items[i]->input, name))
-            return requested_shape(inputs, options->shapes.items[i]);
+    const ShapeOption *option = shape_option(inputs->graph, name);
+    if (option)
+        return requested_shape(inputs, option);
     if (!declared)
         refuse("the file does not declare its rank; give it with --shape");
     Tuple shape = {0};
@@ -85,9 +79,8 @@ static Tuple input_shape(Inputs *inputs, const char *name, const Onnx__TensorSha
         const Onnx__TensorShapeProto__Dimension *place = declared->dim[i];
         if (place->dim_value > MAXIMUM_EXTENT)
             refuse("the extent %" PRId64 " exceeds %" PRId64, place->dim_value, MAXIMUM_EXTENT);
-        bool is_fixed = place->has_dim_value && place->dim_value >= 0;
-        tuple_push(&shape,
-                   is_fixed ? integer(place->dim_value) : open_extent(inputs, text_of(place->dim_param), name, (int)i));
+        tuple_push(&shape, is_fixed(place) ? integer(place->dim_value)
+                                           : open_extent(inputs, text_of(place->dim_param), name, (int)i));
     }
     return shape;
 }
@@ -106,22 +99,71 @@ static Type input_type(const Onnx__TypeProto *type) {
     refuse("the file does not declare it as a tensor");
 }
 
+/* A file's array decides its input's shape, and pins the names in it for the other inputs. */
+static void pin_to_array(Inputs *inputs, const Onnx__TensorShapeProto *declared, Tuple shape) {
+    bool fits = !declared || (int)declared->n_dim == shape.rank;
+    for (int i = 0; declared && fits && i < shape.rank; i++) {
+        const Onnx__TensorShapeProto__Dimension *place = declared->dim[i];
+        const char *name = text_of(place->dim_param);
+        int known = position_of(inputs->shared_names, name);
+        fits = is_fixed(place) ? is_value(shape.at[i], place->dim_value)
+                               : known < 0 || inputs->shared.items[known] == shape.at[i];
+        if (!is_unnamed(name) && known < 0) {
+            PUSH(inputs->shared_names, name);
+            PUSH(inputs->shared, shape.at[i]);
+        }
+    }
+    if (!fits)
+        stop(EXIT_USAGE, "--bind: the shape %s is not the one that the model declares", tuple_text(shape));
+}
+
+/* Otherwise a bound value is a single one or a list, which takes the input's shape. */
+static bool keeps_its_shape(const Graph *graph, const char *name, const Tensor *value,
+                            const Onnx__TensorShapeProto *declared) {
+    int rank = value->shape.rank;
+    return !shape_option(graph, name) && (!declared || rank > 1 || (rank == 1 && declared->n_dim == 1));
+}
+
+static const Onnx__ValueInfoProto *visit_input(const Scope *scope, int position) {
+    refusal_set_place(arena_format("input \"%s\"", scope->inputs.items[position]->name));
+    return scope->declared_inputs.items[position];
+}
+
+static Tensor *open_input(Inputs *inputs, const char *name, int position, const Onnx__ValueInfoProto *declared) {
+    Graph *graph = inputs->graph;
+    Port *port = NEW(Port);
+    *port = (Port){name, position, graph->input_names.count, 1};
+    PUSH(graph->input_ports, port);
+    Type type = input_type(declared->type);
+    return graph_input(graph, name, type, input_shape(inputs, name, declared_shape(declared)));
+}
+
 TensorList bind_inputs(const Scope *scope) {
     Graph *graph = scope->model->graph;
-    TextList names = {0};
-    FOR_EACH (Value, value, scope->inputs)
-        PUSH(names, value->name);
+    TextList names = names_of(scope->inputs);
     FOR_EACH (ShapeOption, option, graph->options->shapes)
         require_known_name("--shape", "input", option->input, names);
+    FOR_EACH (PairOption, option, graph->options->bindings)
+        require_known_name("--bind", "input", option->input, names);
 
     Inputs inputs = {graph};
     TensorList tensors = {0};
     for (int i = 0; i < names.count; i++) {
-        const Onnx__ValueInfoProto *declared = scope->declared_inputs.items[i];
-        refusal_set_place(arena_format("input \"%s\"", names.items[i]));
-        Type type = input_type(declared->type);
-        PUSH(tensors,
-             graph_input(graph, names.items[i], type, input_shape(&inputs, names.items[i], declared_shape(declared))));
+        const Onnx__ValueInfoProto *declared = visit_input(scope, i);
+        Tensor *value = bound_value(scope->model, names.items[i], input_type(declared->type));
+        const Onnx__TensorShapeProto *shape = declared_shape(declared);
+        if (value && keeps_its_shape(graph, names.items[i], value, shape))
+            pin_to_array(&inputs, shape, value->shape);
+        PUSH(tensors, value);
+    }
+    for (int i = 0; i < names.count; i++) {
+        const Onnx__ValueInfoProto *declared = visit_input(scope, i);
+        const Onnx__TensorShapeProto *shape = declared_shape(declared);
+        Tensor *value = tensors.items[i];
+        if (!value)
+            tensors.items[i] = open_input(&inputs, names.items[i], i, declared);
+        else if (!keeps_its_shape(graph, names.items[i], value, shape))
+            tensors.items[i] = fitted_value(graph, value, input_shape(&inputs, names.items[i], shape));
     }
     refusal_set_place(NULL);
     FOR_EACH (DimensionOption, option, graph->options->dimensions)

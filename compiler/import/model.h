@@ -1,5 +1,6 @@
 /* A model between the file and the tensor graph: every name resolved, and the needed nodes in an order that works.
-   resolve.c makes it, inputs.c binds the model's inputs, and build.c runs the operators' builders over it. */
+   resolve.c makes it, inputs.c binds the model's inputs, build.c runs the operators' builders over it, and outputs.c
+   delivers the results. */
 #pragma once
 
 #include "import/tensor.h"
@@ -14,11 +15,20 @@ typedef struct Value {
     Scope *scope;
     Step *producer;
     const Onnx__TensorProto *initializer;
+    const Onnx__SparseTensorProto *sparse_initializer;
     int64_t declared_extent; /* the largest that the file states for it */
     bool is_needed;
     Tensor *tensor; /* from the latest time that its scope was built */
 } Value;
 typedef LIST(Value *) ValueList;
+
+/* An attribute, with any reference to a function's own followed. */
+typedef struct Setting {
+    const char *name;
+    const Onnx__AttributeProto *stored;
+    Scope *body; /* the graph that it holds */
+} Setting;
+typedef LIST(Setting *) SettingList;
 
 /* An ONNX node. */
 struct Step {
@@ -26,10 +36,11 @@ struct Step {
     const char *name;  /* its own, or else its first output's */
     const char *label; /* its operator and name */
     const Operator *row;
+    Scope *function; /* instead of a row: its own copy of the function that it calls */
     int opset;
     ValueList inputs, outputs; /* NULL where absent */
-    Scope **bodies;            /* for each attribute, the graph that it holds */
-    ValueList needs;           /* its inputs, and what its bodies read from outside */
+    SettingList settings;
+    ValueList needs; /* its inputs, and what its bodies read from outside */
 
     /* While the steps are put in order. */
     int visited_needs;
@@ -43,15 +54,24 @@ typedef struct Model {
     const Onnx__ModelProto *stored;
     GHashTable *values; /* every scope's names */
     TextList produced;  /* the outputs of the needed nodes */
+    int called_nodes;   /* in all copies of functions */
     TextList unsupported, unsupported_places;
 } Model;
 
-/* An ONNX graph: the model's own, or one that an attribute holds. */
+typedef struct Call Call;
+struct Call {
+    const Onnx__FunctionProto *function;
+    const Step *step;
+    const Call *outer;
+};
+
+/* An ONNX graph: the model's own, one that an attribute holds, or one call of a function. */
 struct Scope {
     Body body; /* first, so that a Body leads back to its scope */
     Model *model;
-    Scope *parent;
-    const Onnx__GraphProto *stored;
+    Scope *parent; /* whose names it sees */
+    int depth;
+    const Call *call; /* the innermost that it lies in, or NULL */
     ValueList inputs, outputs;
     LIST(const Onnx__ValueInfoProto *) declared_inputs;
     ValueList captured; /* what it reads from the scopes around it */
@@ -60,8 +80,20 @@ struct Scope {
 
 /* Refuses a model that is wired wrongly or uses operators that are not supported. */
 Scope *resolve_model(Model *model);
+/* Finds the step's opset and its row, or returns the model's function that it calls. Notes it if there is neither. */
+const Onnx__FunctionProto *find_operator(const Scope *scope, Step *step);
+/* Refuses the model if its own opset is unknown. */
+void check_opset(const Scope *scope);
 /* Makes the graph's inputs and its open dimensions, as the file and the options describe them. */
 TensorList bind_inputs(const Scope *scope);
+/* What --bind gives an input of that type: a scalar for one value, else a list or the file's array. NULL if nothing. */
+Tensor *bound_value(Model *model, const char *name, Type type);
+/* That value in the input's shape. */
+Tensor *fitted_value(Graph *graph, Tensor *value, Tuple shape);
+/* The names of the graph's outputs or of those that --output asks for, with every next state among them. */
+TextList choose_outputs(const Scope *scope, TextList defined);
+void deliver_outputs(const Scope *scope, TensorList outputs);
+Attribute *read_attribute(Model *model, const Setting *setting);
 /* The `build` of every scope's body. */
 TensorList build_scope(Body *body, TensorList inputs);
 
@@ -69,5 +101,9 @@ TensorList build_scope(Body *body, TensorList inputs);
 static inline const Onnx__TensorShapeProto *declared_shape(const Onnx__ValueInfoProto *declared) {
     return declared->type && declared->type->tensor_type ? declared->type->tensor_type->shape : NULL;
 }
+TextList declared_outputs(const Onnx__GraphProto *stored);
+TextList names_of(ValueList values);
+/* -1 if the list lacks it. */
+int position_of(TextList list, const char *text);
 /* A usage error unless `name` is among `known`. */
 void require_known_name(const char *option, const char *kind, const char *name, TextList known);

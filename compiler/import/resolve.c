@@ -1,10 +1,8 @@
 /* Resolves names scope by scope, and orders the nodes that the outputs need, however the file has sorted them. */
 #include "import/model.h"
 
-#include <inttypes.h>
-
 /* Far beyond any real model, and far within the stack. */
-enum { DEEPEST_NESTING = 64, FIRST_IR_WITH_OPSETS = 3 };
+enum { DEEPEST_NESTING = 64, MOST_CALLED_NODES = 1 << 20 };
 
 static guint hash_value(const void *value) { return g_str_hash(((const Value *)value)->name); }
 
@@ -37,46 +35,14 @@ static Value *use(Scope *scope, const char *name) {
     refuse("the tensor \"%s\" is not defined", text_of(name));
 }
 
-static const char *domain_of(const char *field) { return g_str_equal(text_of(field), "ai.onnx") ? "" : text_of(field); }
-
-/* 0 if the model does not import the domain. The first files had no opsets, and mean opset 1. */
-static int opset_of(const Model *model, const char *domain) {
-    const Onnx__ModelProto *stored = model->stored;
-    for (size_t i = 0; i < stored->n_opset_import; i++) {
-        int64_t version = stored->opset_import[i]->version;
-        if (!g_str_equal(domain_of(stored->opset_import[i]->domain), domain))
-            continue;
-        if (!domain[0] && version > NEWEST_OPSET)
-            refuse("opset %" PRId64 " is newer than %d, the newest that onnxcc knows; export with an older opset",
-                   version, NEWEST_OPSET);
-        return (int)CLAMP(version, 0, INT32_MAX);
-    }
-    if (!stored->n_opset_import && stored->ir_version >= FIRST_IR_WITH_OPSETS)
-        refuse("the model does not say which opset it uses; the file may be cut off");
-    return !domain[0] && !stored->n_opset_import;
-}
-
-static void find_operator(Model *model, Step *step) {
-    const char *domain = domain_of(step->stored->domain), *name = text_of(step->stored->op_type);
-    const char *full_name = domain[0] ? arena_format("%s.%s", domain, name) : name;
-    PUSH(model->graph->operators, full_name);
-    step->opset = opset_of(model, domain);
-    step->row = operator_find(domain, name, step->opset);
-    for (int i = 0; i < model->unsupported.count && !step->row; i++)
-        if (g_str_equal(model->unsupported.items[i], full_name))
-            return;
-    if (!step->row) {
-        PUSH(model->unsupported, full_name);
-        PUSH(model->unsupported_places, arena_format("opset %d, in node \"%s\"", step->opset, step->name));
-    }
-}
-
 static void define_step(Scope *scope, const Onnx__NodeProto *stored) {
     Step *step = NEW(Step);
     step->stored = stored;
     step->name = text_of(stored->name);
     for (size_t i = 0; i < stored->n_output && !step->name[0]; i++)
         step->name = stored->output[i];
+    if (scope->call)
+        step->name = arena_format("%s/%s", scope->call->step->name, step->name);
     step->label = arena_format("%s \"%s\"", text_of(stored->op_type), step->name);
     refusal_set_place(step->label);
     for (size_t i = 0; i < stored->n_output; i++) {
@@ -87,38 +53,64 @@ static void define_step(Scope *scope, const Onnx__NodeProto *stored) {
     }
 }
 
-static Scope *resolve_scope(Model *model, Scope *parent, const Onnx__GraphProto *stored);
+static Scope *resolve_graph(Scope *scope, const Onnx__GraphProto *stored);
+static Scope *resolve_function(Scope *caller, const Step *step, const Onnx__FunctionProto *function);
 
-static Scope *resolve_body(Scope *parent, const Onnx__AttributeProto *holder) {
-    int depth = 0;
-    for (const Scope *around = parent; around; around = around->parent)
-        depth++;
-    if (depth > DEEPEST_NESTING)
+static Scope *inner_scope(const Scope *outer, Scope *parent, const Call *call) {
+    if (outer->depth == DEEPEST_NESTING)
         refuse("graphs are nested more than %d deep", DEEPEST_NESTING);
-    const Onnx__GraphProto *stored = unpack(&onnx__graph_proto__descriptor, (Bytes){holder->g.data, holder->g.len});
-    if (!stored)
-        refuse("the graph in the attribute \"%s\" is damaged", text_of(holder->name));
-    return resolve_scope(parent->model, parent, stored);
+    Scope *scope = NEW(Scope);
+    *scope = (Scope){.model = outer->model, .parent = parent, .depth = outer->depth + 1, .call = call};
+    return scope;
+}
+
+/* What the call gives one of the function's attributes, or else its default. */
+static Setting referred_setting(const Call *call, const char *name) {
+    if (!call)
+        refuse("an attribute refers to \"%s\", but the node is in no function", name);
+    FOR_EACH (Setting, given, call->step->settings)
+        if (g_str_equal(given->name, name))
+            return *given;
+    for (size_t i = 0; i < call->function->n_attribute_proto; i++)
+        if (g_str_equal(text_of(call->function->attribute_proto[i]->name), name))
+            return (Setting){name, call->function->attribute_proto[i]};
+    return (Setting){name};
+}
+
+static void resolve_setting(Scope *scope, Step *step, const Onnx__AttributeProto *stored) {
+    Setting setting = {.stored = stored};
+    if (text_of(stored->ref_attr_name)[0])
+        setting = referred_setting(scope->call, stored->ref_attr_name);
+    setting.name = text_of(stored->name);
+    if (!setting.stored)
+        return;
+    /* A graph that the caller hands in reads the caller's tensors, so it is resolved there. */
+    if (setting.stored->has_g && !setting.body) {
+        Bytes bytes = {setting.stored->g.data, setting.stored->g.len};
+        const Onnx__GraphProto *graph = unpack(&onnx__graph_proto__descriptor, bytes);
+        if (!graph)
+            refuse("the graph in the attribute \"%s\" is damaged", setting.name);
+        setting.body = resolve_graph(inner_scope(scope, scope, scope->call), graph);
+        FOR_EACH (Value, value, setting.body->captured)
+            PUSH(step->needs, value);
+    }
+    PUSH(step->settings, arena_copy(&setting, sizeof setting));
 }
 
 static void open_step(Scope *scope, Step *step) {
     const Onnx__NodeProto *stored = step->stored;
     step->state = STEP_OPEN;
     refusal_set_place(step->label);
-    find_operator(scope->model, step);
+    const Onnx__FunctionProto *function = find_operator(scope, step);
     for (size_t i = 0; i < stored->n_input; i++) {
         PUSH(step->inputs, stored->input[i][0] ? use(scope, stored->input[i]) : NULL);
         if (step->inputs.items[i])
             PUSH(step->needs, step->inputs.items[i]);
     }
-    step->bodies = NEW_ARRAY(Scope *, stored->n_attribute);
-    for (size_t i = 0; i < stored->n_attribute; i++) {
-        if (!stored->attribute[i]->has_g)
-            continue;
-        step->bodies[i] = resolve_body(scope, stored->attribute[i]);
-        FOR_EACH (Value, value, step->bodies[i]->captured)
-            PUSH(step->needs, value);
-    }
+    for (size_t i = 0; i < stored->n_attribute; i++)
+        resolve_setting(scope, step, stored->attribute[i]);
+    if (function)
+        step->function = resolve_function(scope, step, function);
 }
 
 /* The node to visit for a value's sake, or NULL. */
@@ -164,16 +156,17 @@ static void note_declarations(Scope *scope, Onnx__ValueInfoProto *const *declare
     }
 }
 
-static void define_inputs(Scope *scope) {
-    const Onnx__GraphProto *stored = scope->stored;
-    if (stored->n_sparse_initializer)
-        refuse("sparse initializers are not supported");
+static void define_inputs(Scope *scope, const Onnx__GraphProto *stored) {
     for (size_t i = 0; i < stored->n_initializer; i++)
         define(scope, stored->initializer[i]->name)->initializer = stored->initializer[i];
+    for (size_t i = 0; i < stored->n_sparse_initializer; i++) {
+        const Onnx__SparseTensorProto *sparse = stored->sparse_initializer[i];
+        define(scope, sparse->values ? sparse->values->name : "")->sparse_initializer = sparse;
+    }
     int *ranks = NEW_ARRAY(int, stored->n_input);
     for (size_t i = 0; i < stored->n_input; i++) {
         const Value *earlier = own_value(scope, stored->input[i]->name);
-        if (earlier && earlier->initializer)
+        if (earlier && (earlier->initializer || earlier->sparse_initializer))
             continue;
         const Onnx__TensorShapeProto *shape = declared_shape(stored->input[i]);
         ranks[scope->inputs.count] = shape ? (int)shape->n_dim : 0;
@@ -183,32 +176,71 @@ static void define_inputs(Scope *scope) {
     scope->body = (Body){scope->inputs.count, (int)stored->n_output, ranks, build_scope};
 }
 
-static Scope *resolve_scope(Model *model, Scope *parent, const Onnx__GraphProto *stored) {
-    Scope *scope = NEW(Scope);
-    *scope = (Scope){.model = model, .parent = parent, .stored = stored};
-    define_inputs(scope);
+/* Returns the names of their outputs. */
+static TextList define_steps(Scope *scope, Onnx__NodeProto *const *nodes, size_t count) {
     const char *place = refusal_set_place(NULL);
-    for (size_t i = 0; i < stored->n_node; i++)
-        define_step(scope, stored->node[i]);
-    note_declarations(scope, stored->value_info, stored->n_value_info);
-    note_declarations(scope, stored->output, stored->n_output);
+    TextList names = {0};
+    for (size_t i = 0; i < count; i++) {
+        define_step(scope, nodes[i]);
+        for (size_t j = 0; j < nodes[i]->n_output; j++)
+            if (nodes[i]->output[j][0])
+                PUSH(names, nodes[i]->output[j]);
+    }
     refusal_set_place(place);
-    for (size_t i = 0; i < stored->n_output; i++)
-        PUSH(scope->outputs, use(scope, stored->output[i]->name));
+    return names;
+}
+
+static Scope *resolve_outputs(Scope *scope, TextList names) {
+    FOR_EACH (const char, name, names)
+        PUSH(scope->outputs, use(scope, name));
+    const char *place = refusal_set_place(NULL);
     FOR_EACH (Value, output, scope->outputs)
         order_steps(scope, output);
     FOR_EACH (Step, step, scope->steps)
         FOR_EACH (Value, output, step->outputs)
             if (output)
-                PUSH(model->produced, output->name);
+                PUSH(scope->model->produced, output->name);
     refusal_set_place(place);
     return scope;
 }
 
+static Scope *resolve_graph(Scope *scope, const Onnx__GraphProto *stored) {
+    define_inputs(scope, stored);
+    TextList defined = define_steps(scope, stored->node, stored->n_node);
+    note_declarations(scope, stored->value_info, stored->n_value_info);
+    note_declarations(scope, stored->output, stored->n_output);
+    return resolve_outputs(scope, scope->depth ? declared_outputs(stored) : choose_outputs(scope, defined));
+}
+
+static Scope *resolve_function(Scope *caller, const Step *step, const Onnx__FunctionProto *function) {
+    for (const Call *call = caller->call; call; call = call->outer)
+        if (call->function == function)
+            refuse("the function \"%s\" calls itself, which is not supported", text_of(function->name));
+    if (step->inputs.count > (int)function->n_input || step->outputs.count > (int)function->n_output)
+        refuse("it has %d inputs and %d outputs, but the function has %zu and %zu", step->inputs.count,
+               step->outputs.count, function->n_input, function->n_output);
+    caller->model->called_nodes += (int)function->n_node;
+    if (caller->model->called_nodes > MOST_CALLED_NODES)
+        refuse("the model's functions expand to more than %d nodes", MOST_CALLED_NODES);
+
+    Scope *scope = inner_scope(caller, NULL, arena_copy(&(Call){function, step, caller->call}, sizeof(Call)));
+    for (size_t i = 0; i < function->n_input; i++)
+        PUSH(scope->inputs, define(scope, function->input[i]));
+    define_steps(scope, function->node, function->n_node);
+    note_declarations(scope, function->value_info, function->n_value_info);
+    TextList outputs = {0};
+    for (int i = 0; i < step->outputs.count; i++)
+        if (step->outputs.items[i])
+            PUSH(outputs, function->output[i]);
+    return resolve_outputs(scope, outputs);
+}
+
 Scope *resolve_model(Model *model) {
-    opset_of(model, "");
+    Scope *scope = NEW(Scope);
+    scope->model = model;
+    check_opset(scope);
     model->values = g_hash_table_new(hash_value, same_value);
-    Scope *scope = resolve_scope(model, NULL, model->stored->graph);
+    resolve_graph(scope, model->stored->graph);
     g_hash_table_destroy(g_steal_pointer(&model->values));
     if (!model->unsupported.count)
         return scope;

@@ -4,17 +4,18 @@
 #include "ops/operator.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 enum { LOCATION_EXTERNAL = 1 };
 
 /* Returns the number of elements. */
-static size_t read_shape(const Onnx__TensorProto *stored, const char *what, Array *array) {
-    if (stored->n_dims > MAXIMUM_RANK)
-        refuse("%s has rank %zu, but at most %d is supported", what, stored->n_dims, MAXIMUM_RANK);
+static size_t read_shape(const int64_t *extents, size_t rank, const char *what, Array *array) {
+    if (rank > MAXIMUM_RANK)
+        refuse("%s has rank %zu, but at most %d is supported", what, rank, MAXIMUM_RANK);
     size_t count = 1;
     bool is_empty = false;
-    for (; array->rank < (int)stored->n_dims; array->rank++) {
-        int64_t extent = stored->dims[array->rank];
+    for (; array->rank < (int)rank; array->rank++) {
+        int64_t extent = extents[array->rank];
         if (extent < 0 || extent > MAXIMUM_EXTENT)
             refuse("%s has the invalid extent %" PRId64, what, extent);
         if (!g_size_checked_mul(&count, count, (size_t)MAX(extent, 1)) || count > PTRDIFF_MAX / sizeof(double))
@@ -95,7 +96,7 @@ static Bytes listed_bytes(const Onnx__TensorProto *stored, Type type) {
 
 Array read_array(Files *files, const Onnx__TensorProto *stored, const char *what) {
     Array array = {element_type(stored->data_type, what)};
-    size_t count = read_shape(stored, what, &array), size = (size_t)type_info[array.type].size;
+    size_t count = read_shape(stored->dims, stored->n_dims, what, &array), size = (size_t)type_info[array.type].size;
     Bytes bytes = array.type == TYPE_STRING ? listed_bytes(stored, array.type)
                   : stored->data_location == LOCATION_EXTERNAL
                       ? external_bytes(files, stored, packed_size(array.type, count), what)
@@ -111,8 +112,40 @@ Array read_array(Files *files, const Onnx__TensorProto *stored, const char *what
     return array;
 }
 
-Tensor *read_constant(Graph *graph, Files *files, const Onnx__TensorProto *stored, const char *what) {
-    Array array = read_array(files, stored, what);
+/* The indices are either row-major positions, or a row of coordinates for each value. */
+static int64_t sparse_position(const Array *indices, const Array *dense, int64_t item, const char *what) {
+    int64_t position = 0, width = indices->rank == 1 ? 1 : dense->rank;
+    for (int i = 0; i < width; i++) {
+        int64_t extent = indices->rank == 1 ? array_count(dense) : dense->extents[i];
+        int64_t index = scalar_read(TYPE_INT64, indices->data, item * width + i).integer;
+        if (index < 0 || index >= extent)
+            refuse("%s has the index %" PRId64 ", which is out of range", what, index);
+        position = position * extent + index;
+    }
+    return position;
+}
+
+Array read_sparse_array(Files *files, const Onnx__SparseTensorProto *stored, const char *what) {
+    if (!stored->values)
+        refuse("%s has no values", what);
+    Array values = read_array(files, stored->values, what), dense = {values.type};
+    Array indices = stored->indices ? read_array(files, stored->indices, what) : (Array){TYPE_INT64, 1};
+    size_t count = read_shape(stored->dims, stored->n_dims, what, &dense), size = (size_t)type_info[dense.type].size;
+    if (count > MAXIMUM_EXTENT)
+        refuse("%s has too many elements to be stored densely", what);
+    if (indices.type != TYPE_INT64 || values.rank != 1 || indices.extents[0] != values.extents[0] ||
+        (indices.rank != 1 && (indices.rank != 2 || indices.extents[1] != dense.rank)))
+        refuse("%s needs an int64 position, or a row of coordinates, for each of its values", what);
+    char *data = arena_allocate(count, size);
+    for (size_t i = 0; dense.type == TYPE_STRING && i < count; i++)
+        scalar_write(TYPE_STRING, data, (int64_t)i, (Scalar){.text = ""});
+    for (int64_t i = 0; i < values.extents[0]; i++)
+        memcpy(data + sparse_position(&indices, &dense, i, what) * size, (const char *)values.data + i * size, size);
+    dense.data = data;
+    return dense;
+}
+
+Tensor *constant_from(Graph *graph, Array array) {
     Tuple shape = {0};
     for (int i = 0; i < array.rank; i++)
         tuple_push(&shape, integer(array.extents[i]));

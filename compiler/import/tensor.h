@@ -8,7 +8,8 @@
 
 /* Refuses a tensor whose data does not fill its shape exactly. `what` names it. */
 Array read_array(Files *files, const Onnx__TensorProto *stored, const char *what);
-Tensor *read_constant(Graph *graph, Files *files, const Onnx__TensorProto *stored, const char *what);
+Array read_sparse_array(Files *files, const Onnx__SparseTensorProto *stored, const char *what);
+Tensor *constant_from(Graph *graph, Array array);
 
 const char *text_from(ProtobufCBinaryData stored);
 /* An absent string is an empty one. */

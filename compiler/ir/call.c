@@ -59,7 +59,8 @@ TensorList graph_call(Graph *graph, const Routine *routine, TensorList inputs, T
         graph, (Tensor){TENSOR_CALL, .hash = g_str_hash(routine->name), .target = sizes, .routine = routine});
     FOR_EACH (Tensor, input, inputs) {
         Tensor *dense = input;
-        if (!input->is_constant && (input->kind != TENSOR_PARAMETER || input->held.rank) &&
+        /* An input is dense, unless it turns out to be a growing state. */
+        if (!input->is_constant && (input->kind != TENSOR_PARAMETER || graph->options->states.count) &&
             input->kind != TENSOR_RESULT) {
             dense = graph_copy(graph, input, graph->current);
             dense->is_result = true;

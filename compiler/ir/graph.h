@@ -103,10 +103,29 @@ struct Region {
     TensorList tensors; /* filled by graph_tidy: all that is needed, in running order */
 };
 
+/* An input or output as ONNX sees it. It stands for `count` tensors from `first` on: the data, then a sequence's table
+   of shapes, then an optional's flag. */
+typedef struct Port {
+    const char *name;
+    int position; /* in the file's own list, or -1 */
+    int first, count;
+    bool is_sequence, is_optional;
+    Tuple element; /* of an input sequence: the declared shape, with NULL where it is open; rank -1 if there is none */
+} Port;
+typedef LIST(Port *) PortList;
+
+/* An output of one of the model's own nodes. */
+typedef struct Computed {
+    const char *name, *node;
+    bool is_tensor;
+} Computed;
+
 typedef struct Graph {
     const Options *options;
     Region *main; /* its parameters and results are the model's inputs and outputs */
     TextList input_names, output_names;
+    PortList input_ports, output_ports;
+    LIST(Computed *) computed; /* those that are needed and not constant, in running order */
     ExpressionList dimensions; /* the open ones, in argument order */
     const char *digest;        /* SHA-256 of the model file and its external data */
     TextList files;            /* the model file, then its external data */
@@ -125,8 +144,7 @@ Graph *graph_new(const Options *options);
 Tensor *graph_input(Graph *graph, const char *name, Type type, Tuple shape);
 void graph_output(Graph *graph, const char *name, Tensor *tensor);
 
-/* Marks an input that will be a state, before anything reads it. Along the axes in the mask it is laid out at its
- * bound. */
+/* Lays out a state at its bound, along the axes in the mask. */
 void graph_hold_state(Tensor *input, uint32_t growing_axes);
 /* Makes the newest output the next value of that input. */
 void graph_update_state(Graph *graph, Tensor *input);

@@ -1,0 +1,58 @@
+/* What a node's operator means: a row of the table in the opset that applies, or one of the model's own functions. */
+#include "import/model.h"
+
+#include <inttypes.h>
+
+enum { FIRST_IR_WITH_OPSETS = 3 };
+
+static const char *domain_of(const char *field) { return g_str_equal(text_of(field), "ai.onnx") ? "" : text_of(field); }
+
+/* 0 if the list lacks the domain. */
+static int64_t version_in(Onnx__OperatorSetIdProto *const *imports, size_t count, const char *domain) {
+    for (size_t i = 0; i < count; i++)
+        if (g_str_equal(domain_of(imports[i]->domain), domain))
+            return imports[i]->version;
+    return 0;
+}
+
+/* A function's own imports come first. The first files had none, and mean opset 1. */
+static int opset_of(const Scope *scope, const char *domain) {
+    const Onnx__ModelProto *stored = scope->model->stored;
+    const Onnx__FunctionProto *function = scope->call ? scope->call->function : NULL;
+    int64_t version = function ? version_in(function->opset_import, function->n_opset_import, domain) : 0;
+    if (!version)
+        version = stored->n_opset_import ? version_in(stored->opset_import, stored->n_opset_import, domain) : !*domain;
+    if (!*domain && version > NEWEST_OPSET && !scope->model->graph->options->accepts_newer_opset)
+        refuse("opset %" PRId64 " is newer than %d, the newest that onnxcc knows; export with an older opset, or "
+               "pass --assume-newest-opset to read it as %d",
+               version, NEWEST_OPSET, NEWEST_OPSET);
+    return (int)CLAMP(version, 0, *domain ? INT32_MAX : NEWEST_OPSET);
+}
+
+void check_opset(const Scope *scope) {
+    const Onnx__ModelProto *stored = scope->model->stored;
+    if (!stored->n_opset_import && stored->ir_version >= FIRST_IR_WITH_OPSETS)
+        refuse("the model does not say which opset it uses; the file may be cut off");
+    opset_of(scope, "");
+}
+
+const Onnx__FunctionProto *find_operator(const Scope *scope, Step *step) {
+    Model *model = scope->model;
+    const char *domain = domain_of(step->stored->domain), *name = text_of(step->stored->op_type);
+    step->opset = opset_of(scope, domain);
+    step->row = operator_find(domain, name, step->opset);
+    /* A model cannot redefine a standard operator. */
+    for (size_t i = 0; i < model->stored->n_functions && (*domain || !step->row); i++) {
+        const Onnx__FunctionProto *function = model->stored->functions[i];
+        if (g_str_equal(text_of(function->name), name) && g_str_equal(domain_of(function->domain), domain) &&
+            g_str_equal(text_of(function->overload), text_of(step->stored->overload)))
+            return function;
+    }
+    const char *full_name = *domain ? arena_format("%s.%s", domain, name) : name;
+    PUSH(model->graph->operators, full_name);
+    if (!step->row && position_of(model->unsupported, full_name) < 0) {
+        PUSH(model->unsupported, full_name);
+        PUSH(model->unsupported_places, arena_format("opset %d, in node \"%s\"", step->opset, step->name));
+    }
+    return NULL;
+}
