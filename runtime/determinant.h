@@ -1,0 +1,41 @@
+/* Determinants, by Gaussian elimination with partial pivoting. */
+#pragma once
+
+#include "prelude.h"
+
+/* Overwrites the matrix. */
+ONNXCC_INLINE double onnxcc_eliminate(double *matrix, ptrdiff_t order) {
+    double determinant = 1;
+    for (ptrdiff_t k = 0; k < order; k++) {
+        double *top = matrix + k * order, *pivot = top;
+        for (ptrdiff_t i = k + 1; i < order; i++)
+            if (!(fabs(matrix[i * order + k]) <= fabs(pivot[k])))
+                pivot = matrix + i * order;
+        for (ptrdiff_t j = k; j < order; j++) {
+            double moved = top[j];
+            top[j] = pivot[j];
+            pivot[j] = moved;
+        }
+        determinant *= pivot == top ? top[k] : -top[k];
+        for (ptrdiff_t i = k + 1; i < order && top[k] != 0; i++) {
+            double *row = matrix + i * order, factor = row[k] / top[k];
+            for (ptrdiff_t j = k + 1; j < order; j++)
+                row[j] -= factor * top[j];
+        }
+    }
+    return determinant;
+}
+
+/* Sizes: the number of matrices, and their order. Input: the matrices. Outputs: the results, and room for one matrix.
+ */
+ONNXCC_INLINE int onnxcc_determinants(ONNXCC_ROUTINE_PARAMETERS) {
+    ptrdiff_t area = sizes[1] * sizes[1];
+    double *results = outputs[0], *matrix = outputs[1];
+    (void)heap;
+    for (ptrdiff_t i = 0; i < sizes[0]; i++) {
+        for (ptrdiff_t j = 0; j < area; j++)
+            matrix[j] = ((const double *)inputs[0])[i * area + j];
+        results[i] = onnxcc_eliminate(matrix, sizes[1]);
+    }
+    return ONNXCC_OK;
+}
