@@ -69,6 +69,7 @@ static void build_step(Model *model, const Step *step) {
         PUSH(node.outputs, NULL);
     }
     node.wanted = wanted;
+    node.declared_rank = step->outputs.count && step->outputs.items[0] ? step->outputs.items[0]->declared_rank : NULL;
 
     graph->origin = step->label;
     graph->capacity = capacity_for(graph->options, step);

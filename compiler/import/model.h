@@ -16,7 +16,8 @@ typedef struct Value {
     Step *producer;
     const Onnx__TensorProto *initializer;
     const Onnx__SparseTensorProto *sparse_initializer;
-    int64_t declared_extent; /* the largest that the file states for it */
+    int64_t declared_extent;     /* the largest that the file states for it */
+    const size_t *declared_rank; /* NULL where the file does not say */
     bool is_needed;
     Tensor *tensor; /* from the latest time that its scope was built */
 } Value;

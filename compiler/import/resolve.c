@@ -151,6 +151,8 @@ static void note_declarations(Scope *scope, Onnx__ValueInfoProto *const *declare
     for (size_t i = 0; i < count; i++) {
         Value *value = own_value(scope, declared[i]->name);
         const Onnx__TensorShapeProto *shape = declared_shape(declared[i]);
+        if (value && shape && shape->n_dim <= MAXIMUM_RANK)
+            value->declared_rank = &shape->n_dim;
         for (size_t j = 0; value && shape && j < shape->n_dim; j++)
             value->declared_extent = MAX(value->declared_extent, MIN(shape->dim[j]->dim_value, MAXIMUM_EXTENT));
     }

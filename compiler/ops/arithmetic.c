@@ -14,6 +14,15 @@ static Expression *sign(Node *node G_GNUC_UNUSED, Expression *const *x) {
     return choose(less(like(x[0], 0), x[0]), like(x[0], 1), rest);
 }
 
+/* A double loses the last digits of a large int64. Exponents from 64 on overflow, or have a base that it holds. */
+static Expression *whole_power(Expression *base, Expression *exponent, Expression *otherwise) {
+    enum { LIMIT = 64 };
+    Expression *product = like(base, 1);
+    for (int bit = 1; bit < LIMIT; bit *= 2, base = square(base))
+        product = choose(cast(TYPE_BOOL, both(exponent, like(exponent, bit))), multiply(product, base), product);
+    return choose(both(opposite(is_below_zero(exponent)), less(exponent, like(exponent, LIMIT))), product, otherwise);
+}
+
 static Expression *power(Node *node G_GNUC_UNUSED, Expression *const *x) {
     if (is_value(x[1], 1))
         return x[0];
@@ -22,7 +31,9 @@ static Expression *power(Node *node G_GNUC_UNUSED, Expression *const *x) {
     if (is_value(x[1], 3))
         return multiply(square(x[0]), x[0]);
     Type type = x[0]->type == x[1]->type && type_is_real(x[0]->type) ? x[0]->type : TYPE_DOUBLE;
-    return binary(OP_POWER, cast(type, x[0]), cast(type, x[1]));
+    Expression *result = binary(OP_POWER, cast(type, x[0]), cast(type, x[1]));
+    return x[0]->type == TYPE_INT64 && !type_is_real(x[1]->type) ? whole_power(x[0], x[1], cast(TYPE_INT64, result))
+                                                                 : result;
 }
 
 static Expression *mod(Node *node, Expression *const *x) {

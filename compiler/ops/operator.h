@@ -85,7 +85,8 @@ struct Node {
     TensorList outputs; /* the builder fills at least those that are wanted */
     const bool *wanted;
     LIST(Attribute *) attributes;
-    Type type; /* of the inputs marked T */
+    Type type;                   /* of the inputs marked T */
+    const size_t *declared_rank; /* of the first output, or NULL; only for a rank that nothing else decides */
 };
 
 /* NULL unless the operator is supported in that opset. The default domain is "". */

@@ -64,6 +64,8 @@ static void build_pad(Node *node) {
     Expression *fill = number(computed_type(x->type), real_attribute(node, "value", 0));
     if (input(node, 2) && tensor_count(input(node, 2)) != 0)
         fill = scalar_of(node, input(node, 2), "constant_value");
+    if (!input(node, 3))
+        fix_length(node, 1, 2 * x->shape.rank);
     ExpressionList pads = list_argument(node, node->opset < 2 ? "paddings" : "pads", 1);
     int count = pads.count / 2;
     if (pads.count % 2 || (!input(node, 3) && count != x->shape.rank))

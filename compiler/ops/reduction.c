@@ -24,8 +24,11 @@ static Rows rows_at_run_time(Node *node, Axes axes, bool keeps_axes) {
 
 static Rows reduced_rows(Node *node) {
     Tuple shape = input(node, 0)->shape;
+    if (!integer_attribute(node, "keepdims", 1))
+        fix_length_by_rank(node, 1, shape.rank, -1);
     ExpressionList listed = list_argument(node, "axes", 1);
-    bool keeps_axes = integer_attribute(node, "keepdims", 1), may_be_none = flag_attribute(node, "noop_with_empty_axes");
+    bool keeps_axes = integer_attribute(node, "keepdims", 1),
+         may_be_none = flag_attribute(node, "noop_with_empty_axes");
     Axes axes = axes_from(node, listed, shape.rank);
     if (listed.count == shape.rank || (!listed.count && !may_be_none))
         return rows_of(node, shape, axis_range(0, shape.rank), keeps_axes);
@@ -98,7 +101,8 @@ static Tensor *accumulated(Node *node, int along) {
     if (is_exclusive)
         term = choose(equal(step, integer(0)), constant(term->type, operation_identity(combine, term->type)), term);
     Tensor *running = graph_scan(node->graph, term->type, x->shape, combine, along, term);
-    return graph_map(node->graph, x->type, x->shape, load(running, tuple_with(at, along, is_reverse ? subtract(last, step) : step)));
+    return graph_map(node->graph, x->type, x->shape,
+                     load(running, tuple_with(at, along, is_reverse ? subtract(last, step) : step)));
 }
 
 static TensorList try_axis(Graph *graph, Accumulation accumulation);
@@ -124,7 +128,8 @@ static void build_cumulative(Node *node) {
 }
 
 /* Carries the greatest value so far, and the sum of exponentials relative to it. */
-static LoopStep build_log_sum_step(Graph *graph G_GNUC_UNUSED, Expression *iteration, TensorList carried, void *context) {
+static LoopStep build_log_sum_step(Graph *graph G_GNUC_UNUSED, Expression *iteration, TensorList carried,
+                                   void *context) {
     const Accumulation *accumulation = context;
     Node *node = accumulation->node;
     Tuple shape = carried.items[0]->shape;
@@ -148,7 +153,8 @@ static void build_log_cumulative(Node *node) {
     TensorList start = {0};
     PUSH(start, step_map(node, tuple_pick(shape, others), number(computed_type(node->type), -INFINITY)));
     PUSH(start, step_map(node, tuple_pick(shape, others), number(computed_type(node->type), 0)));
-    TensorList results = graph_loop(node->graph, shape.at[along], boolean(true), start, build_log_sum_step, &(Accumulation){node, .along = along});
+    TensorList results = graph_loop(node->graph, shape.at[along], boolean(true), start, build_log_sum_step,
+                                    &(Accumulation){node, .along = along});
     output_map(node, shape, load(results.items[start.count], tuple_join(TUPLE(at.at[along]), tuple_pick(at, others))));
 }
 

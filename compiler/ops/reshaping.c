@@ -44,6 +44,7 @@ static Expression *largest_extent(Tuple shape) {
 static void build_reshape(Node *node) {
     Tensor *x = input(node, 0);
     bool allows_zero = flag_attribute(node, "allowzero");
+    fix_length_by_rank(node, 1, 0, 1);
     ExpressionList entries = list_argument(node, "shape", 1);
     Expression *bound = largest_extent(x->shape), *missing_count = integer(0);
     Tuple shape = {0}, is_missing = {0};
@@ -79,31 +80,46 @@ static void build_flatten(Node *node) {
     set_output(node, 0, graph_reshape(node->graph, x, shape));
 }
 
-static ExpressionList axes_of_extent_one(Tuple shape) {
-    ExpressionList axes = {0};
+/* The declared rank may tell that the open extents are all 1, or that none is. That is then checked at run time. */
+static ExpressionList axes_of_extent_one(Node *node, Tuple shape) {
+    ExpressionList certain = {0}, possible = {0};
+    Expression *open = NULL, *none_is_one = boolean(true);
     for (int i = 0; i < shape.rank; i++) {
         Expression *is_one = equal(shape.at[i], integer(1));
-        if (!is_constant(is_one))
-            refuse("the result's rank depends on whether %s is 1; give the node its axes, or use --dim or --shape",
-                   expression_text(shape.at[i]));
+        if (!is_false(is_one))
+            PUSH(possible, integer(i));
         if (is_true(is_one))
-            PUSH(axes, integer(i));
+            PUSH(certain, integer(i));
+        if (!is_constant(is_one)) {
+            open = shape.at[i];
+            none_is_one = both(none_is_one, opposite(is_one));
+        }
     }
-    return axes;
+    int dropped = node->declared_rank ? shape.rank - (int)*node->declared_rank : -1;
+    if (!open || dropped == possible.count)
+        return possible;
+    if (dropped != certain.count)
+        refuse("the result's rank depends on whether %s is 1; give the node its axes, or use --dim or --shape",
+               expression_text(open));
+    graph_require(node->graph, none_is_one, STATUS_SHAPE, "the result would not have its declared rank");
+    return certain;
 }
 
 static void build_squeeze(Node *node) {
     Tensor *x = input(node, 0);
+    fix_length_by_rank(node, 1, x->shape.rank, -1);
     ExpressionList listed = list_argument(node, "axes", 1);
-    Axes axes = axes_from(node, listed.count ? listed : axes_of_extent_one(x->shape), x->shape.rank);
+    Axes axes = axes_from(node, listed.count ? listed : axes_of_extent_one(node, x->shape), x->shape.rank);
     for (int i = 0; i < x->shape.rank; i++)
-        same_extent(node, choose(axes_name(axes, i), x->shape.at[i], integer(1)), integer(1), "the extent to squeeze and 1");
+        same_extent(node, choose(axes_name(axes, i), x->shape.at[i], integer(1)), integer(1),
+                    "the extent to squeeze and 1");
     Tuple shape = chosen_shape(node, axes_drop(axes, x->shape));
     output_map(node, shape, load(x, axes_spread(axes, axes_of(shape), tuple_filled(axes.rank, 0))));
 }
 
 static void build_unsqueeze(Node *node) {
     Tensor *x = input(node, 0);
+    fix_length_by_rank(node, 1, x->shape.rank, 1);
     ExpressionList listed = list_argument(node, "axes", 1);
     Tuple ones = tuple_filled(x->shape.rank + listed.count, 1);
     Axes axes = axes_from(node, listed, ones.rank);
@@ -134,6 +150,7 @@ static void build_transpose(Node *node) {
 
 static void build_expand(Node *node) {
     Tensor *x = input(node, 0);
+    fix_length_by_rank(node, 1, 0, 1);
     Tuple listed = checked_shape(node, indices_argument(node, "shape", 1), x->shape);
     Tuple shape = broadcast_shapes(node, x->shape, listed);
     output_map(node, shape, broadcast_element(x, shape));
@@ -151,7 +168,10 @@ static Tuple repeats_along_one_axis(Node *node) {
 
 static void build_tile(Node *node) {
     Tensor *x = input(node, 0);
-    Tuple repeats = node->opset < 6 ? repeats_along_one_axis(node) : indices_argument(node, "repeats", 1), shape = x->shape;
+    if (node->opset >= 6)
+        fix_length(node, 1, x->shape.rank);
+    Tuple repeats = node->opset < 6 ? repeats_along_one_axis(node) : indices_argument(node, "repeats", 1),
+          shape = x->shape;
     if (repeats.rank != shape.rank)
         refuse_shapes("repeats has %d values, but the input has %d axes", repeats.rank, shape.rank);
     for (int i = 0; i < shape.rank; i++)

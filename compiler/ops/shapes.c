@@ -82,6 +82,19 @@ Tuple indices_argument(Node *node, const char *name, int position) {
     return indices;
 }
 
+void fix_length(Node *node, int position, int length) {
+    Tensor *list = input(node, position);
+    if (!list || list->shape.rank != 1 || tensor_count(list) >= 0 || length < 0)
+        return;
+    require_shape(node, list, "the list", TUPLE(integer(length)));
+    node->inputs.items[position] = box_of(node, list, TUPLE(integer(0)), TUPLE(integer(length)));
+}
+
+void fix_length_by_rank(Node *node, int position, int base, int sign) {
+    if (node->declared_rank)
+        fix_length(node, position, sign * ((int)*node->declared_rank - base));
+}
+
 Tuple shape_argument(Node *node, const char *name, int position) {
     return checked_shape(node, indices_argument(node, name, position), SCALAR_SHAPE);
 }

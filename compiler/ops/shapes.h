@@ -17,6 +17,10 @@ Tuple checked_shape(Node *node, Tuple values, Tuple base);
 Tuple indices_argument(Node *node, const char *name, int position);
 /* The same as a checked shape. */
 Tuple shape_argument(Node *node, const char *name, int position);
+/* Gives a list input of open length the length that the result needs, which is then checked at run time. */
+void fix_length(Node *node, int position, int length);
+/* The same by the first output's declared rank, if it has one: `base` plus or minus the length, as `sign` says. */
+void fix_length_by_rank(Node *node, int position, int base, int sign);
 /* The length of each sequence of a batch. One that is not between 0 and `steps` ends the run. */
 Tensor *checked_lengths(Node *node, Tensor *listed, Expression *batch, Expression *steps);
 /* `whole` divided by `parts`, which must leave nothing over. */

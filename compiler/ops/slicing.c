@@ -27,12 +27,15 @@ static void build_slice(Node *node) {
     Tuple shape = x->shape, first = tuple_filled(shape.rank, 0), strides = tuple_filled(shape.rank, 1);
     for (int i = 0; i < shape.rank; i++) {
         Expression *extent = shape.at[i];
-        Expression *step = steps.count ? index_from(axes_value(axes, i, steps.items, number(TYPE_INT64, 1))) : integer(1);
+        Expression *step =
+            steps.count ? index_from(axes_value(axes, i, steps.items, number(TYPE_INT64, 1))) : integer(1);
         graph_require(node->graph, opposite(equal(step, integer(0))), STATUS_SHAPE, "a step is 0");
         Expression *is_backward = is_below_zero(step), *back = cast(TYPE_INDEX, is_backward);
         Expression *high = subtract(extent, back);
-        Expression *start = slice_bound(axes_value(axes, i, starts.items, number(TYPE_INT64, 0)), extent, integer(0), high);
-        Expression *end = slice_bound(axes_value(axes, i, ends.items, number(TYPE_INT64, INFINITY)), extent, negative(back), high);
+        Expression *start =
+            slice_bound(axes_value(axes, i, starts.items, number(TYPE_INT64, 0)), extent, integer(0), high);
+        Expression *end =
+            slice_bound(axes_value(axes, i, ends.items, number(TYPE_INT64, INFINITY)), extent, negative(back), high);
         start = choose(is_backward, minimum(start, high), start);
         Expression *distance = choose(is_backward, subtract(start, end), subtract(end, start));
         Expression *count = ceiling_divide(distance, choose(is_backward, negative(step), step));
@@ -64,6 +67,7 @@ static void build_split(Node *node) {
     Tensor *x = input(node, 0);
     int along = checked_axis(integer_attribute(node, "axis", 0), x->shape.rank);
     Expression *extent = x->shape.at[along], *total = integer(0);
+    fix_length(node, 1, node->outputs.count);
     ExpressionList sizes = list_argument(node, "split", 1);
     if (!sizes.count)
         sizes = equal_parts(node, extent);

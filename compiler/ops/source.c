@@ -6,14 +6,10 @@ static void build_constant(Node *node) {
     static const struct {
         const char *name;
         AttributeKind kind;
-    } forms[] = {{"value", ATTRIBUTE_TENSOR},
-                 {"value_float", ATTRIBUTE_REAL},
-                 {"value_floats", ATTRIBUTE_REALS},
-                 {"value_int", ATTRIBUTE_INTEGER},
-                 {"value_ints", ATTRIBUTE_INTEGERS},
-{"value_string", ATTRIBUTE_TEXT},
-{"value_strings", ATTRIBUTE_TEXTS},
-{"sparse_value", ATTRIBUTE_TENSOR}};
+    } forms[] = {{"value", ATTRIBUTE_TENSOR},        {"value_float", ATTRIBUTE_REAL},
+                 {"value_floats", ATTRIBUTE_REALS},  {"value_int", ATTRIBUTE_INTEGER},
+                 {"value_ints", ATTRIBUTE_INTEGERS}, {"value_string", ATTRIBUTE_TEXT},
+                 {"value_strings", ATTRIBUTE_TEXTS}, {"sparse_value", ATTRIBUTE_TENSOR}};
     if (node->attributes.count != 1)
         refuse("it needs exactly one attribute, but has %d", node->attributes.count);
     for (size_t i = 0; i < G_N_ELEMENTS(forms); i++) {
@@ -35,6 +31,7 @@ static void build_constant(Node *node) {
 static void build_constant_of_shape(Node *node) {
     const Attribute *value = attribute(node, "value", ATTRIBUTE_TENSOR);
     Expression *fill = value ? scalar_of(node, value->tensor, "value") : number(TYPE_FLOAT, 0);
+    fix_length_by_rank(node, 0, 0, 1);
     Tuple shape = shape_argument(node, "shape", 0);
     set_output(node, 0, graph_map(node->graph, value ? value->tensor->type : TYPE_FLOAT, shape, fill));
 }
@@ -80,9 +77,7 @@ static void build_eye_like(Node *node) {
     Type type = type_attribute(node, "dtype", x->type, NUMBERS | BOOLS);
     Expression *diagonal = index_from(constant(TYPE_INT64, (Scalar){.integer = integer_attribute(node, "k", 0)}));
     Tuple at = axes_of(x->shape);
-    set_output(node, 0,
-               graph_map(node->graph, type, x->shape,
-                         equal(subtract(at.at[1], at.at[0]), diagonal)));
+    set_output(node, 0, graph_map(node->graph, type, x->shape, equal(subtract(at.at[1], at.at[0]), diagonal)));
 }
 
 const Operator source_operators[] = {
