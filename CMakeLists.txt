@@ -26,6 +26,7 @@ endif()
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET glib-2.0>=2.68)
 pkg_check_modules(PROTOBUF_C REQUIRED IMPORTED_TARGET libprotobuf-c)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 find_program(PROTOC protoc-c REQUIRED)
 
 set(generated ${PROJECT_BINARY_DIR}/generated)
@@ -57,7 +58,7 @@ add_library(compiler STATIC ${sources} ${generated}/onnx.pb-c.c ${generated}/emb
                             ${generated}/families.c)
 target_include_directories(compiler PUBLIC compiler ${PROJECT_SOURCE_DIR})
 target_include_directories(compiler SYSTEM PUBLIC ${generated})
-target_link_libraries(compiler PUBLIC PkgConfig::GLIB PkgConfig::PROTOBUF_C m)
+target_link_libraries(compiler PUBLIC PkgConfig::GLIB PkgConfig::PROTOBUF_C PkgConfig::JANSSON ${CMAKE_DL_LIBS} m)
 
 add_executable(onnxcc compiler/cli/main.c)
 target_link_libraries(onnxcc PRIVATE compiler)

@@ -17,6 +17,14 @@ Array array_like(Type type, Tuple shape, const int64_t *dimensions) {
 
 size_t array_bytes(const Array *array) { return (size_t)array_count(array) * type_info[array->type].size; }
 
+Array array_of_zeros(Array like) {
+    void *data = arena_allocate(array_bytes(&like), 1);
+    for (int64_t position = 0; like.type == TYPE_STRING && position < array_count(&like); position++)
+        scalar_write(TYPE_STRING, data, position, (Scalar){.text = ""});
+    like.data = data;
+    return like;
+}
+
 const char *array_text(const Array *array) {
     Tuple shape = {0};
     for (int i = 0; i < array->rank; i++)

@@ -28,6 +28,7 @@ typedef enum Key {
     KEY_DEPFILE,
     KEY_FORCE,
     KEY_DUMP_AFTER,
+    KEY_JSON,
     KEY_HELP,
     KEY_VERSION,
     KEY_DATA,
@@ -64,11 +65,12 @@ static const struct {
     [KEY_DEPFILE] = {"--depfile", "PATH", "list the model and its external data for Make or Ninja"},
     [KEY_FORCE] = {"--force", NULL, "overwrite a header that onnxcc did not write"},
     [KEY_DUMP_AFTER] = {"--dump-after", "PASS", "print the IR to standard error after a pass, or after all"},
+    [KEY_JSON] = {"--json", NULL, "print the report of verify or info as JSON"},
     [KEY_HELP] = {"--help", NULL, "print this text"},
     [KEY_VERSION] = {"--version", NULL, "print the version"},
     [KEY_DATA] = {"--data", "DIR", "inputs and expected outputs: the ONNX test layout, or .npy files"},
     [KEY_SEED] = {"--seed", "N", "seed of the inputs that are drawn without --data (default 0)"},
-    [KEY_REFERENCE] = {"--reference", "builtin", "what computes the outputs that --data does not give"},
+    [KEY_REFERENCE] = {"--reference", "NAME", "onnxruntime or builtin (default: the first if it takes the model)"},
     [KEY_RTOL] = {"--rtol", "X", "compare element by element, with this relative tolerance"},
     [KEY_ATOL] = {"--atol", "X", "compare element by element, with this absolute tolerance"},
     [KEY_CC] = {"--cc", "COMMAND", "the C compiler (default cc)"},
@@ -89,7 +91,7 @@ static _Noreturn void print_help(void) {
         if (key == FIRST_VERIFY_KEY)
             puts("\nOptions of verify:");
         const char *usage = arena_format("%s %s", table[key].spelling, table[key].value ? table[key].value : "");
-        printf("  %-23s %s\n", usage, table[key].help);
+        printf("  %-25s %s\n", usage, table[key].help);
     }
     puts("\nExit status: 0 done; 1 the model was refused, or verify found a difference; 2 wrong usage;\n"
          "3 verify could not compare.");
@@ -105,8 +107,7 @@ static void apply_verify_option(VerifyOptions *verify, Key key, const char *valu
         verify->seed = (uint32_t)parse_integer(value, 0, UINT32_MAX);
         break;
     case KEY_REFERENCE:
-        if (strcmp(value, "builtin") != 0)
-            stop(EXIT_USAGE, "the only reference is builtin; give another's answers with --data");
+        verify->reference = parse_choice(value, "onnxruntime", "builtin") ? REFERENCE_BUILTIN : REFERENCE_ONNXRUNTIME;
         break;
     case KEY_RTOL:
         verify->tolerance.relative = parse_tolerance(value);
@@ -187,6 +188,9 @@ static void apply_option(Command *command, Key key, const char *value) {
         break;
     case KEY_DUMP_AFTER:
         options->dump_after = value;
+        break;
+    case KEY_JSON:
+        command->json = true;
         break;
     case KEY_HELP:
         print_help();
@@ -276,6 +280,8 @@ const Command *command_parse(int count, char **words) {
     take_operands(command, operands);
     if (verify_option && command->action != ACTION_VERIFY)
         stop(EXIT_USAGE, "%s is an option of onnxcc verify", verify_option);
+    if (command->json && command->action == ACTION_COMPILE)
+        stop(EXIT_USAGE, "--json is an option of onnxcc verify and onnxcc info");
     settle_output(command);
     command->options.summary = summary;
     return command;

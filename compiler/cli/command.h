@@ -10,11 +10,14 @@ typedef struct Tolerance {
     double relative, absolute;
 } Tolerance;
 
+typedef enum ReferenceChoice { REFERENCE_ANY, REFERENCE_ONNXRUNTIME, REFERENCE_BUILTIN } ReferenceChoice;
+
 typedef struct VerifyOptions {
     const char *data;    /* NULL for seeded inputs */
     const char *variant; /* NULL for all that can run */
     TextList compiler, flags, runner;
     Tolerance tolerance;
+    ReferenceChoice reference;
     uint32_t seed;
 } VerifyOptions;
 
@@ -23,7 +26,7 @@ typedef struct Command {
     Options options;
     const char *output_path; /* NULL only for verify and info */
     const char *depfile_path;
-    bool force;
+    bool force, json;
     VerifyOptions verify;
 } Command;
 

@@ -4,8 +4,8 @@
 
 #include "base/refusal.h"
 #include "base/text.h"
+#include "cli/reference.h"
 #include "import/npy.h"
-#include "import/import.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -19,51 +19,52 @@ static const char *named_path(const char *folder, const char *tensor) {
     return arena_format("%s/%s.npy", folder, g_strdelimit(arena_format("%s", tensor), "/", '_'));
 }
 
-static void read_arrays(const char *folder, const char *kind, TextList names, Array *arrays) {
-    for (int i = 0; i < names.count; i++) {
-        const char *numbered = numbered_path(folder, kind, i), *named = named_path(folder, names.items[i]);
+/* Numbered files go by the model's own lists, whatever --bind and --output make of those. */
+static void read_arrays(const char *folder, const char *kind, PortList ports, TextList names, TensorList tensors,
+                        Array *arrays) {
+    FOR_EACH (Port, port, ports) {
+        const char *numbered = numbered_path(folder, kind, port->position);
         if (g_file_test(numbered, G_FILE_TEST_EXISTS))
-            arrays[i] = import_tensor_file(numbered);
-        else if (g_file_test(named, G_FILE_TEST_EXISTS))
+            parcel_spread(read_parcel_file(numbered, port), port, tensors, arrays);
+    }
+    for (int i = 0; i < names.count; i++) {
+        const char *named = named_path(folder, names.items[i]);
+        if (arrays[i].type == TYPE_NONE && g_file_test(named, G_FILE_TEST_EXISTS))
             arrays[i] = read_npy(named);
     }
-    const char *extra = numbered_path(folder, kind, names.count);
-    if (g_file_test(extra, G_FILE_TEST_EXISTS))
-        refuse("%s is one %s too many: the model has %d", extra, kind, names.count);
 }
 
-static bool has_shape(const Array *array, Tuple shape, const int64_t *dimensions) {
-    for (int i = 0; i < shape.rank; i++)
-        if (array->extents[i] != evaluate_index(shape.at[i], dimensions))
-            return false;
-    return true;
+static void refuse_extra_file(const char *folder, const char *kind, int count) {
+    const char *extra = numbered_path(folder, kind, count);
+    if (g_file_test(extra, G_FILE_TEST_EXISTS))
+        refuse("%s is one %s too many: the model has %d", extra, kind, count);
 }
 
 /* The inputs' extents give the dimensions. The first to mention one decides, and the others are held to it. */
 static void find_dimensions(const Graph *graph, Trial *trial, const char *folder) {
-    bool *is_known = NEW_ARRAY(bool, graph->dimensions.count);
+    FOR_EACH (Port, port, graph->input_ports)
+        for (int i = port->first; i < port->first + port->count; i++)
+            if (trial->inputs[i].type == TYPE_NONE)
+                refuse("input '%s' has no data: expected %s or %s", graph->input_names.items[i],
+                       numbered_path(folder, "input", port->position), named_path(folder, graph->input_names.items[i]));
+    for (int i = graph->input_names.count - 1; i >= 0; i--)
+        if (!is_placeholder(graph->input_ports, trial->inputs, i))
+            trial_take_dimensions(trial, graph, i);
     for (int i = 0; i < graph->input_names.count; i++) {
         const Tensor *input = graph->main->parameters.items[i];
-        const Array *array = &trial->inputs[i];
         const char *name = graph->input_names.items[i];
-        if (array->type == TYPE_NONE)
-            refuse("input '%s' has no data: expected %s or %s", name, numbered_path(folder, "input", i),
-                   named_path(folder, name));
-        bool is_alike = array->type == input->type && array->rank == input->shape.rank;
-        for (int place = 0; is_alike && place < array->rank; place++) {
-            Expression *open = input->shape.at[place];
-            int position = POSITION(graph->dimensions, open);
-            if (position < 0 || is_known[position])
-                continue;
+        if (is_placeholder(graph->input_ports, trial->inputs, i))
+            trial->inputs[i] = array_of_zeros(array_like(input->type, input->shape, trial->dimensions));
+        const Array *array = &trial->inputs[i];
+        if (!trial_input_fits(trial, graph, i))
+            refuse("%s: input '%s' is %s, but the model takes %s %s", folder, name, array_text(array),
+                   type_info[input->type].name, tuple_text(input->shape));
+        for (int place = 0; place < array->rank; place++) {
+            const Expression *open = input->shape.at[place];
             if (array->extents[place] < open->minimum || array->extents[place] > open->maximum)
                 refuse("%s: input '%s' is %s, but %s must be from %" PRId64 " to %" PRId64, folder, name,
                        array_text(array), open->name, open->minimum, open->maximum);
-            trial->dimensions[position] = array->extents[place];
-            is_known[position] = true;
         }
-        if (!is_alike || !has_shape(array, input->shape, trial->dimensions))
-            refuse("%s: input '%s' is %s, but the model takes %s %s", folder, name, array_text(array),
-                   type_info[input->type].name, tuple_text(input->shape));
     }
 }
 
@@ -80,16 +81,19 @@ static Trial *read_trial(Reference *reference, const char *folder, const Trial *
     g_autofree char *name = g_path_get_basename(folder);
     trial->label = text_printable(name);
     trial->seed = seed;
-    read_arrays(folder, "input", graph->input_names, trial->inputs);
-    read_arrays(folder, "output", graph->output_names, trial->expected);
+    read_arrays(folder, "input", graph->input_ports, graph->input_names, graph->main->parameters, trial->inputs);
+    read_arrays(folder, "output", graph->output_ports, graph->output_names, graph->main->results, trial->expected);
+    refuse_extra_file(folder, "input", graph->input_ports.count + graph->options->bindings.count);
+    if (!graph->options->outputs.count)
+        refuse_extra_file(folder, "output", graph->output_ports.count);
     if (before && lacks_a_state(graph, trial))
         trial_continue(trial, before, graph);
     find_dimensions(graph, trial, folder);
     for (int i = 0; i < graph->output_names.count; i++)
         trial->has_given_answers |= trial->expected[i].type != TYPE_NONE;
-    Status status = trial_answer(trial, reference);
-    if (status != STATUS_OK)
-        refuse("%s: the reference rejects these inputs: %s", trial->label, status_info[status].text);
+    const char *rejection = reference_answer(reference, trial);
+    if (rejection)
+        refuse("%s: the reference rejects these inputs: %s", trial->label, rejection);
     return trial;
 }
 

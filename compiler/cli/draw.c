@@ -2,6 +2,7 @@
    numbers. The palettes learn these from the graph and from the reference's answers. */
 #include "cli/draw.h"
 
+#include "cli/reference.h"
 #include "ir/tensor.h"
 #include "ir/walk.h"
 
@@ -11,7 +12,7 @@
 static const int64_t wider_limits[] = {100, 10, 4};
 static const char *const usual_words[] = {"", "a", "The", "cat", "MONDAY", "x-ray, 42", "na\u00efve", "\u65e5\u672c"};
 /* Below 1, the smallest floats have hardly any values. */
-enum { SMALL_FLOAT_RANGE = 6, MOST_WORDS = 1000, WORDS_PER_TEXT = 4 };
+enum { SMALL_FLOAT_RANGE = 6, MOST_WORDS = 1000, WORDS_PER_TEXT = 4, LONGEST_SEQUENCE = 5 };
 
 /* The position of the input whose element this is, or -1. */
 static int input_behind(const Graph *graph, const Expression *value) {
@@ -67,6 +68,9 @@ Palette *palettes_for(const Graph *graph) {
         palettes[i].words = words;
         palettes[i].limit = 2;
     }
+    FOR_EACH (Port, port, graph->input_ports)
+        if (port->is_sequence)
+            palettes[port->first + 1].is_table = true;
     return palettes;
 }
 
@@ -91,13 +95,13 @@ static bool accepts_everywhere(int64_t value, int input, const Trial *working, R
     for (int64_t position = array_count(array) - 1; position >= 0; position--)
         scalar_write(array->type, data, position, (Scalar){.integer = value});
     array->data = data;
-    return trial_answer(probe, reference) == STATUS_OK &&
+    return !reference_answer(reference, probe) &&
            count_not_finite(graph, probe) <= count_not_finite(graph, working);
 }
 
 void widen_palettes(Palette *palettes, const Trial *working, Reference *reference) {
     for (int i = 0; i < reference->compiled->input_names.count; i++) {
-        if (!could_be_index(working->inputs[i].type, &palettes[i]))
+        if (!could_be_index(working->inputs[i].type, &palettes[i]) || palettes[i].is_table)
             continue;
         for (size_t step = 0; step < G_N_ELEMENTS(wider_limits) && palettes[i].limit < wider_limits[step]; step++)
             if (accepts_everywhere(wider_limits[step] - 1, i, working, reference))
@@ -134,7 +138,7 @@ static Scalar draw_scalar(Type type, const Palette *palette, int round, GRand *g
     return scalar_convert(type, TYPE_DOUBLE, (Scalar){.real = draw_value(type, palette, round, generator)});
 }
 
-void draw_values(Array *array, const Palette *palette, int round, GRand *generator) {
+static void draw_values(Array *array, const Palette *palette, int round, GRand *generator) {
     int64_t count = array_count(array), row_length = array->rank ? array->extents[array->rank - 1] : 1;
     void *data = arena_allocate(array_bytes(array), 1);
     for (int64_t position = 0; position < count; position++) {
@@ -149,4 +153,45 @@ void draw_values(Array *array, const Palette *palette, int round, GRand *generat
                             : draw_scalar(array->type, palette, round, generator));
     }
     array->data = data;
+}
+
+/* Open extents go by the round and the place alone, so that two sequences can be paired. In every other round the
+   tensors differ along their first axis. */
+static void draw_sequence(Trial *trial, const Graph *graph, const Port *port, const Palette *palette, int round,
+                          GRand *generator) {
+    Parcel parcel = {port->name, true, port->is_optional && round % 3 == 2};
+    Expression *rows = graph->main->parameters.items[port->first + 1]->shape.at[0];
+    int64_t length = MAX(rows->minimum, MIN(evaluate_index(rows, trial->dimensions), LONGEST_SEQUENCE));
+    for (int i = 0; i < length && !parcel.is_absent; i++) {
+        Array item = {graph->main->parameters.items[port->first]->type, port->element.rank < 0 ? 1 : port->element.rank};
+        for (int place = 0; place < item.rank; place++) {
+            const Expression *declared = port->element.rank < 0 ? NULL : port->element.at[place];
+            item.extents[place] = declared ? declared->minimum : 2 + place + (place == 0 && round % 2 ? i : 0);
+        }
+        draw_values(&item, palette, round, generator);
+        PUSH(parcel.items, item);
+    }
+    parcel_spread(&parcel, port, graph->main->parameters, trial->inputs);
+    trial_take_dimensions(trial, graph, port->first);
+    trial_take_dimensions(trial, graph, port->first + 1);
+}
+
+bool draw_inputs(Trial *trial, const Graph *graph, const Palette *palettes, int round, GRand *generator) {
+    FOR_EACH (Port, port, graph->input_ports)
+        if (port->is_sequence && trial->inputs[port->first].type == TYPE_NONE)
+            draw_sequence(trial, graph, port, &palettes[port->first], round, generator);
+    for (int i = 0; i < graph->dimensions.count; i++)
+        if (trial->dimensions[i] < graph->dimensions.items[i]->minimum ||
+            trial->dimensions[i] > graph->dimensions.items[i]->maximum)
+            return false;
+    for (int i = 0; i < graph->input_names.count; i++) {
+        const Tensor *input = graph->main->parameters.items[i];
+        if (trial->inputs[i].type == TYPE_NONE) {
+            trial->inputs[i] = array_like(input->type, input->shape, trial->dimensions);
+            draw_values(&trial->inputs[i], &palettes[i], round, generator);
+        }
+        if (!trial_input_fits(trial, graph, i))
+            return false;
+    }
+    return true;
 }

@@ -6,6 +6,7 @@
 /* What one input is drawn from. */
 typedef struct Palette {
     bool is_mask;
+    bool is_table;           /* the shapes of a sequence, which are not drawn */
     int64_t limit;           /* integers that could be indices stay below this */
     TextList words;          /* for text: the model's own, and a few more */
     ExpressionList compared; /* the constants that the model compares it with */
@@ -15,5 +16,5 @@ typedef struct Palette {
 Palette *palettes_for(const Graph *graph);
 /* Raises the limits as far as the reference accepts them in a trial that is known to work. */
 void widen_palettes(Palette *palettes, const Trial *working, Reference *reference);
-/* Gives `array` its data. Successive rounds draw in different styles. */
-void draw_values(Array *array, const Palette *palette, int round, GRand *generator);
+/* Draws the inputs that the trial lacks, and says whether all fit the model. Successive rounds differ in style. */
+bool draw_inputs(Trial *trial, const Graph *graph, const Palette *palettes, int round, GRand *generator);

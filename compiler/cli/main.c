@@ -12,9 +12,9 @@ int main(int count, char **words) {
     const Target *target = target_for(&command->options);
     const Program *program = compile_graph(import_model(&command->options), target);
     if (command->action == ACTION_INFO)
-        print_info(program);
+        (command->json ? print_info_as_json : print_info)(program);
     if (command->action == ACTION_VERIFY)
-        verify_program(program, &command->verify);
+        verify_program(program, &command->verify, command->json);
     if (command->output_path)
         write_outputs(command, program);
     if (fflush(stdout) != 0 || ferror(stdout))

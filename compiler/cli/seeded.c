@@ -5,6 +5,7 @@
 #include "base/refusal.h"
 #include "cli/dimensions.h"
 #include "cli/draw.h"
+#include "cli/reference.h"
 #include "passes/statistics.h"
 
 #include <string.h>
@@ -36,7 +37,7 @@ typedef struct Search {
     int telling; /* kept trials whose outputs are not all empty */
     double work;
     const int64_t *best_sizes; /* the last that worked, or else the last tried */
-    Status rejection;
+    const char *rejection;
 } Search;
 
 static bool is_growing(const Graph *graph, const Expression *open) {
@@ -108,24 +109,14 @@ static void keep(Search *search, Trial *trial) {
 /* Draws the inputs that it does not have yet, and keeps it if the reference gives an answer. */
 static bool try_trial(Search *search, Trial *trial) {
     const Graph *graph = search->graph;
-    for (int i = 0; i < graph->dimensions.count; i++)
-        if (trial->dimensions[i] > graph->dimensions.items[i]->maximum)
-            return false;
-    for (int i = 0; i < graph->input_names.count; i++) {
-        const Tensor *input = graph->main->parameters.items[i];
-        if (trial->inputs[i].type != TYPE_NONE)
-            continue;
-        trial->inputs[i] = array_like(input->type, input->shape, trial->dimensions);
-        draw_values(&trial->inputs[i], &search->palettes[i], search->tried.count, search->generator);
-    }
+    if (!draw_inputs(trial, graph, search->palettes, search->tried.count, search->generator))
+        return false;
     if (graph->takes_seed)
         trial->seed = g_rand_int(search->generator) * (uint64_t)UINT32_MAX;
     PUSH(search->tried, trial);
-    Status status = trial_answer(trial, search->reference);
-    if (status != STATUS_OK) {
-        search->rejection = status;
+    search->rejection = reference_answer(search->reference, trial);
+    if (search->rejection)
         return false;
-    }
     search->work += (double)evaluate_index(graph_operations(graph), trial->dimensions);
     keep(search, trial);
     return true;
@@ -184,7 +175,7 @@ TrialList draw_trials(Reference *reference, uint32_t seed) {
         try_sizes(&search, search.best_sizes);
     if (!search.kept.count)
         refuse("the reference accepted none of %d seeded inputs (the last: %s); give real inputs with --data%s",
-               search.tried.count, status_info[search.rejection].text,
+               search.tried.count, search.rejection ? search.rejection : "none fits its dimensions",
                graph->dimensions.count ? ", or sizes that the model accepts with --dim or --shape" : "");
     return search.kept;
 }

@@ -16,20 +16,22 @@ static const int terminating_signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGPIPE, SIGT
 static TextList doomed;
 static sigset_t usual_mask;
 
-static void remove_doomed(void) {
+void forget_temporaries(void) { doomed = (TextList){0}; }
+
+void remove_temporaries(void) {
     for (int i = doomed.count - 1; i >= 0; i--)
         if (unlink(doomed.items[i]) != 0)
             rmdir(doomed.items[i]);
 }
 
 static void end_by_signal(int number) {
-    remove_doomed();
+    remove_temporaries();
     signal(number, SIG_DFL);
     raise(number);
 }
 
 static void install_handlers(void) {
-    atexit(remove_doomed);
+    atexit(remove_temporaries);
     /* A file size limit then shows as a failed write. */
     signal(SIGXFSZ, SIG_IGN);
     for (size_t i = 0; i < G_N_ELEMENTS(terminating_signals); i++) {

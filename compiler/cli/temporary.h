@@ -10,6 +10,11 @@ const char *temporary_folder(void);
 /* A path in that folder, which anyone may create. */
 const char *temporary_path_in(const char *folder, const char *name);
 
+/* In a child process: those made so far are the parent's. */
+void forget_temporaries(void);
+/* For a process that ends without its exit handlers. */
+void remove_temporaries(void);
+
 /* Signals wait from one call to the other. */
 void hold_signals(void);
 void release_signals(void);

@@ -1,7 +1,7 @@
 /* One call of the model that verify checks: where trials come from, and the reference that answers them. */
 #pragma once
 
-#include "cli/arrays.h"
+#include "cli/parcel.h"
 
 typedef struct Trial {
     const char *label; /* safe on a terminal */
@@ -14,17 +14,20 @@ typedef struct Trial {
 } Trial;
 typedef LIST(Trial *) TrialList;
 
-/* The compiler's own evaluator, on a graph that no pass has touched. */
-typedef struct Reference {
-    const Graph *compiled;
-    Graph *plain; /* imported when first needed */
-} Reference;
+typedef struct Reference Reference;
 
 Trial *trial_new(const Graph *graph);
 /* A new one with a copy of these dimensions. */
 Trial *trial_at(const Graph *graph, const int64_t *dimensions);
-/* Fills in the expected outputs that are not known yet. */
-Status trial_answer(Trial *trial, Reference *reference);
+/* The same inputs, as a first call, for another import of the model. */
+Trial *trial_moved(const Trial *trial, const Graph *from, const Graph *to);
+/* For such an import: these tensors are its outputs, and it has no states. */
+const Options *options_returning(const Options *options, TextList names);
+
+/* Sets the dimensions that are extents of this input. */
+void trial_take_dimensions(Trial *trial, const Graph *graph, int input);
+/* Whether the input has the model's type, and its shape at the trial's dimensions. */
+bool trial_input_fits(const Trial *trial, const Graph *graph, int input);
 
 /* The output that gives this input its next value, or -1 unless it is a state. */
 int state_output(const Graph *graph, int input);

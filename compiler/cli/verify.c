@@ -1,16 +1,14 @@
-/* Chooses the variants, gathers the trials, and reports how each variant's outputs compare. */
+/* Chooses the variants, gathers the trials, and finds how each variant's outputs compare. */
 #include "cli/verify.h"
 
 #include "base/refusal.h"
-#include "base/text.h"
-#include "cli/compare.h"
-#include "cli/harness.h"
+#include "cli/findings.h"
 
-#include <stdio.h>
 #include <string.h>
 
 /* NULL stands for whichever variant the generated code chooses. */
 typedef LIST(const Variant *) VariantList;
+typedef LIST(VariantFinding *) SkippedList;
 
 static const Variant *named_variant(const Target *target, const char *name) {
     const char *names = "";
@@ -22,7 +20,7 @@ static const Variant *named_variant(const Target *target, const char *name) {
     stop(EXIT_USAGE, "--variant %s: the variants of the target %s are %s", name, target->name, names);
 }
 
-static VariantList choose_variants(const Program *program, const VerifyOptions *options, TextList *skipped) {
+static VariantList choose_variants(const Program *program, const VerifyOptions *options, SkippedList *skipped) {
     const Target *target = program->target;
     const Variant *only = options->variant ? named_variant(target, options->variant) : NULL;
     VariantList chosen = {0};
@@ -35,10 +33,13 @@ static VariantList choose_variants(const Program *program, const VerifyOptions *
         const Variant *variant = target->variants[i];
         if (only && variant != only)
             continue;
+        VariantFinding finding = {variant->name};
         if (!variant_runs_here(variant))
-            PUSH(*skipped, arena_format("%s: skipped, this machine cannot run it", variant->name));
+            finding.skipped = "this machine cannot run it";
         else if (chosen.count && !program->is_vectorised)
-            PUSH(*skipped, arena_format("%s: skipped, it has the kernels of %s", variant->name, chosen.items[0]->name));
+            finding.skipped = arena_format("it has the kernels of %s", chosen.items[0]->name);
+        if (finding.skipped)
+            PUSH(*skipped, arena_copy(&finding, sizeof finding));
         else
             PUSH(chosen, variant);
     }
@@ -46,19 +47,6 @@ static VariantList choose_variants(const Program *program, const VerifyOptions *
         refuse("this machine cannot run %s; an emulator can, with --runner and a matching --cc",
                only ? only->name : target->name);
     return chosen;
-}
-
-static TrialList given_trials(Reference *reference, const char *folder, uint32_t seed) {
-    TrialList trials = read_trials(reference, folder, seed);
-    bool has_answers = false;
-    FOR_EACH (Trial, trial, trials)
-        has_answers |= trial->has_given_answers;
-    printf("inputs: %d %s from %s\n", trials.count, trials.count == 1 ? "set" : "sets", text_printable(folder));
-    if (has_answers)
-        printf("reference: the expected outputs in %s\n", text_printable(folder));
-    if (reference->plain)
-        printf("reference: the built-in evaluator%s\n", has_answers ? ", for the outputs that are not there" : "");
-    return trials;
 }
 
 /* Sizes may differ between trials, so it counts as the same if it only repeats the first that is not empty. */
@@ -75,77 +63,97 @@ static bool ever_varies(TrialList trials, int output) {
     return false;
 }
 
-static TrialList seeded_trials(Reference *reference, uint32_t seed) {
+static Findings gather_trials(Reference *reference, const VerifyOptions *options) {
     const Graph *graph = reference->compiled;
-    TrialList trials = draw_trials(reference, seed);
-    printf("inputs: %d drawn with seed %u\n", trials.count, (unsigned)seed);
-    if (graph->dimensions.count)
-        FOR_EACH (Trial, trial, trials)
-            printf("  %s\n", trial->label);
-    puts("reference: the built-in evaluator");
-    for (int i = 0; trials.count > 1 && i < graph->output_names.count; i++)
-        if (!ever_varies(trials, i))
-            printf("note: output '%s' never varies over these inputs, so they say little about it\n",
-                   text_printable(graph->output_names.items[i]));
-    return trials;
+    Findings findings = {options, reference};
+    findings.trials =
+        options->data ? read_trials(reference, options->data, options->seed) : draw_trials(reference, options->seed);
+    onnxruntime_close(&reference->runtime);
+    if (!options->data && findings.trials.count > 1)
+        FOR_EACH (Port, port, graph->output_ports)
+            if (!ever_varies(findings.trials, port->first))
+                PUSH(findings.unvarying, port->name);
+    return findings;
 }
 
-static bool report_output(GString *report, const Harness *harness, const Outcome *outcomes, int output) {
-    Comparison worst = {0};
-    const Trial *worst_trial = NULL;
+static OutputFinding *worst_of(const Harness *harness, const Outcome *outcomes, int output) {
+    OutputFinding *worst = NEW(OutputFinding);
+    worst->name = harness->program->graph->output_names.items[output];
     for (int i = 0; i < harness->trials.count; i++) {
         const Trial *trial = harness->trials.items[i];
-        if (outcomes[i].status != STATUS_OK)
+        if (outcomes[i].status != STATUS_OK ||
+            is_placeholder(harness->program->graph->output_ports, trial->expected, output))
             continue;
         Comparison here =
             compare_arrays(&outcomes[i].outputs[output], &trial->expected[output], harness->options->tolerance);
-        if (!worst_trial || is_worse(here, worst)) {
-            worst = here;
-            worst_trial = trial;
-        }
+        /* A step that follows a difference only inherits it. */
+        if (!worst->trial || (is_worse(here, worst->comparison) && !(trial->continues && worst->comparison.difference)))
+            *worst = (OutputFinding){worst->name, trial, here};
     }
-    const char *name = text_printable(harness->program->graph->output_names.items[output]);
-    if (worst_trial && worst.difference)
-        g_string_append_printf(report, "  %s: in %s: %s\n", name, worst_trial->label, worst.difference);
-    else if (worst_trial)
-        g_string_append_printf(report, "  %s: error %.3g, allowed %.3g\n", name, worst.error, worst.allowed);
-    return !worst.difference;
+    return worst;
 }
 
-static bool check_variant(const Harness *harness, const Variant *variant, const char *name) {
-    refusal_set_place(name);
-    const Outcome *outcomes = harness_run(harness, variant);
+static VariantFinding *check_variant(const Harness *harness, const Variant *variant, bool excuses_capacity) {
+    VariantFinding *finding = NEW(VariantFinding);
+    *finding = (VariantFinding){variant ? variant->name : harness->program->target->name, .agrees = true};
+    refusal_set_place(finding->name);
+    Outcome *outcomes = harness_run(harness, variant);
+    for (int i = 0; i < harness->trials.count; i++) {
+        const Trial *trial = harness->trials.items[i];
+        /* The state that this one expects was never made. */
+        if (i && trial->continues && outcomes[i - 1].status != STATUS_OK)
+            outcomes[i].status = outcomes[i - 1].status;
+        StatusFinding failed = {trial, outcomes[i].status, excuses_capacity && outcomes[i].status == STATUS_CAPACITY};
+        if (failed.status != STATUS_OK)
+            PUSH(finding->statuses, arena_copy(&failed, sizeof failed));
+        finding->agrees &= failed.status == STATUS_OK || failed.is_excused;
+    }
+    if (finding->statuses.count == harness->trials.count && finding->agrees)
+        refuse("every seeded input exceeds a capacity; raise --capacity, or give real inputs with --data");
     refusal_set_place(NULL);
-    GString *report = g_string_new(NULL);
-    for (int i = 0; i < harness->trials.count; i++)
-        if (outcomes[i].status != STATUS_OK)
-            g_string_append_printf(report, "  in %s: returned a status instead of outputs: %s\n",
-                                   harness->trials.items[i]->label, status_info[outcomes[i].status].text);
-    bool agrees = !report->len;
-    for (int i = 0; i < harness->program->graph->output_names.count; i++)
-        agrees &= report_output(report, harness, outcomes, i);
-    printf("%s: %s\n%s", name, agrees ? "agrees" : "differs", arena_take(report));
-    return agrees;
+    for (int i = 0; i < harness->program->outputs.count; i++) {
+        OutputFinding *worst = worst_of(harness, outcomes, i);
+        if (worst->trial)
+            PUSH(finding->outputs, worst);
+        finding->agrees &= !worst->comparison.difference;
+    }
+    return finding;
 }
 
-void verify_program(const Program *program, const VerifyOptions *options) {
+void verify_program(const Program *program, const VerifyOptions *options, bool as_json) {
     refusal_set_status(EXIT_NOT_COMPARED);
     /* So that the report and the messages keep their order in a shared log. */
     setvbuf(stdout, NULL, _IOLBF, 0);
-    TextList skipped = {0};
+    SkippedList skipped = {0};
     VariantList variants = choose_variants(program, options, &skipped);
-    Reference reference = {.compiled = program->graph};
-    TrialList trials = options->data ? given_trials(&reference, options->data, options->seed)
-                                     : seeded_trials(&reference, options->seed);
-    Harness harness = harness_prepare(program, trials, options);
+    Reference reference = {program->graph, options->reference};
+    Findings findings = gather_trials(&reference, options);
+    if (!as_json)
+        print_trials(&findings);
+
+    Harness harness = harness_prepare(program, findings.trials, options);
     const char *differing = "";
     FOR_EACH (const Variant, variant, variants) {
-        const char *name = variant ? variant->name : program->target->name;
-        if (!check_variant(&harness, variant, name))
-            differing = arena_format("%s%s%s", differing, *differing ? ", " : "", name);
+        VariantFinding *finding =
+            check_variant(&harness, variant, !options->data && reference.choice == REFERENCE_ONNXRUNTIME);
+        PUSH(findings.variants, finding);
+        if (!as_json)
+            print_variant(finding);
+        if (!finding->agrees)
+            differing = arena_format("%s%s%s", differing, *differing ? ", " : "", finding->name);
+        FOR_EACH (OutputFinding, output, finding->outputs)
+            if (output->comparison.difference && !findings.parting.text)
+                findings.parting = find_parting(&harness, variant, output->trial);
     }
-    FOR_EACH (const char, line, skipped)
-        puts(line);
+    FOR_EACH (VariantFinding, finding, skipped) {
+        PUSH(findings.variants, finding);
+        if (!as_json)
+            print_variant(finding);
+    }
+    if (as_json)
+        print_findings_as_json(&findings);
+    else if (findings.parting.text)
+        print_parting(findings.parting);
     refusal_set_status(EXIT_REFUSED);
     if (*differing)
         refuse("the generated code differs from the reference on %s", differing);

@@ -5,4 +5,4 @@
 #include "schedule/program.h"
 
 /* Reports on standard output, and returns only if everything agrees. */
-void verify_program(const Program *program, const VerifyOptions *options);
+void verify_program(const Program *program, const VerifyOptions *options, bool as_json);

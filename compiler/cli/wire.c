@@ -18,6 +18,24 @@ void write_elements(FILE *file, const Array *array) {
         write_text(file, scalar_read(TYPE_STRING, array->data, i).text);
 }
 
+void write_parcels(FILE *file, ParcelList parcels) {
+    write_number(file, parcels.count);
+    FOR_EACH (Parcel, parcel, parcels) {
+        write_text(file, parcel->name);
+        write_number(file, parcel->is_sequence);
+        write_number(file, parcel->is_absent);
+        write_number(file, parcel->items.count);
+        for (int i = 0; i < parcel->items.count; i++) {
+            const Array *item = &parcel->items.items[i];
+            write_number(file, item->type);
+            write_number(file, item->rank);
+            for (int place = 0; place < item->rank; place++)
+                write_number(file, item->extents[place]);
+            write_elements(file, item);
+        }
+    }
+}
+
 /* A zero follows them. */
 static void *read_bytes(FILE *file, size_t count) {
     char *bytes = arena_allocate(count + 1, 1);
@@ -42,6 +60,29 @@ void read_elements(FILE *file, Array *array) {
     for (int64_t i = 0; i < count; i++)
         texts[i] = read_text(file);
     array->data = texts;
+}
+
+static Array read_described_array(FILE *file) {
+    Array array = {(Type)read_number(file)};
+    array.rank = (int)read_number(file);
+    for (int place = 0; place < array.rank; place++)
+        array.extents[place] = (int64_t)read_number(file);
+    read_elements(file, &array);
+    return array;
+}
+
+ParcelList read_parcels(FILE *file) {
+    ParcelList parcels = {0};
+    for (uint64_t parcels_left = read_number(file); parcels_left > 0; parcels_left--) {
+        Parcel *parcel = NEW(Parcel);
+        parcel->name = read_text(file);
+        parcel->is_sequence = read_number(file);
+        parcel->is_absent = read_number(file);
+        for (uint64_t left = read_number(file); left > 0; left--)
+            PUSH(parcel->items, read_described_array(file));
+        PUSH(parcels, parcel);
+    }
+    return parcels;
 }
 
 int wire_bits(Type type) { return type == TYPE_STRING ? 0 : (int)packed_size(type, 8); }

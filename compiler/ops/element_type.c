@@ -46,6 +46,13 @@ Type element_type(int64_t code, const char *what) {
     return element_types[code].type;
 }
 
+int element_type_code(Type type) {
+    for (int code = 0; code < (int)G_N_ELEMENTS(element_types); code++)
+        if (element_types[code].type == type)
+            return code;
+    return 0;
+}
+
 Type element_type_named(const char *name, const char *what) {
     for (size_t code = 0; code < G_N_ELEMENTS(element_types); code++)
         if (g_ascii_strcasecmp(element_types[code].name, name) == 0)

@@ -97,6 +97,7 @@ void operator_build(Node *node);
 /* From ONNX's number or name for it. Refuses a type that is not supported; `what` is the thing that has it. */
 Type element_type(int64_t code, const char *what);
 Type element_type_named(const char *name, const char *what);
+int element_type_code(Type type);
 
 static inline Tensor *input(const Node *node, int position) {
     return position < node->inputs.count ? node->inputs.items[position] : NULL;

@@ -1,0 +1,68 @@
+/* Prints the report of onnxcc info --json. */
+#include "cli/info.h"
+
+#include "cli/json.h"
+#include "emit/signature.h"
+#include "passes/statistics.h"
+
+/* A number where it is fixed, null where only the data decides it, and otherwise its formula. */
+static json_t *size_json(Expression *size) {
+    return is_constant(size)     ? json_integer(size->value.integer)
+           : is_found_size(size) ? json_null()
+                                 : json_text(expression_text(size));
+}
+
+static json_t *shape_json(Tuple shape) {
+    json_t *list = json_array();
+    for (int i = 0; i < shape.rank; i++)
+        json_array_append_new(list, size_json(shape.at[i]));
+    return list;
+}
+
+static json_t *argument_json(const Signature *signature, const Argument *argument) {
+    static const char *const roles[] = {
+        [ROLE_DIMENSION] = "dimension", [ROLE_SEED] = "seed",     [ROLE_INPUT] = "input",
+        [ROLE_STATE] = "state",         [ROLE_OUTPUT] = "output", [ROLE_FOUND_SIZE] = "found_size"};
+    json_t *object = json_pack("{ss ss}", "role", roles[argument->role], "identifier", argument->identifier);
+    const Expression *open = argument->dimension;
+    if (open)
+        json_object_update_new(object, json_pack("{so sI sI}", "name", json_text(open->name), "minimum",
+                                                 (json_int_t)open->minimum, "maximum", (json_int_t)open->maximum));
+    if (!is_tensor(argument))
+        return object;
+    const Graph *graph = signature->program->graph;
+    const Tensor *tensor = argument->buffer->tensor;
+    TextList names = argument->role == ROLE_OUTPUT ? graph->output_names : graph->input_names;
+    json_object_update_new(
+        object, json_pack("{so ss so so}", "name", json_text(names.items[argument->buffer->argument]), "type",
+                          type_info[tensor->type].name, "shape", shape_json(tensor->shape), "count",
+                          size_json(argument->buffer->count)));
+    if (tensor->held.rank)
+        json_object_set_new(object, "layout", shape_json(tensor->held));
+    return object;
+}
+
+static json_t *ports_json(PortList ports) {
+    json_t *list = json_array();
+    FOR_EACH (Port, port, ports)
+        json_array_append_new(list, json_pack("{so sb sb}", "name", json_text(port->name), "sequence",
+                                              port->is_sequence, "optional", port->is_optional));
+    return list;
+}
+
+void print_info_as_json(const Program *program) {
+    const Graph *graph = program->graph;
+    Signature signature = signature_of(program);
+    json_t *arguments = json_array(), *operators = json_object();
+    FOR_EACH (Argument, argument, signature.arguments)
+        json_array_append_new(arguments, argument_json(&signature, argument));
+    FOR_EACH (const char, name, graph->operators) {
+        g_autofree char *key = g_utf8_make_valid(name, -1);
+        json_object_set_new(operators, key, json_integer(json_integer_value(json_object_get(operators, key)) + 1));
+    }
+    print_json(json_pack("{ss so so so so ss si so so sI}", "name", signature.prefix, "inputs",
+                         ports_json(graph->input_ports), "outputs", ports_json(graph->output_ports), "arguments",
+                         arguments, "operators", operators, "target", program->target->name, "kernels",
+                         program->kernel_count, "work", size_json(graph_operations(graph)), "workspace",
+                         size_json(program->workspace_size), "weights", (json_int_t)program->weight_bytes));
+}
