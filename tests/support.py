@@ -13,6 +13,9 @@ from onnx import helper, numpy_helper
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 import onnxruntime
 
+# So that verify finds it, whichever python3 is on the path.
+os.environ["ONNXCC_ONNXRUNTIME"] = str(next(Path(onnxruntime.__file__).parent.glob("capi/libonnxruntime.so*")))
+
 ROOT = Path(__file__).resolve().parent.parent
 ONNXCC = Path(os.environ.get("ONNXCC", ROOT / "build/onnxcc")).resolve()
 ONNXCC_SANITIZED = Path(os.environ.get("ONNXCC_SANITIZED", ROOT / "build/sanitize/onnxcc")).resolve()

@@ -3,8 +3,8 @@
 The environment names the tools: ONNXCC and ONNXCC_FLAGS for onnxcc, and CC and CFLAGS for the C compiler.
 """
 
+import itertools
 import os
-import secrets
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -22,6 +22,7 @@ __all__ = ["CompileError", "CompiledModel", "OnnxccBackend", "RunError", "prepar
 class CompiledModel(BackendRep):
     def __init__(self, library: Library) -> None:
         self._library = library
+        self._seeds = itertools.count()
         self._outputs = namedtupledict("Outputs", [port["name"] for port in library.description["outputs"]])
 
     def run(self, inputs: Any, seed: int | None = None, **kwargs: Any) -> tuple[Any, ...]:
@@ -36,7 +37,7 @@ class CompiledModel(BackendRep):
         arrays: list[Array | None] = []
         for value, port in zip(inputs, ports, strict=True):
             arrays += spread(value, port, self._library.inputs[len(arrays) :])
-        results = iter(self._library.run(arrays, secrets.randbits(64) if seed is None else seed))
+        results = iter(self._library.run(arrays, next(self._seeds) if seed is None else seed))
         return self._outputs(*(gather(port, results) for port in self._library.description["outputs"]))
 
 
