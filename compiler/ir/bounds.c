@@ -3,6 +3,8 @@
 #include "ir/polynomial.h"
 #include "ir/walk.h"
 
+#include <math.h>
+
 enum { PROOF_STEPS = 6, TYPICAL_EXTENT = 64 };
 
 static bool is_position(const Expression *e) {
@@ -57,6 +59,25 @@ static bool proves(Expression *index, int steps) {
 
 bool proves_nonnegative(Expression *index) { return proves(index, PROOF_STEPS); }
 
+static Expression *bound(Expression *e, unsigned without, bool upper);
+
+/* Sizes are also scaled as reals. Returns NULL unless every step from the index on is monotonic. */
+static Expression *converted_bound(Expression *e, unsigned without, bool upper) {
+    if (!(e->uses & without) || e->type == TYPE_INDEX)
+        return bound(e, without, upper);
+    Operation operation = e->operation;
+    bool is_real = type_is_real(e->type), by_constant = e->count == 2 && is_constant(e->operands[1]);
+    bool scales = is_real && by_constant && (operation == OP_MULTIPLY || operation == OP_DIVIDE) &&
+                  isnormal(e->operands[1]->value.real) && e->operands[1]->value.real > 0;
+    bool shifts = is_real && by_constant && (operation == OP_ADD || operation == OP_SUBTRACT);
+    bool clamps = by_constant && (operation == OP_MINIMUM || operation == OP_MAXIMUM);
+    bool rounds = (operation >= OP_FLOOR && operation <= OP_ROUND) ||
+                  (operation == OP_CAST && (e->type == TYPE_INT64 || e->type == TYPE_FLOAT || e->type == TYPE_DOUBLE) &&
+                   e->operands[0]->type != TYPE_UINT64);
+    Expression *first = scales || shifts || clamps || rounds ? converted_bound(e->operands[0], without, upper) : NULL;
+    return first ? expression_rebuild(e, (Expression *[]){first, e->operands[e->count - 1]}) : NULL;
+}
+
 static Expression *bound(Expression *e, unsigned without, bool upper) {
     if (!(e->uses & without))
         return e;
@@ -80,6 +101,10 @@ static Expression *bound(Expression *e, unsigned without, bool upper) {
             return floor_divide(bound(operands[0], without, upper), operands[1]);
         if (upper && operands[0]->minimum >= 0 && operands[1]->minimum >= 0)
             return bound(operands[0], without, upper);
+        break;
+    case OP_CAST:
+        if (e->uses & USES_SIZE && (limits[0] = converted_bound(operands[0], without, upper)))
+            return cast(TYPE_INDEX, limits[0]);
         break;
     default:
         if (limits_of(e, upper, limits))

@@ -271,7 +271,8 @@ Expression *graph_bound(const Graph *graph, Expression *value) {
 }
 
 Expression *graph_extent(Graph *graph, Expression *value, Expression *bound) {
-    if (!(value->uses & (USES_DATA | USES_WEIGHTS)))
+    if (!(value->uses & (USES_DATA | USES_WEIGHTS)) &&
+        (!(value->uses & USES_SIZE) || graph_bound(graph, value) == capacity_of(value)))
         return value;
     graph_require(graph, less_equal(integer(0), value), STATUS_SHAPE, "an extent is negative");
     bound = bound ? capacity_of(bound) : graph_bound(graph, value);

@@ -3,6 +3,7 @@
 #include "ir/bounds.h"
 #include "ir/polynomial.h"
 
+#include <float.h>
 #include <math.h>
 
 static Expression *fold_or_intern(Operation operation, Type type, int count, Expression **operands) {
@@ -45,6 +46,14 @@ static bool cast_keeps_value(const Expression *e) {
     return e->type != TYPE_BOOL && fits(operand, e->type);
 }
 
+/* The integer that a float or double holds exactly, or NULL. Exporters pass sizes through both. */
+static Expression *whole_number_in(const Expression *e) {
+    if (e->operation != OP_CAST || (e->type != TYPE_FLOAT && e->type != TYPE_DOUBLE) || !has_range(e->operands[0]))
+        return NULL;
+    int64_t limit = INT64_C(1) << (e->type == TYPE_FLOAT ? FLT_MANT_DIG : DBL_MANT_DIG);
+    return e->operands[0]->minimum >= -limit && e->operands[0]->maximum <= limit ? e->operands[0] : NULL;
+}
+
 /* Data becomes an index by saturating, so that arithmetic on it cannot overflow. */
 static Expression *saturated_index(Expression *operand) {
     if (type_is_real(operand->type))
@@ -62,6 +71,9 @@ Expression *cast(Type type, Expression *operand) {
     if (operand->operation == OP_CAST && (cast_keeps_value(operand) || as_index(operand)))
         if (type_info[operand->operands[0]->type].computed_as != operand->type || operand->operands[0]->type == type)
             return cast(type, operand->operands[0]);
+    Expression *whole = whole_number_in(operand);
+    if (whole && (type == TYPE_FLOAT || type == TYPE_DOUBLE || (!type_is_real(type) && fits(whole, type))))
+        return cast(type, whole);
     /* Narrow types convert to and from the type that they are computed as, and no other. */
     Type through = type_info[operand->type].computed_as;
     if (through == operand->type)
@@ -84,7 +96,7 @@ Expression *unary(Operation operation, Expression *operand) {
         return subtract(number(type, 0), operand);
     if (operation == OP_ABSOLUTE && !type_is_real(type))
         return type_is_unsigned(type) ? operand : maximum(operand, unary(OP_NEGATE, operand));
-    if (operation >= OP_FLOOR && operation <= OP_ROUND && !type_is_real(type))
+    if (operation >= OP_FLOOR && operation <= OP_ROUND && (!type_is_real(type) || whole_number_in(operand)))
         return operand;
     g_assert(type_is_real(type) == (operation != OP_NOT));
     return fold_or_intern(operation, type, 1, &operand);
