@@ -9,6 +9,7 @@ enum { ONNXCC_KEYS_32, ONNXCC_KEYS_64, ONNXCC_KEYS_TEXT };
 typedef struct {
     const void *keys;
     ptrdiff_t kind, width;
+    bool is_reversed;
 } onnxcc_items;
 
 ONNXCC_INLINE int onnxcc_compare_keys(onnxcc_items items, ptrdiff_t a, ptrdiff_t b) {
@@ -36,7 +37,7 @@ ONNXCC_INLINE int onnxcc_compare_items(onnxcc_items items, ptrdiff_t a, ptrdiff_
 /* Position breaks ties, which makes the sort stable. */
 ONNXCC_INLINE bool onnxcc_comes_before(onnxcc_items items, ptrdiff_t a, ptrdiff_t b) {
     int order = onnxcc_compare_items(items, a, b);
-    return order < 0 || (order == 0 && a < b);
+    return (order < 0 || (order == 0 && a < b)) != items.is_reversed;
 }
 
 /* Puts an item at or below `place` in a binary heap whose root is the item that comes last. */
@@ -51,32 +52,35 @@ ONNXCC_INLINE void onnxcc_sift(onnxcc_items items, ptrdiff_t *order, ptrdiff_t c
     order[place] = item;
 }
 
-/* Leaves in `order`, sorted, the first `count` among the items that it lists and the later ones `from` up to `to`. */
-ONNXCC_INLINE void onnxcc_sort(onnxcc_items items, ptrdiff_t *order, ptrdiff_t count, ptrdiff_t from, ptrdiff_t to) {
+ONNXCC_INLINE void onnxcc_make_heap(onnxcc_items items, ptrdiff_t *order, ptrdiff_t count) {
     for (ptrdiff_t i = count / 2; i-- > 0;)
         onnxcc_sift(items, order, count, i, order[i]);
-    for (ptrdiff_t item = from; item < to && count > 0; item++)
-        if (onnxcc_compare_items(items, item, order[0]) < 0)
-            onnxcc_sift(items, order, count, 0, item);
-    while (count-- > 1) {
-        ptrdiff_t item = order[count];
-        order[count] = order[0];
-        onnxcc_sift(items, order, count, 0, item);
-    }
+}
+
+/* Removes the root of a heap, which leaves `count` items. */
+ONNXCC_INLINE ptrdiff_t onnxcc_take_root(onnxcc_items items, ptrdiff_t *order, ptrdiff_t count) {
+    ptrdiff_t root = order[0];
+    onnxcc_sift(items, order, count, 0, order[count]);
+    return root;
 }
 
 /* The positions of the least items of each list. Sizes: the kind of key, keys to an item, lists, their length, and
    how many items to take from each. */
 ONNXCC_INLINE int onnxcc_least_items(ONNXCC_ROUTINE_PARAMETERS) {
-    const onnxcc_items items = {inputs[0], sizes[0], sizes[1]};
+    const onnxcc_items items = {inputs[0], sizes[0], sizes[1], false};
     const ptrdiff_t lists = sizes[2], length = sizes[3], taken = sizes[4];
     for (ptrdiff_t list = 0; list < lists; list++) {
         ptrdiff_t *order = (ptrdiff_t *)outputs[0] + list * taken, start = list * length;
         for (ptrdiff_t i = 0; i < taken; i++)
             order[i] = start + i;
-        onnxcc_sort(items, order, taken, start + taken, start + length);
-        for (ptrdiff_t i = 0; i < taken; i++)
-            order[i] -= start;
+        onnxcc_make_heap(items, order, taken);
+        for (ptrdiff_t item = start + taken; item < start + length && taken > 0; item++)
+            if (onnxcc_compare_items(items, item, order[0]) < 0)
+                onnxcc_sift(items, order, taken, 0, item);
+        for (ptrdiff_t i = taken; i-- > 0;) {
+            ptrdiff_t item = onnxcc_take_root(items, order, i);
+            order[i] = item - start;
+        }
     }
     (void)heap;
     return ONNXCC_OK;
@@ -86,7 +90,7 @@ ONNXCC_INLINE int onnxcc_least_items(ONNXCC_ROUTINE_PARAMETERS) {
    each item and the size of each group. Sizes: the kind of key, keys to an item, items, and whether groups are
    numbered in sorted order rather than as they first occur. */
 ONNXCC_INLINE int onnxcc_group_items(ONNXCC_ROUTINE_PARAMETERS) {
-    const onnxcc_items items = {inputs[0], sizes[0], sizes[1]};
+    const onnxcc_items items = {inputs[0], sizes[0], sizes[1], false};
     const ptrdiff_t *order = inputs[1], count = sizes[2];
     ptrdiff_t *firsts = outputs[1], *groups = outputs[2], *members = outputs[3], found = 0;
     /* An item first names the first of its group, which either order visits before it. */
@@ -112,7 +116,7 @@ ONNXCC_INLINE int onnxcc_group_items(ONNXCC_ROUTINE_PARAMETERS) {
 ONNXCC_INLINE bool onnxcc_boxes_overlap(const float *a, const float *b, float threshold) {
     float height = (a[2] < b[2] ? a[2] : b[2]) - (a[0] > b[0] ? a[0] : b[0]);
     float width = (a[3] < b[3] ? a[3] : b[3]) - (a[1] > b[1] ? a[1] : b[1]);
-    if (height <= 0 || width <= 0)
+    if ((height < width ? height : width) <= 0)
         return false;
     float shared = height * width, both = (a[2] - a[0]) * (a[3] - a[1]) + (b[2] - b[0]) * (b[3] - b[1]);
     return shared > 0 && shared / (both - shared) > threshold;
@@ -120,25 +124,28 @@ ONNXCC_INLINE bool onnxcc_boxes_overlap(const float *a, const float *b, float th
 
 /* Keeps each box that no better one of its class overlaps. Inputs: a key for each score, which is INT32_MAX to leave it
    out, the boxes and the threshold. Outputs: how many were kept, the positions of their scores, and scratch for a
-   class. Sizes: images, classes, boxes, and the most to keep of a class. */
+   class's order and kept boxes. Sizes: images, classes, boxes, and the most to keep of a class. */
 ONNXCC_INLINE int onnxcc_suppress_boxes(ONNXCC_ROUTINE_PARAMETERS) {
     const ptrdiff_t lists = sizes[0] * sizes[1], length = sizes[2], most = sizes[3];
     const float threshold = *(const float *)inputs[2];
     ptrdiff_t *chosen = outputs[1], *order = outputs[2], found = 0;
+    float *winners = outputs[3];
     for (ptrdiff_t list = 0; list < lists; list++) {
         const int32_t *keys = (const int32_t *)inputs[0] + list * length;
         const float *boxes = (const float *)inputs[1] + list / sizes[1] * length * 4;
+        /* The best box is the root, so that those after the last one kept are never sorted. */
+        const onnxcc_items items = {keys, ONNXCC_KEYS_32, 1, true};
         ptrdiff_t count = 0, kept = 0;
         for (ptrdiff_t i = 0; i < length; i++)
             if (keys[i] != INT32_MAX)
                 order[count++] = i;
-        onnxcc_sort((onnxcc_items){keys, ONNXCC_KEYS_32, 1}, order, count, 0, 0);
-        for (ptrdiff_t i = 0; i < count && kept < most; i++) {
-            ptrdiff_t box = order[i], rival = 0;
-            while (rival < kept && !onnxcc_boxes_overlap(boxes + 4 * box, boxes + 4 * order[rival], threshold))
+        onnxcc_make_heap(items, order, count);
+        while (count > 0 && kept < most) {
+            ptrdiff_t box = onnxcc_take_root(items, order, --count), rival = 0;
+            while (rival < kept && !onnxcc_boxes_overlap(boxes + 4 * box, winners + 4 * rival, threshold))
                 rival++;
             if (rival == kept) {
-                order[kept++] = box;
+                memcpy(winners + 4 * kept++, boxes + 4 * box, 4 * sizeof *boxes);
                 chosen[found++] = list * length + box;
             }
         }

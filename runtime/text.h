@@ -108,10 +108,11 @@ ONNXCC_INLINE const char *onnxcc_next_field(const char **rest, const char *delim
     return at;
 }
 
-/* Splits texts at the second input, or at white space if that is empty. Without a heap it gives the number of pieces
-   of each; with one, rows of pieces that are padded with empty texts. Sizes: texts, and the most pieces of one. */
+/* Splits texts at the bytes of the second input, or at white space if that is empty. Without a heap it gives the number
+   of pieces of each; with one, rows of pieces that are padded with empty texts. Sizes: texts, and the most pieces of
+   one. */
 ONNXCC_INLINE int onnxcc_split_texts(ONNXCC_ROUTINE_PARAMETERS) {
-    const char *delimiter = *(const onnxcc_text *)inputs[1];
+    const char *delimiter = inputs[1];
     const ptrdiff_t most = sizes[1];
     for (ptrdiff_t i = 0; i < sizes[0]; i++) {
         ptrdiff_t count = 0;

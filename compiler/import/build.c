@@ -15,19 +15,20 @@ static Tensor *tensor_of(Value *value) {
 
 /* What the user names for one of the node's outputs, or for all tensors; failing that, the default or what the file
    declares. */
-static int64_t capacity_for(const Options *options, const Step *step) {
+static void choose_capacity(Graph *graph, const Step *step) {
     int64_t named = -1, general = -1, otherwise = DEFAULT_CAPACITY;
     FOR_EACH (Value, output, step->outputs) {
         if (!output)
             continue;
         otherwise = MAX(otherwise, output->declared_extent);
-        FOR_EACH (CapacityOption, option, options->capacities)
+        FOR_EACH (CapacityOption, option, graph->options->capacities)
             if (!option->tensor)
                 general = option->count;
             else if (g_str_equal(option->tensor, output->name))
                 named = option->count;
     }
-    return named >= 0 ? named : general >= 0 ? general : otherwise;
+    graph->capacity = named >= 0 ? named : general >= 0 ? general : otherwise;
+    graph->is_capacity_given = named >= 0 || general >= 0;
 }
 
 static const char *place_of(const Step *step, TensorList inputs) {
@@ -72,7 +73,7 @@ static void build_step(Model *model, const Step *step) {
     node.declared_rank = step->outputs.count && step->outputs.items[0] ? step->outputs.items[0]->declared_rank : NULL;
 
     graph->origin = step->label;
-    graph->capacity = capacity_for(graph->options, step);
+    choose_capacity(graph, step);
     operator_build(&node);
     for (int i = 0; i < node.outputs.count; i++)
         if (wanted[i])
@@ -84,6 +85,7 @@ TensorList build_scope(Body *body, TensorList inputs) {
     Graph *graph = scope->model->graph;
     const char *origin = graph->origin, *place = refusal_set_place(NULL);
     int64_t capacity = graph->capacity;
+    bool is_capacity_given = graph->is_capacity_given;
     for (int i = 0; i < inputs.count; i++)
         scope->inputs.items[i]->tensor = inputs.items[i];
     FOR_EACH (Step, step, scope->steps)
@@ -92,6 +94,7 @@ TensorList build_scope(Body *body, TensorList inputs) {
     /* The node that holds this graph goes on. */
     graph->origin = origin;
     graph->capacity = capacity;
+    graph->is_capacity_given = is_capacity_given;
     refusal_set_place(place);
     TensorList outputs = {0};
     FOR_EACH (Value, value, scope->outputs) {

@@ -34,7 +34,7 @@ static TensorList fold_call(Graph *graph, const Routine *routine, TensorList inp
         written[i] =
             arena_allocate((size_t)tuple_product(rooms[i].shape)->value.integer, (size_t)type_info[rooms[i].type].size);
         if (rooms[i].type == TYPE_STRING && !heap)
-            heap = new_text_heap(graph_text_capacity(graph));
+            heap = new_text_heap(MAX(graph_text_capacity(graph), DEFAULT_TEXT_CAPACITY));
     }
     int status = routine->function(given, written, numbers, heap);
     if (status != STATUS_OK)

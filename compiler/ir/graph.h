@@ -134,8 +134,9 @@ typedef struct Graph {
 
     /* While building. */
     Region *current;
-    const char *origin; /* the ONNX node being built, or NULL */
-    int64_t capacity;   /* room for a size of that node which nothing bounds */
+    const char *origin;     /* the ONNX node being built, or NULL */
+    int64_t capacity;       /* room for a size of that node which nothing bounds */
+    bool is_capacity_given; /* by an option, rather than by default */
     int region_count;
     GHashTable *known; /* tensors by structure, so that equal ones are built once */
 } Graph;

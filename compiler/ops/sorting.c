@@ -121,9 +121,9 @@ static void build_non_max_suppression(Node *node) {
     Tensor *keys = step_map(node, scores->shape, choose(competes, descending_key(score), whole(TYPE_INT32, INT32_MAX)));
 
     Expression *bound = tuple_product(tuple_with(scores->shape, 2, most));
-    Tensor **found =
-        CALL(graph, suppress_boxes, TENSORS(keys, corners, overlap), tuple_join(scores->shape, TUPLE(most)),
-             {TYPE_INDEX}, {TYPE_INDEX, TUPLE(bound)}, {TYPE_INDEX, TUPLE(length)});
+    Tensor **found = CALL(graph, suppress_boxes, TENSORS(keys, corners, overlap),
+                          tuple_join(scores->shape, TUPLE(most)), {TYPE_INDEX}, {TYPE_INDEX, TUPLE(bound)},
+                          {TYPE_INDEX, TUPLE(length)}, {TYPE_FLOAT, TUPLE(most, integer(4))});
     Tuple shape = TUPLE(graph_extent(graph, own_element(found[0]), bound), integer(3)), at = axes_of(shape);
     Tuple place = unflatten_index(load(found[1], TUPLE(at.at[0])), scores->shape);
     Expression *coordinate = place.at[0];

@@ -1,12 +1,19 @@
 /* Operators that make, filter and match strings. */
 #include "ops/text.h"
 
+#include "ir/bounds.h"
 #include "ops/calls.h"
 #include "ops/shapes.h"
+#include "ops/vocabulary.h"
 #include "runtime/text.h"
+#include "text/automaton.h"
 
 static const Routine join_texts = ROUTINE("text.h", onnxcc_join_texts),
-                     split_texts = ROUTINE("text.h", onnxcc_split_texts);
+                     split_texts = ROUTINE("text.h", onnxcc_split_texts),
+                     change_case = ROUTINE("text.h", onnxcc_change_case),
+                     match_texts = ROUTINE("text.h", onnxcc_match_texts);
+
+enum { TEXT_BYTES_PER_PIECE = 4 };
 
 static Tensor *joined(Graph *graph, Tuple shape, Expression *first, Expression *second) {
     Tensor *heads = graph_map(graph, TYPE_STRING, shape, first);
@@ -38,11 +45,18 @@ static const char *text_attribute(Node *node, const char *name) {
     return found ? checked_text(name, found->texts[0]) : "";
 }
 
+/* The most pieces that one of so many texts may have. Few texts may be long ones, so by default they share a total. */
+static Expression *room_for_pieces(const Graph *graph, Expression *texts) {
+    Expression *total = integer(graph->is_capacity_given ? 0 : graph_text_capacity(graph) / TEXT_BYTES_PER_PIECE);
+    return maximum(integer(graph->capacity), floor_divide(total, maximum(capacity_of(texts), integer(1))));
+}
+
 /* The pieces are counted first, since the longest row decides the shape. */
 static void build_string_split(Node *node) {
     Graph *graph = node->graph;
     Tensor *x = input(node, 0);
-    Tensor *delimiter = step_map(node, SCALAR_SHAPE, text_constant(text_attribute(node, "delimiter")));
+    const char *letters = text_attribute(node, "delimiter");
+    Tensor *delimiter = table_of(graph, TYPE_UINT8, (int64_t)strlen(letters) + 1, letters);
     int64_t splits = integer_attribute(node, "maxsplit", -1);
     int64_t most = splits < 0 || splits >= MAXIMUM_EXTENT ? MAXIMUM_EXTENT : splits + 1;
     Expression *texts = tuple_product(x->shape);
@@ -51,14 +65,100 @@ static void build_string_split(Node *node) {
     Tensor *longest = graph_reduce(graph, TYPE_INT64, SCALAR_SHAPE, OP_MAXIMUM, x->shape,
                                    cast(TYPE_INT64, load(counts, reduction_axes_of(x->shape))));
     Expression *width = maximum(index_from(own_element(longest)), integer(0));
-    width = graph_extent(graph, width, integer(MIN(most, graph->capacity)));
+    width = graph_extent(graph, width, minimum(integer(most), room_for_pieces(graph, texts)));
     Tuple shape = tuple_join(x->shape, TUPLE(width));
     set_output(node, 0, CALL(graph, split_texts, TENSORS(x, delimiter), TUPLE(texts, width), {TYPE_STRING, shape})[0]);
     set_output(node, 1, graph_map(graph, TYPE_INT64, x->shape, own_element(counts)));
 }
 
+static Alphabet alphabet_of(const char *locale) {
+    if (g_str_equal(locale, "C") || g_str_equal(locale, "POSIX"))
+        return ALPHABET_ASCII;
+    bool is_turkic = g_regex_match_simple("^(tr|az)($|[-_.])", locale, 0, 0);
+    return is_turkic ? ALPHABET_TURKIC : ALPHABET_UNICODE;
+}
+
+/* The rows of onnxcc_change_case. Most scripts lie in two blocks, or alternate between the cases. */
+static Tensor *case_table(Graph *graph, CaseChange change) {
+    LIST(int32_t) rows = {0};
+    for (int32_t code = 0; code <= END_OF_CASES;) {
+        int32_t first = code++, shifts[] = {changed_case(change, first) - first, changed_case(change, code) - code};
+        while (code > ASCII_COUNT && code <= END_OF_CASES &&
+               changed_case(change, code) - code == shifts[(code - first) % 2])
+            code++;
+        PUSH(rows, first);
+        PUSH(rows, shifts[0]);
+        PUSH(rows, shifts[1]);
+    }
+    return table_of(graph, TYPE_INT32, rows.count, rows.items);
+}
+
+static Tensor *in_case(Graph *graph, Tensor *texts, CaseChange change) {
+    Tensor *table = case_table(graph, change);
+    Tuple sizes = TUPLE(tuple_product(texts->shape), integer(tensor_count(table) / 3));
+    return CALL(graph, change_case, TENSORS(texts, table), sizes, {TYPE_STRING, texts->shape})[0];
+}
+
+static const char *word_in_case(const char *word, CaseChange change) {
+    GString *changed = g_string_new(NULL);
+    for (; *word; word = g_utf8_next_char(word))
+        g_string_append_unichar(changed, (gunichar)changed_case(change, (int32_t)g_utf8_get_char(word)));
+    return arena_take(changed);
+}
+
+/* The texts whose number in a vocabulary is -1, or one empty text if there is none. */
+static Tensor *unlisted_texts(Graph *graph, Tensor *texts, Tensor *numbers) {
+    Tuple all = texts->shape, at = reduction_axes_of(all);
+    int last = all.rank - 1;
+    Expression *zero = number(TYPE_INT32, 0), *stays = less(load(numbers, at), zero);
+    Tensor *ranks = graph_scan(graph, TYPE_INT32, all, OP_ADD, last, less(own_element(numbers), zero));
+    Tensor *count = graph_reduce(graph, TYPE_INT32, SCALAR_SHAPE, OP_ADD, all, cast(TYPE_INT32, stays));
+    Expression *length =
+        graph_extent(graph, maximum(index_from(own_element(count)), integer(1)), maximum(all.at[last], integer(1)));
+    Tensor *empty = graph_map(graph, TYPE_STRING, tuple_with(all, last, length), text_constant(""));
+    Tuple target = tuple_with(at, last, plus(index_from(load(ranks, at)), -1));
+    return graph_scatter(graph, empty, OP_CONSTANT, all, target, load(texts, at), stays);
+}
+
+static void build_string_normalizer(Node *node) {
+    enum { KEEP, LOWER, UPPER };
+    Graph *graph = node->graph;
+    Tensor *x = input(node, 0);
+    require_rank(x, "the input", 1, 2);
+    if (x->shape.rank == 2)
+        same_extent(node, x->shape.at[0], integer(1), "the rows of the input and 1");
+    int action = choice_attribute(node, "case_change_action", CHOICES("NONE", "LOWER", "UPPER"));
+    bool is_exact = flag_attribute(node, "is_case_sensitive");
+    CaseChange lower = {false, alphabet_of(text_attribute(node, "locale"))};
+    Tensor *y = action == KEEP ? x : in_case(graph, x, (CaseChange){action == UPPER, lower.alphabet});
+    const Attribute *listed = attribute(node, "stopwords", ATTRIBUTE_TEXTS);
+    if (listed && listed->count) {
+        Vocabulary *stop_words = vocabulary_new(true, listed->count);
+        for (int i = 0; i < listed->count; i++) {
+            const char *word = checked_text("stopwords", listed->texts[i]);
+            vocabulary_add(stop_words, (Scalar){.text = is_exact ? word : word_in_case(word, lower)});
+        }
+        Tensor *compared = is_exact ? x : action == LOWER ? y : in_case(graph, x, lower);
+        y = unlisted_texts(graph, y, vocabulary_numbers(graph, stop_words, compared));
+    }
+    set_output(node, 0, y);
+}
+
+static void build_regex_full_match(Node *node) {
+    Graph *graph = node->graph;
+    Tensor *x = input(node, 0);
+    required_attribute(node, "pattern", ATTRIBUTE_TEXT);
+    Automaton automaton = automaton_of(pattern_parse(text_attribute(node, "pattern")));
+    Tensor *ranges = table_of(graph, TYPE_INT32, automaton.ranges.count, automaton.ranges.items);
+    Tensor *moves = table_of(graph, TYPE_UINT16, automaton.moves.count, automaton.moves.items);
+    Tuple sizes = TUPLE(tuple_product(x->shape), integer(automaton.ranges.count / 2), integer(automaton.class_count));
+    set_output(node, 0, CALL(graph, match_texts, TENSORS(x, ranges, moves), sizes, {TYPE_BOOL, x->shape})[0]);
+}
+
 const Operator text_operators[] = {
+    {"RegexFullMatch", 20, "T", STRINGS, build_regex_full_match},
     {"StringConcat", 20, "TT", STRINGS, build_string_concat},
+    {"StringNormalizer", 10, "T", STRINGS, build_string_normalizer},
     {"StringSplit", 20, "T", STRINGS, build_string_split, .outputs = 2},
     {0},
 };
