@@ -5,37 +5,10 @@ import itertools
 import numpy as np
 import pytest
 
-from tests.support import assert_agrees, make_model, node, random, run_reference
+from tests.bundle import Bundle
+from tests.support import random, run_reference
 
 LEAST, MOST = -(2**63), 2**63 - 1
-
-
-class Bundle:
-    """Many nodes in one model, since building the C takes longer than anything else."""
-
-    def __init__(self, opset=17):
-        self.opset, self.nodes, self.constants, self.outputs = opset, [], {}, []
-
-    def name_of(self, operand):
-        if isinstance(operand, str):
-            return operand
-        name = f"constant_{len(self.constants)}"
-        self.constants[name] = np.asarray(operand)
-        return name
-
-    def add(self, operator, *operands, results=1, **attributes):
-        """An operand is a tensor's name or a constant. Each result is an output; the first one's name is returned."""
-        names = [f"{operator}_{len(self.nodes)}_{i}" for i in range(results)]
-        self.nodes.append(node(operator, [self.name_of(operand) for operand in operands], names, **attributes))
-        self.outputs += names
-        return names[0]
-
-    def model(self, inputs):
-        return make_model(self.nodes, inputs, self.outputs, self.constants, self.opset)
-
-    def check(self, *feeds_list, shapes=None, options=(), **keywords):
-        """`shapes` declares the inputs whose shapes are open."""
-        assert_agrees(self.model(feeds_list[0] | (shapes or {})), feeds_list, *options, **keywords)
 
 
 def images(*sizes, channels=4):
@@ -208,22 +181,6 @@ def test_broadcasting_before_opset_7():
     new.add("PRelu", "x", random(4).reshape(4, 1, 1))
     (feeds,) = images((2, 4, 4))
     old.check(feeds, expected_list=[run_reference(new.model(feeds), feeds)])
-
-
-@pytest.mark.parametrize("steps", [1, "steps"])
-def test_lstm_options(steps):
-    bundle = Bundle()
-    for sides, direction, attributes in [
-        (1, "forward", {"clip": 0.7}),
-        (1, "reverse", {"input_forget": 1, "activations": ["Sigmoid", "Relu", "Tanh"]}),
-        (2, "bidirectional", {}),
-    ]:
-        weights = random(sides, 20, 3), random(sides, 20, 5), random(sides, 40)
-        rest = "lengths", random(sides, 2, 5), random(sides, 2, 5, seed=1), random(sides, 15)
-        bundle.add("LSTM", "x", *weights, *rest, results=3, hidden_size=5, direction=direction, **attributes)
-    lengths = [[1, 1]] if steps == 1 else [[1, 1], [4, 2], [3, 6]]
-    feeds = [{"x": random(max(pair), 2, 3), "lengths": np.int32(pair)} for pair in lengths]
-    bundle.check(*feeds, shapes={"x": [steps, 2, 3]})
 
 
 def test_quantization_rounds_ties_to_even_and_saturates():

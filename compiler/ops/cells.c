@@ -24,14 +24,12 @@ typedef struct CellOptions {
     bool couples_gates;
 } CellOptions;
 
-/* Only the activations that take a parameter use one up, but an RNN may list one for each direction. */
+/* Only the activations that take a parameter use one up. */
 static void deal_parameters(Node *node, CellOptions *options, int roles, int which) {
     const Attribute *listed = attribute(node, which == ALPHA ? "activation_alpha" : "activation_beta", ATTRIBUTE_REALS);
     int count = listed ? listed->count : 0, sides = direction_count(node);
     for (int i = 0, next = 0; i < sides * roles; i++) {
         Activation *activation = &options->activations[i / roles][i % roles];
-        if (roles == 1 && count == sides)
-            next = i;
         bool takes_one = which < parameter_counts[activation->kind] && next < count;
         activation->parameters[which] = takes_one ? listed->reals[next++] : NAN;
     }

@@ -127,22 +127,21 @@ static void build_cumulative(Node *node) {
     set_output(node, 0, try_axis(node->graph, (Accumulation){node, chosen, rank - 1}).items[0]);
 }
 
-/* Carries the greatest value so far, and the sum of exponentials relative to it. */
+/* Carries the greatest value so far, and the sum of the other exponentials relative to it. */
 static LoopStep build_log_sum_step(Graph *graph G_GNUC_UNUSED, Expression *iteration, TensorList carried,
                                    void *context) {
     const Accumulation *accumulation = context;
     Node *node = accumulation->node;
     Tuple shape = carried.items[0]->shape;
     Expression *value = load(input(node, 0), tuple_merge(1U << accumulation->along, TUPLE(iteration), axes_of(shape)));
-    Expression *before = own_element(carried.items[0]);
+    Expression *before = own_element(carried.items[0]), *rest = own_element(carried.items[1]), *one = like(rest, 1);
     Tensor *greatest = step_map(node, shape, maximum(before, value));
-    Expression *shift = shift_for(own_element(greatest));
-    Expression *earlier = multiply(own_element(carried.items[1]), unary(OP_EXP, subtract(before, shift)));
-    Tensor *sum = step_map(node, shape, add(earlier, unary(OP_EXP, subtract(value, shift))));
+    Expression *ratio = choose(equal(before, value), one, unary(OP_EXP, negative(unary(OP_ABSOLUTE, subtract(before, value)))));
+    Tensor *sum = step_map(node, shape, choose(less(before, value), multiply(add(rest, one), ratio), add(rest, ratio)));
     LoopStep step = {0};
     PUSH(step.carried, greatest);
     PUSH(step.carried, sum);
-    PUSH(step.collected, step_map(node, shape, add(unary(OP_LOG, own_element(sum)), shift)));
+    PUSH(step.collected, step_map(node, shape, add(unary(OP_LOG1P, own_element(sum)), own_element(greatest))));
     return step;
 }
 
