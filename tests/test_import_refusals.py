@@ -128,7 +128,7 @@ def test_a_faulty_initializer(fields, cause):
         (helper.make_tensor_value_info("x", TensorProto.FLOAT, None), "--shape"),
         (helper.make_tensor_value_info("x", TensorProto.FLOAT, [2**40]), "exceeds"),
         (helper.make_tensor_value_info("x", TensorProto.COMPLEX64, [2]), "complex64"),
-        (helper.make_tensor_sequence_value_info("x", TensorProto.FLOAT, [2]), "a sequence"),
+        (helper.make_sparse_tensor_value_info("x", TensorProto.FLOAT, [2]), "a sparse tensor"),
         (onnx.ValueInfoProto(name="x"), "does not declare"),
     ],
 )

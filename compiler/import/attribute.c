@@ -3,7 +3,7 @@
 
 /* The first files did not state an attribute's kind. */
 static AttributeKind kind_of(const Onnx__AttributeProto *stored) {
-    if (stored->sparse_tensor)
+    if (stored->sparse_tensor || stored->tp)
         return ATTRIBUTE_TENSOR;
     if (stored->type)
         return stored->type > 0 && stored->type < ATTRIBUTE_KIND_COUNT ? (AttributeKind)stored->type : ATTRIBUTE_OTHER;
@@ -24,10 +24,23 @@ static const char **read_texts(const ProtobufCBinaryData *stored, int count) {
     return texts;
 }
 
-/* A sparse tensor is made dense. */
+static Tensor *empty_value(Graph *graph, Declared declared) {
+    if (declared.is_optional)
+        refuse("an optional cannot hold another");
+    if (declared.is_sequence)
+        return sequence_from(graph, declared.type, NULL, (TensorList){0});
+    Tuple shape = {0};
+    for (size_t i = 0; declared.shape && i < declared.shape->n_dim; i++)
+        tuple_push(&shape, integer(0));
+    return placeholder(graph, form_like(declared.type, shape));
+}
+
+/* A sparse tensor is made dense, and a type becomes an empty value of it. */
 static Tensor *read_tensor(Model *model, const Setting *setting) {
     const Onnx__AttributeProto *stored = setting->stored;
     const char *what = arena_format("the attribute \"%s\"", setting->name);
+    if (stored->tp)
+        return empty_value(model->graph, read_declared(stored->tp));
     if (!stored->t && !stored->sparse_tensor)
         refuse("%s has no value", what);
     return constant_from(model->graph, stored->t ? read_array(&model->files, stored->t, what)

@@ -37,8 +37,7 @@ static const char *place_of(const Step *step, TensorList inputs) {
     for (int i = 0; i < inputs.count; i++) {
         const Tensor *tensor = inputs.items[i];
         g_string_append(place, i ? ", " : "; inputs ");
-        g_string_append(place, tensor ? type_info[tensor->type].name : "absent");
-        g_string_append(place, tensor ? tuple_text(tensor->shape) : "");
+        g_string_append(place, tensor ? described_value(tensor) : "absent");
     }
     return arena_take(g_string_append_c(place, ')'));
 }

@@ -18,7 +18,7 @@ static void list_computed(Graph *graph, const Scope *scope) {
     FOR_EACH (Step, step, scope->steps)
         FOR_EACH (Value, value, step->outputs)
             if (value && value->is_needed && !value->tensor->is_constant) {
-                Computed computed = {value->name, step->label, value->tensor->type != TYPE_NONE};
+                Computed computed = {value->name, step->label, !container_of(value->tensor)};
                 PUSH(graph->computed, arena_copy(&computed, sizeof computed));
             }
 }

@@ -4,11 +4,15 @@
 #include <inttypes.h>
 #include <string.h>
 
+/* The highest rank in an input sequence whose file declares none. */
+enum { UNDECLARED_WIDTH = 8 };
+
 typedef struct Inputs {
     Graph *graph;
     TextList names;        /* of every dimension, pinned ones too */
     TextList shared_names; /* of those that the file or --shape has named */
     ExpressionList shared;
+    bool in_sequence; /* each of whose tensors has open extents of its own */
 } Inputs;
 
 static Expression *new_dimension(Inputs *inputs, const char *name) {
@@ -33,6 +37,8 @@ static bool is_fixed(const Onnx__TensorShapeProto__Dimension *place) {
 }
 
 static Expression *open_extent(Inputs *inputs, const char *name, const char *input_name, int position) {
+    if (inputs->in_sequence)
+        return NULL;
     if (is_unnamed(name))
         return new_dimension(inputs, arena_format("%s_%d", input_name, position));
     if (position_of(inputs->shared_names, name) < 0) {
@@ -85,20 +91,6 @@ static Tuple input_shape(Inputs *inputs, const char *name, const Onnx__TensorSha
     return shape;
 }
 
-static Type input_type(const Onnx__TypeProto *type) {
-    if (type && type->tensor_type)
-        return element_type(type->tensor_type->elem_type, "it");
-    const char *kind = !type                          ? NULL
-                       : type->has_sequence_type      ? "a sequence"
-                       : type->has_map_type           ? "a map"
-                       : type->has_optional_type      ? "an optional"
-                       : type->has_sparse_tensor_type ? "a sparse tensor"
-                                                      : NULL;
-    if (kind)
-        refuse("it is %s, which is not supported", kind);
-    refuse("the file does not declare it as a tensor");
-}
-
 /* A file's array decides its input's shape, and pins the names in it for the other inputs. */
 static void pin_to_array(Inputs *inputs, const Onnx__TensorShapeProto *declared, Tuple shape) {
     bool fits = !declared || (int)declared->n_dim == shape.rank;
@@ -124,18 +116,41 @@ static bool keeps_its_shape(const Graph *graph, const char *name, const Tensor *
     return !shape_option(graph, name) && (!declared || rank > 1 || (rank == 1 && declared->n_dim == 1));
 }
 
-static const Onnx__ValueInfoProto *visit_input(const Scope *scope, int position) {
+static Declared visit_input(const Scope *scope, int position) {
     refusal_set_place(arena_format("input \"%s\"", scope->inputs.items[position]->name));
-    return scope->declared_inputs.items[position];
+    return read_declared(scope->declared_inputs.items[position]->type);
 }
 
-static Tensor *open_input(Inputs *inputs, const char *name, int position, const Onnx__ValueInfoProto *declared) {
+static Tensor *open_sequence(Inputs *inputs, Port *port, Declared declared) {
+    Graph *graph = inputs->graph;
+    Form form = {declared.type, .is_mixed = true, .shape = {-1}, .width = UNDECLARED_WIDTH};
+    inputs->in_sequence = true;
+    if (declared.shape || shape_option(graph, port->name))
+        form = form_like(declared.type, input_shape(inputs, port->name, declared.shape));
+    inputs->in_sequence = false;
+    port->element = form.shape;
+    Expression *size = new_dimension(inputs, arena_format("%s.size", port->name));
+    Expression *length = new_dimension(inputs, arena_format("%s.length", port->name));
+    Tensor *data = graph_input(graph, port->name, form.type, TUPLE(size));
+    Tensor *shapes =
+        graph_input(graph, arena_format("%s.shapes", port->name), TYPE_INT64, TUPLE(length, integer(form.width)));
+    return sequence_from(graph, form.type, checked_table(graph, form, data, shapes), (TensorList){0});
+}
+
+static Tensor *open_input(Inputs *inputs, const char *name, int position, Declared declared) {
     Graph *graph = inputs->graph;
     Port *port = NEW(Port);
-    *port = (Port){name, position, graph->input_names.count, 1};
+    *port = (Port){name, position, graph->input_names.count, 0, declared.is_sequence, declared.is_optional};
+    Tensor *value = declared.is_sequence
+                        ? open_sequence(inputs, port, declared)
+                        : graph_input(graph, name, declared.type, input_shape(inputs, name, declared.shape));
+    if (declared.is_optional) {
+        Tensor *flag = graph_input(graph, arena_format("%s.present", name), TYPE_BOOL, SCALAR_SHAPE);
+        value = optional_from(graph, own_element(flag), value);
+    }
+    port->count = graph->input_names.count - port->first;
     PUSH(graph->input_ports, port);
-    Type type = input_type(declared->type);
-    return graph_input(graph, name, type, input_shape(inputs, name, declared_shape(declared)));
+    return value;
 }
 
 TensorList bind_inputs(const Scope *scope) {
@@ -149,21 +164,22 @@ TensorList bind_inputs(const Scope *scope) {
     Inputs inputs = {graph};
     TensorList tensors = {0};
     for (int i = 0; i < names.count; i++) {
-        const Onnx__ValueInfoProto *declared = visit_input(scope, i);
-        Tensor *value = bound_value(scope->model, names.items[i], input_type(declared->type));
-        const Onnx__TensorShapeProto *shape = declared_shape(declared);
-        if (value && keeps_its_shape(graph, names.items[i], value, shape))
-            pin_to_array(&inputs, shape, value->shape);
+        Declared declared = visit_input(scope, i);
+        Tensor *value = bound_value(scope->model, names.items[i], declared.type);
+        if (value && declared.is_sequence)
+            stop(EXIT_USAGE, "--bind cannot give a sequence");
+        if (value && keeps_its_shape(graph, names.items[i], value, declared.shape))
+            pin_to_array(&inputs, declared.shape, value->shape);
         PUSH(tensors, value);
     }
     for (int i = 0; i < names.count; i++) {
-        const Onnx__ValueInfoProto *declared = visit_input(scope, i);
-        const Onnx__TensorShapeProto *shape = declared_shape(declared);
+        Declared declared = visit_input(scope, i);
         Tensor *value = tensors.items[i];
-        if (!value)
-            tensors.items[i] = open_input(&inputs, names.items[i], i, declared);
-        else if (!keeps_its_shape(graph, names.items[i], value, shape))
-            tensors.items[i] = fitted_value(graph, value, input_shape(&inputs, names.items[i], shape));
+        if (value && !keeps_its_shape(graph, names.items[i], value, declared.shape))
+            value = fitted_value(graph, value, input_shape(&inputs, names.items[i], declared.shape));
+        if (value && declared.is_optional)
+            value = optional_from(graph, boolean(true), value);
+        tensors.items[i] = value ? value : open_input(&inputs, names.items[i], i, declared);
     }
     refusal_set_place(NULL);
     FOR_EACH (DimensionOption, option, graph->options->dimensions)

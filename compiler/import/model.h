@@ -4,7 +4,7 @@
 #pragma once
 
 #include "import/tensor.h"
-#include "ops/operator.h"
+#include "ops/container.h"
 
 typedef struct Scope Scope;
 typedef struct Step Step;
@@ -98,6 +98,14 @@ Attribute *read_attribute(Model *model, const Setting *setting);
 /* The `build` of every scope's body. */
 TensorList build_scope(Body *body, TensorList inputs);
 
+typedef struct Declared {
+    bool is_optional, is_sequence;
+    Type type;
+    const Onnx__TensorShapeProto *shape; /* of the tensor or of each in the sequence, or NULL */
+} Declared;
+
+/* Refuses a type that is not supported. */
+Declared read_declared(const Onnx__TypeProto *type);
 /* NULL where the file does not declare it. */
 static inline const Onnx__TensorShapeProto *declared_shape(const Onnx__ValueInfoProto *declared) {
     return declared->type && declared->type->tensor_type ? declared->type->tensor_type->shape : NULL;

@@ -80,7 +80,7 @@ TextList choose_outputs(const Scope *scope, TextList defined) {
 static void update_state(Graph *graph, const Value *input, const Tensor *next) {
     Tensor *state = input->tensor;
     refusal_set_place(arena_format("state \"%s\"", input->name));
-    if (state->kind != TENSOR_PARAMETER || !state->type || !next->type)
+    if (state->kind != TENSOR_PARAMETER || container_of(state) || container_of(next))
         stop(EXIT_USAGE, "a bound input, a sequence or an optional cannot be a state");
     uint32_t growing = 0;
     for (int i = 0; i < MIN(state->shape.rank, next->shape.rank); i++) {
@@ -100,8 +100,26 @@ static bool takes_text(const Graph *graph) {
     return false;
 }
 
+/* What an optional holds while it is absent must not show. */
+static Tensor *shown_if(Graph *graph, Expression *present, Tensor *tensor) {
+    if (is_true(present))
+        return tensor;
+    Expression *zero = own_element(placeholder(graph, form_like(tensor->type, SCALAR_SHAPE)));
+    return graph_map(graph, tensor->type, tensor->shape, choose(present, own_element(tensor), zero));
+}
+
 static void deliver(Graph *graph, Port *port, Tensor *value) {
-    graph_output(graph, port->name, value->type == TYPE_STRING && takes_text(graph) ? own_text(graph, value) : value);
+    Tensor *content = content_of(value);
+    port->is_optional = is_optional(value);
+    port->is_sequence = is_sequence(content);
+    Table *table = port->is_sequence ? sequence_table(graph, container_of(content)) : NULL;
+    Tensor *data = shown_if(graph, presence_of(value), table ? table->data : content);
+    graph_output(graph, port->name, data->type == TYPE_STRING && takes_text(graph) ? own_text(graph, data) : data);
+    if (table)
+        graph_output(graph, arena_format("%s.shapes", port->name), table->shapes);
+    if (port->is_optional)
+        graph_output(graph, arena_format("%s.present", port->name),
+                     graph_map(graph, TYPE_BOOL, SCALAR_SHAPE, presence_of(value)));
 }
 
 void deliver_outputs(const Scope *scope, TensorList outputs) {

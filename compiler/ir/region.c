@@ -27,7 +27,7 @@ static void scalar_result(Graph *graph, Expression *value, Expression *guard, St
     graph_result(graph, graph_guarded_map(graph, value->type, SCALAR_SHAPE, value, guard, status));
 }
 
-static bool is_found_in(Expression *extent, const Region *region) {
+bool is_found_in(Expression *extent, const Region *region) {
     ExpressionList sizes = {0};
     expression_collect(extent, OP_SIZE, &sizes);
     FOR_EACH (Expression, size, sizes)

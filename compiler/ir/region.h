@@ -22,5 +22,8 @@ typedef LoopStep StepBuilder(Graph *graph, Expression *iteration, TensorList car
 TensorList graph_loop(Graph *graph, Expression *limit, Expression *start, TensorList carried, StepBuilder *builder,
                       void *context);
 
+/* Whether the extent uses a size that only this region knows. */
+bool is_found_in(Expression *extent, const Region *region);
+
 /* In a loop's region, these parameters come before the carried values. */
 enum { LOOP_GO_ON, LOOP_ITERATION, LOOP_FIRST_CARRIED };

@@ -122,6 +122,6 @@ const Operator activation_operators[] = {
     {"SwiGLU", 28, "TT", REALS, build_gated, swish},
     {"Swish", 24, "T", REALS, build_elementwise, swish},
     {"Tanh", 1, "T", REALS, build_elementwise, .operation = OP_TANH},
-    {"ThresholdedRelu", 10, "T", REALS, build_elementwise, thresholded_relu},
+    {"ThresholdedRelu", 1, "T", REALS, build_elementwise, thresholded_relu},
     {0},
 };

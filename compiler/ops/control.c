@@ -1,11 +1,11 @@
 /* Branches and loops. */
-#include "ir/region.h"
+#include "ops/carrying.h"
 #include "ops/shapes.h"
 
 /* The body's inputs and the node's inputs both start with these two, before the carried values. */
 enum { COUNTER, CONDITION, FIRST_CARRIED };
 
-static Body *body_attribute(Node *node, const char *name, int inputs, int outputs) {
+Body *body_attribute(Node *node, const char *name, int inputs, int outputs) {
     Body *body = required_attribute(node, name, ATTRIBUTE_BODY)->body;
     if (body->input_count != inputs || body->output_count != outputs)
         refuse("%s has %d inputs and %d outputs, but needs %d and %d", name, body->input_count, body->output_count,
@@ -13,7 +13,7 @@ static Body *body_attribute(Node *node, const char *name, int inputs, int output
     return body;
 }
 
-static void set_outputs(Node *node, TensorList results) {
+void set_outputs(Node *node, TensorList results) {
     for (int i = 0; i < results.count; i++)
         set_output(node, i, results.items[i]);
 }
@@ -27,7 +27,8 @@ static void build_if(Node *node) {
     Body *branches[2];
     branches[true] = body_attribute(node, "then_branch", 0, node->outputs.count);
     branches[false] = body_attribute(node, "else_branch", 0, node->outputs.count);
-    set_outputs(node, graph_if(node->graph, scalar_of(node, input(node, 0), "the condition"), build_branch, branches));
+    set_outputs(node,
+                carrying_if(node->graph, scalar_of(node, input(node, 0), "the condition"), build_branch, branches));
 }
 
 static Body *loop_body(Node *node) { return body_attribute(node, "body", node->inputs.count, 1 + node->outputs.count); }
@@ -46,13 +47,8 @@ static LoopStep build_step(Graph *graph, Expression *iteration, TensorList carri
     if (results.items[0]->type != TYPE_BOOL)
         refuse("the body's first output must be a bool");
     Expression *go_on = scalar_of(node, results.items[0], "the body's condition");
-    LoopStep step = {is_true(go_on) ? NULL : go_on};
-    for (int i = 1; i < results.count; i++)
-        if (i <= carried.count)
-            PUSH(step.carried, results.items[i]);
-        else
-            PUSH(step.collected, results.items[i]);
-    return step;
+    return (LoopStep){is_true(go_on) ? NULL : go_on, list_part(results, 1, 1 + carried.count),
+                      list_part(results, 1 + carried.count, results.count)};
 }
 
 static void build_loop(Node *node) {
@@ -65,14 +61,12 @@ static void build_loop(Node *node) {
     if (limit && limit->minimum > MAXIMUM_EXTENT)
         limit = NULL;
     Expression *start = condition ? scalar_of(node, condition, "the condition") : boolean(true);
-    TensorList carried = {0};
-    for (int i = FIRST_CARRIED; i < node->inputs.count; i++)
-        PUSH(carried, input(node, i));
-    set_outputs(node, graph_loop(node->graph, limit, start, carried, build_step, node));
+    TensorList carried = list_part(node->inputs, FIRST_CARRIED, node->inputs.count);
+    set_outputs(node, carrying_loop(node->graph, limit, start, carried, build_step, node));
 }
 
 const Operator control_operators[] = {
     {"If", 1, "b", 0, build_if, .outputs = ANY_COUNT},
-    {"Loop", 1, "|iba*", 0, build_loop, .outputs = ANY_COUNT},
+    {"Loop", 1, "|ibv*", 0, build_loop, .outputs = ANY_COUNT},
     {0},
 };

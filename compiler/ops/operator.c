@@ -31,6 +31,10 @@ static void check_input(Node *node, int position, char letter, bool is_optional)
             refuse("input %d is missing", position);
         return;
     }
+    if (letter == 'v')
+        return;
+    if (tensor->type == TYPE_NONE)
+        refuse("input %d must be a tensor", position);
     unsigned allowed = letter == 'T' && node->type ? 1U << node->type : allowed_types(node->row, letter);
     if (!(allowed >> tensor->type & 1))
         refuse("input %d has the type %s, but needs: %s", position, type_info[tensor->type].name, types_text(allowed));

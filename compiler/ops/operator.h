@@ -31,8 +31,9 @@ typedef struct Operator {
     const char *name;
     int since; /* the first opset */
     /* A letter for each input. Those marked T share one type out of `types`. The others are each any of: a(ll types),
-       b(ool), i(ndices), n(umbers), q (bytes), r(eals), w(hole numbers). Inputs after | may be absent, and a final *
-       repeats the last letter for the inputs that remain, with no gaps. */
+       b(ool), i(ndices), n(umbers), q (bytes), r(eals), w(hole numbers), v(alues, which may also be sequences or
+       optionals). Inputs after | may be absent, and a final * repeats the last letter for the inputs that remain, with
+       no gaps. */
     const char *signature;
     unsigned types;
     void (*build)(Node *node);

@@ -221,7 +221,7 @@ const Operator reshaping_operators[] = {
     {"DepthToSpace", 1, "T", ALL_TYPES, build_depth_to_space},
     {"Expand", 8, "Ti", ALL_TYPES, build_expand},
     {"Flatten", 1, "T", ALL_TYPES, build_flatten},
-    {"Identity", 1, "T", ALL_TYPES, build_identity},
+    {"Identity", 1, "v", 0, build_identity},
     {"Reshape", 1, "T", ALL_TYPES, build_reshape, .until = 4},
     {"Reshape", 5, "Ti", ALL_TYPES, build_reshape},
     {"SpaceToDepth", 1, "T", ALL_TYPES, build_space_to_depth},
