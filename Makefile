@@ -1,13 +1,14 @@
 # A thin layer over CMake. Each target first installs what it lacks.
 #
-#   make              build build/onnxcc
-#   make demo         compile a trained model, and print a prediction from C
-#   make test         unit and end-to-end tests, also under AddressSanitizer and UBSan
-#   make lint         clang-format, clang-tidy, ruff and mypy
-#   make test-suite   real networks against ONNX Runtime (slow; installs PyTorch)
-#   make test-models  published networks from Hugging Face, Keras and torchvision (slower; installs TensorFlow too)
-#   make fuzz         random graphs against ONNX Runtime; resumes from build/fuzz.jsonl, and GRAPHS sets how many
-#   make bench        time against ONNX Runtime and OpenVINO; docs/performance.md lists the variables
+#   make               build build/onnxcc
+#   make demo          compile a trained model, and print a prediction from C
+#   make test          unit and end-to-end tests, also under AddressSanitizer and UBSan
+#   make lint          clang-format, clang-tidy, ruff and mypy
+#   make test-backend  ONNX's backend suite, built as users build (slow); CASES='conv*' picks some
+#   make test-suite    real networks against ONNX Runtime (slow; installs PyTorch)
+#   make test-models   published networks from Hugging Face, Keras and torchvision (slower; installs TensorFlow too)
+#   make fuzz          random graphs against ONNX Runtime; resumes from build/fuzz.jsonl, and GRAPHS sets how many
+#   make bench         time against ONNX Runtime and OpenVINO; docs/performance.md lists the variables
 
 BUILD ?= build
 JOBS ?= 2
@@ -21,13 +22,14 @@ export HF_HUB_DISABLE_TELEMETRY := 1
 INSTALL_PACKAGES := scripts/install-packages.sh
 BUILD_PACKAGES := gcc libc6-dev cmake ninja-build pkg-config libglib2.0-dev libprotobuf-c-dev protobuf-c-compiler \
     libjansson-dev
-TEST_PACKAGES := locales check clang g++ libclang-rt-dev gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
+TEST_PACKAGES := locales check tcc clang g++ libclang-rt-dev gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 LINT_PACKAGES := check clang-format clang-tidy git
 
 PYTHON := .venv/bin/python
 OPENVINO := .venv/peers/openvino
+OLDER_ONNX := .venv/peers/older-onnx
 
-.PHONY: all demo test lint test-suite test-models fuzz bench
+.PHONY: all demo test lint test-backend test-suite test-models fuzz bench
 .DELETE_ON_ERROR:
 # apt and pip cannot run twice at once; Ninja and pytest bring their own parallelism.
 .NOTPARALLEL:
@@ -45,7 +47,7 @@ demo: all
 	cc -O2 -I$(BUILD)/demo examples/demo/main.c $(BUILD)/demo/digits.c -lm -o $(BUILD)/demo/demo
 	$(BUILD)/demo/demo
 
-test: .venv/installed
+test: .venv/installed $(OLDER_ONNX)/installed
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(TEST_PACKAGES)
 	$(call cmake_build,$(BUILD),-DONNXCC_WERROR=ON)
 	$(call cmake_build,$(BUILD)/sanitize,-DONNXCC_WERROR=ON -DONNXCC_SANITIZE=ON)
@@ -57,6 +59,11 @@ lint: .venv/installed $(OPENVINO)/installed
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(LINT_PACKAGES)
 	$(call cmake_build,$(BUILD),-DONNXCC_WERROR=ON)
 	scripts/lint.sh $(BUILD) $(OPENVINO)/include $(JOBS)
+
+backend_suite = $(PYTHON) -m tests.backend --jobs $(JOBS) $(foreach glob,$(CASES),'$(glob)')
+
+test-backend: all .venv/installed $(OLDER_ONNX)/installed
+	PYTHONPATH=$(OLDER_ONNX):python $(backend_suite); older=$$?; PYTHONPATH=python $(backend_suite) && exit $$older
 
 # $(call make_models,SELECTION) exports the scripted models that the selection needs.
 make_models = files=$$($(PYTHON) -m models.catalogue $(1)) && $(MAKE) --no-print-directory -s .venv/installed $$files
@@ -110,7 +117,9 @@ $(BUILD)/bench/race: $(wildcard bench/*.[ch]) .venv/installed $(OPENVINO)/instal
 	@$(@D)/bin/pip install --quiet --requirement $<
 	@touch $@
 
-$(OPENVINO)/installed: requirements/openvino.txt | .venv/installed
+$(OPENVINO)/installed: requirements/openvino.txt
+$(OLDER_ONNX)/installed: requirements/older-onnx.txt
+$(OPENVINO)/installed $(OLDER_ONNX)/installed: | .venv/installed
 	@echo "Installing with pip into $(dir $(@D)):" $$(grep -v '^#' $<)
 	@.venv/bin/pip install --quiet --no-deps --upgrade --target $(dir $(@D)) --requirement $<
 	@touch $@

@@ -1,7 +1,7 @@
 """Small models that the tests of the command line, of verify and of the generated code share."""
 
 import numpy as np
-from onnx import TensorProto
+from onnx import TensorProto, helper
 
 from tests.support import make_graph, make_model, node, random
 
@@ -79,4 +79,28 @@ def everything():
     for part in irregular(), doubling_loop():
         for field in "node", "input", "output":
             getattr(model.graph, field).extend(getattr(part.graph, field))
+    return model
+
+
+def stateful():
+    """Adds the rows of x to a total and appends them to a cache as columns. `index` picks a column, and may fail."""
+    nodes = [
+        node("ReduceSum", "x first", "sum", keepdims=0),
+        node("Add", "total_in sum", "total_out"),
+        node("Transpose", "x", "columns"),
+        node("Concat", "cache_in columns", "cache_out", axis=1),
+        node("Gather", "cache_out index", "picked", axis=1),
+        node("Add", "picked total_out", "y"),
+    ]
+    inputs = {"x": ["rows", 2], "index": (np.int64, []), "total_in": [2], "cache_in": [2, "past"]}
+    return make_model(nodes, inputs, ["y", "total_out", "cache_out"], {"first": [0]})
+
+
+def containers():
+    """Appends x to a sequence, and hands an optional through."""
+    nodes = [node("SequenceInsert", "items x", "longer"), node("OptionalHasElement", "maybe", "has")]
+    model = make_model([*nodes, node("Identity", "maybe", "same")], {"x": [1, 2]}, ["longer", "has", "same"])
+    tensor = helper.make_tensor_type_proto(TensorProto.FLOAT, [None, 2])
+    model.graph.input.insert(0, helper.make_value_info("items", helper.make_sequence_type_proto(tensor)))
+    model.graph.input.insert(1, helper.make_value_info("maybe", helper.make_optional_type_proto(tensor)))
     return model

@@ -25,7 +25,8 @@ def contents(folder):
 
 def test_help_and_manual_list_the_same_options():
     in_help = set(re.findall(r"^  (-[-a-z]+)", onnxcc("--help").stdout, re.MULTILINE))
-    in_manual = set(re.findall(r"^\| `(-[-a-z]+)", (ROOT / "docs/command-line.md").read_text(), re.MULTILINE))
+    manual = "".join((ROOT / "docs" / page).read_text() for page in ("command-line.md", "verify.md"))
+    in_manual = set(re.findall(r"^\| `(-[-a-z]+)", manual, re.MULTILINE))
     assert {"-o", "--dim", "--data"} <= in_help
     assert in_help == in_manual
 
@@ -60,6 +61,13 @@ def test_version():
         ("linear.onnx -o m.c --capacity 0", "'0'"),
         ("linear.onnx -o m.c --strip-rows many", "'many'"),
         ("linear.onnx -o m.c --dump-after lunch", "lunch"),
+        ("linear.onnx -o m.c --json", "verify and onnxcc info"),
+        ("linear.onnx -o m.c --bind x", "INPUT=VALUE"),
+        ("linear.onnx -o m.c --bind image=1", '"x"'),
+        ("linear.onnx -o m.c --output z", '"y"'),
+        ("linear.onnx -o m.c --state x=z", '"y"'),
+        ("linear.onnx -o m.c --text-capacity lots", "--text-capacity"),
+        ("linear.onnx -o - --weights file", "--weights file"),
         ("linear.onnx -o m.c --seed 1", "option of onnxcc verify"),
         ("linear.onnx -o m.c --depfile m.h", "twice"),
         ("linear.onnx -o - --depfile m.d", "--depfile"),

@@ -80,7 +80,7 @@ def test_a_difference_names_the_set_the_output_and_the_place(verify, tmp_path):
 
 
 def test_wrong_code_is_caught_without_data(verify):
-    report = verify(samples.unary("Sin", (np.float64, [4])), "--cflags", "-Dsin=cos", status=1)
+    report = verify(samples.unary("Sin", (np.float64, [4])), "--cflags", "-Dsin=cos", "--reference=builtin", status=1)
     assert "reference: the built-in evaluator" in report
     assert "portable: differs" in report
 
@@ -103,7 +103,7 @@ def test_npy_files(verify, tmp_path):
     model = make_model([node("Relu", "in/x", "y"), node("Neg", "in/x", "z")], {"in/x": ["n", 3, 2]}, ["y", "z"])
     values = random(4, 3, 2)
     np.save(tmp_path / "in_x.npy", np.asfortranarray(values))
-    assert "reference: the built-in evaluator\n" in verify(model, "--data", tmp_path)
+    assert "reference: the built-in evaluator\n" in verify(model, "--data", tmp_path, "--reference=builtin")
     np.save(tmp_path / "z.npy", -values)
     assert "for the outputs that are not there" in verify(model, "--data", tmp_path)
     np.save(tmp_path / "y.npy", values)
@@ -204,7 +204,8 @@ def test_sizes_that_the_model_rejects_are_passed_over(verify):
 def test_no_usable_input_is_reported(verify):
     nodes = [node("Add", "x far", "index"), node("Gather", "table index", "y")]
     model = make_model(nodes, {"x": (np.int64, [2])}, ["y"], {"far": 1000, "table": random(4)})
-    assert re.search("index is out of range.*--data", verify(model, status=3))
+    assert re.search("index is out of range.*--data", verify(model, "--reference=builtin", status=3))
+    assert re.search("out of data bounds.*--data", verify(model, status=3))
 
 
 def drawn_values(verify, model, tmp_path, *options):
@@ -220,8 +221,8 @@ def test_integers_suit_their_use_and_follow_the_seed(verify, tmp_path):
     inputs = dict.fromkeys(["ids", "types", "mask"], (np.int64, [50]))
     model = make_model(nodes, inputs, ["a", "b", "c"], {"words": random(30), "kinds": random(2)})
     values = drawn_values(verify, model, tmp_path)
-    # After the count of trials, each holds three inputs with their sizes and then the outputs' sizes.
-    ids, types, mask = (set(values[1:].reshape(-1, 156)[:, at : at + 50].flat) for at in (1, 52, 103))
+    # After the count of trials, each holds a seed and six buffers, which begin with five numbers.
+    ids, types, mask = (set(values[1:].reshape(-1, 181)[:, at : at + 50].flat) for at in (6, 61, 116))
     assert len(ids) > 4
     assert types == mask == {0, 1}
     assert np.array_equal(values, drawn_values(verify, model, tmp_path, "--seed", "0"))
