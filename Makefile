@@ -27,7 +27,7 @@ LINT_PACKAGES := check clang-format clang-tidy git
 
 PYTHON := .venv/bin/python
 OPENVINO := .venv/peers/openvino
-OLDER_ONNX := .venv/peers/older-onnx
+OLDER_ONNX := .venv/peers/onnx
 
 .PHONY: all demo test lint test-backend test-suite test-models fuzz bench
 .DELETE_ON_ERROR:
@@ -63,7 +63,7 @@ lint: .venv/installed $(OPENVINO)/installed
 backend_suite = $(PYTHON) -m tests.backend --jobs $(JOBS) $(foreach glob,$(CASES),'$(glob)')
 
 test-backend: all .venv/installed $(OLDER_ONNX)/installed
-	PYTHONPATH=$(OLDER_ONNX):python $(backend_suite); older=$$?; PYTHONPATH=python $(backend_suite) && exit $$older
+	PYTHONPATH=$(dir $(OLDER_ONNX)):python $(backend_suite); older=$$?; PYTHONPATH=python $(backend_suite) && exit $$older
 
 # $(call make_models,SELECTION) exports the scripted models that the selection needs.
 make_models = files=$$($(PYTHON) -m models.catalogue $(1)) && $(MAKE) --no-print-directory -s .venv/installed $$files

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support import ONNXCC, ROOT, run
 
-OLDER_ONNX = ROOT / ".venv/peers/older-onnx"
+OLDER_ONNX = ROOT / ".venv/peers"
 
 
 @pytest.mark.parametrize(

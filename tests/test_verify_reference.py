@@ -146,7 +146,12 @@ def test_sequences_and_optionals_in_files(verify, tmp_path):
 
 
 def chain():
-    nodes = [node("Exp", "x", "a"), node("Sin", "a", "b", name="culprit"), node("Tanh", "b", "c"), node("Neg", "c", "y")]
+    nodes = [
+        node("Exp", "x", "a"),
+        node("Sin", "a", "b", name="culprit"),
+        node("Tanh", "b", "c"),
+        node("Neg", "c", "y"),
+    ]
     return make_model(nodes, {"x": (np.float64, ["n"])}, ["y"])
 
 

@@ -33,10 +33,10 @@ static json_t *argument_json(const Signature *signature, const Argument *argumen
     const Graph *graph = signature->program->graph;
     const Tensor *tensor = argument->buffer->tensor;
     TextList names = argument->role == ROLE_OUTPUT ? graph->output_names : graph->input_names;
-    json_object_update_new(
-        object, json_pack("{so ss so so}", "name", json_text(names.items[argument->buffer->argument]), "type",
-                          type_info[tensor->type].name, "shape", shape_json(tensor->shape), "count",
-                          size_json(argument->buffer->count)));
+    json_object_update_new(object,
+                           json_pack("{so ss so so}", "name", json_text(names.items[argument->buffer->argument]),
+                                     "type", type_info[tensor->type].name, "shape", shape_json(tensor->shape), "count",
+                                     size_json(argument->buffer->count)));
     if (tensor->held.rank)
         json_object_set_new(object, "layout", shape_json(tensor->held));
     return object;

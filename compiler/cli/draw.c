@@ -95,8 +95,7 @@ static bool accepts_everywhere(int64_t value, int input, const Trial *working, R
     for (int64_t position = array_count(array) - 1; position >= 0; position--)
         scalar_write(array->type, data, position, (Scalar){.integer = value});
     array->data = data;
-    return !reference_answer(reference, probe) &&
-           count_not_finite(graph, probe) <= count_not_finite(graph, working);
+    return !reference_answer(reference, probe) && count_not_finite(graph, probe) <= count_not_finite(graph, working);
 }
 
 void widen_palettes(Palette *palettes, const Trial *working, Reference *reference) {
@@ -163,7 +162,8 @@ static void draw_sequence(Trial *trial, const Graph *graph, const Port *port, co
     Expression *rows = graph->main->parameters.items[port->first + 1]->shape.at[0];
     int64_t length = MAX(rows->minimum, MIN(evaluate_index(rows, trial->dimensions), LONGEST_SEQUENCE));
     for (int i = 0; i < length && !parcel.is_absent; i++) {
-        Array item = {graph->main->parameters.items[port->first]->type, port->element.rank < 0 ? 1 : port->element.rank};
+        Array item = {graph->main->parameters.items[port->first]->type,
+                      port->element.rank < 0 ? 1 : port->element.rank};
         for (int place = 0; place < item.rank; place++) {
             const Expression *declared = port->element.rank < 0 ? NULL : port->element.at[place];
             item.extents[place] = declared ? declared->minimum : 2 + place + (place == 0 && round % 2 ? i : 0);

@@ -40,14 +40,17 @@ static Parting compare_nodes(const Search *search) {
     if (outcome->status != STATUS_OK)
         return (Parting){.text = status_info[outcome->status].text};
     for (int i = 0; i < names.count; i++) {
-        const char *difference = compare_arrays(&outcome->outputs[i], &trial->expected[i], options->tolerance).difference;
+        const char *difference =
+            compare_arrays(&outcome->outputs[i], &trial->expected[i], options->tolerance).difference;
         if (difference)
-            return (Parting){nodes.items[i], names.items[i], arena_format("against %s, %s", reference.name, difference)};
+            return (Parting){nodes.items[i], names.items[i],
+                             arena_format("against %s, %s", reference.name, difference)};
     }
-    return (Parting){.text = arena_format("every node agrees with %s once all their outputs are kept, so %sthe "
-                                          "difference comes from optimising across nodes",
-                                          reference.name,
-                                          search->trial->has_given_answers ? "the given outputs are not its own, or " : "")};
+    return (Parting){
+        .text = arena_format("every node agrees with %s once all their outputs are kept, so %sthe "
+                             "difference comes from optimising across nodes",
+                             reference.name,
+                             search->trial->has_given_answers ? "the given outputs are not its own, or " : "")};
 }
 
 static void search_in_child(FILE *questions G_GNUC_UNUSED, FILE *answers, const void *search) {

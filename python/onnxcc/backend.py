@@ -5,7 +5,7 @@ The environment names the tools: ONNXCC and ONNXCC_FLAGS for onnxcc, and CC and 
 
 import itertools
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,7 +23,9 @@ class CompiledModel(BackendRep):
     def __init__(self, library: Library) -> None:
         self._library = library
         self._seeds = itertools.count()
-        self._outputs = namedtupledict("Outputs", [port["name"] for port in library.description["outputs"]])
+        self._outputs: Callable[..., tuple[Any, ...]] = namedtupledict(
+            "Outputs", [port["name"] for port in library.description["outputs"]]
+        )
 
     def run(self, inputs: Any, seed: int | None = None, **kwargs: Any) -> tuple[Any, ...]:
         """Takes a list in graph order, a mapping by name, or the only input. The outputs answer to places and names."""

@@ -97,7 +97,7 @@ class Library:
             ]
             if array.ndim != len(tensor["shape"]) or list(array.shape) != wanted:
                 raise ValueError(f"input {tensor['name']!r} is {list(array.shape)}, but must be {tensor['shape']}")
-        return {each["name"]: sizes.get(each["name"], each["minimum"]) for each in self._arguments("dimension")}
+        return {each["name"]: each["minimum"] for each in self._arguments("dimension")} | sizes
 
     def run(self, inputs: Sequence[Array | None], seed: int) -> list[Array]:
         """None stands for an input whose content does not matter."""

@@ -40,7 +40,7 @@ def to_buffer(array: Array | None, element: str, shape: Sequence[int], name: str
         raise TypeError(f"input {name!r} is {array.dtype}, but must be {_dtype(element)}")
     if _packed_bits(element):
         array = np.frombuffer(numpy_helper.from_array(array).raw_data, np.uint8)
-    return np.require(array, requirements="CA").ctypes
+    return np.require(array, requirements=["C", "A"]).ctypes
 
 
 def new_buffer(element: str, count: int) -> Array:
