@@ -114,7 +114,7 @@ static Tensor *modified(Node *node, const char *name, Tensor *tensor) {
 static void build_flex_attention(Node *node) {
     Tensor *scores = attention_scores(node, input(node, QUERY), input(node, KEY));
     scores = modified(node, "score_mod", in_type(node, softmax_type(node), scores));
-    Tensor *weights = modified(node, "prob_mod", output_of(delegate(node, "Softmax", TENSORS(scores))));
+    Tensor *weights = modified(node, "prob_mod", APPLY(node, "Softmax", scores));
     set_output(node, 0, in_type(node, node->type, weighted_values(node, weights, input(node, VALUE))));
 }
 

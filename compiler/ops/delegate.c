@@ -1,9 +1,9 @@
 /* Nodes that are in no file. They pass the same checks as those that are. */
 #include "ops/delegate.h"
 
-Node *delegate_in(const Node *outer, const char *domain, const char *name, TensorList inputs) {
+Node *delegate(const Node *outer, const char *name, TensorList inputs) {
     Node *inner = NEW(Node);
-    *inner = (Node){outer->graph, operator_find(domain, name, NEWEST_OPSET), NEWEST_OPSET};
+    *inner = (Node){outer->graph, operator_find("", name, NEWEST_OPSET), NEWEST_OPSET};
     g_assert(inner->row);
     for (int i = 0; i < inputs.count; i++)
         PUSH(inner->inputs, inputs.items[i]);

@@ -5,16 +5,12 @@
 
 #include "ops/arguments.h"
 
-#define MICROSOFT_DOMAIN "com.microsoft"
 /* An item may be NULL, for an absent input. */
 #define TENSORS(...)                                                                                                   \
     ((TensorList){(Tensor *[]){__VA_ARGS__}, (int)(sizeof((Tensor *[]){__VA_ARGS__}) / sizeof(Tensor *))})
 
 /* A node that is not built yet, of the newest version of an operator. */
-Node *delegate_in(const Node *outer, const char *domain, const char *name, TensorList inputs);
-static inline Node *delegate(const Node *outer, const char *name, TensorList inputs) {
-    return delegate_in(outer, "", name, inputs);
-}
+Node *delegate(const Node *outer, const char *name, TensorList inputs);
 
 /* Each gives it an attribute, and returns it. */
 Node *with_integer(Node *inner, const char *name, int64_t value);
@@ -26,9 +22,15 @@ Node *with_unread_attributes(Node *inner, const Node *outer);
 /* Builds it. */
 TensorList outputs_of(Node *inner, int count);
 static inline Tensor *output_of(Node *inner) { return outputs_of(inner, 1).items[0]; }
+/* Builds an operator without attributes on the tensors that end the arguments. */
+#define APPLY(node, name, ...) output_of(delegate(node, name, TENSORS(__VA_ARGS__)))
 /* Builds the node as that operator of the default domain, with its own inputs, outputs and attributes. */
 void build_as(Node *node, const char *name);
 
 static inline Tensor *in_type(const Node *node, Type type, Tensor *tensor) {
     return graph_map(node->graph, type, tensor->shape, own_element(tensor));
+}
+/* In the type that it is computed as. An absent tensor stays absent. */
+static inline Tensor *widened(const Node *node, Tensor *tensor) {
+    return tensor ? in_type(node, computed_type(tensor->type), tensor) : NULL;
 }

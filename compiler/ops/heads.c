@@ -10,36 +10,22 @@ Expression *head_count(Node *node, const char *name) {
     return integer(checked_size(name, required_integer(node, name), 1));
 }
 
-static Tuple heads_and_tokens_swapped(Tuple tuple) {
-    return TUPLE(tuple.at[BATCH], tuple.at[TOKEN], tuple.at[HEAD], tuple.at[FEATURE]);
-}
-
-static Tensor *swap_heads_and_tokens(Node *node, Tensor *tensor) {
-    Tuple shape = heads_and_tokens_swapped(tensor->shape);
-    return graph_map(node->graph, tensor->type, shape, load(tensor, heads_and_tokens_swapped(axes_of(shape))));
-}
-
 Tensor *split_heads(Node *node, Tensor *tensor, const char *name, Expression *heads) {
     require_rank(tensor, name, 3, 3);
     Expression *features = exact_share(node, tensor->shape.at[2], heads, arena_format("the features of %s", name));
     Tuple shape = TUPLE(tensor->shape.at[0], tensor->shape.at[1], heads, features);
-    return swap_heads_and_tokens(node, graph_reshape(node->graph, tensor, shape));
+    return move_axis(node, graph_reshape(node->graph, tensor, shape), TOKEN, HEAD);
 }
 
 Tensor *merge_heads(Node *node, Tensor *tensor) {
     Expression *const *extent = tensor->shape.at;
-    return graph_reshape(node->graph, swap_heads_and_tokens(node, tensor),
+    return graph_reshape(node->graph, move_axis(node, tensor, HEAD, TOKEN),
                          TUPLE(extent[BATCH], extent[TOKEN], multiply(extent[HEAD], extent[FEATURE])));
 }
 
 Expression *shared_head(Node *node, Tuple shape, Expression *fewer) {
     Expression *head = axes_of(shape).at[HEAD];
     return fewer == shape.at[HEAD] ? head : floor_divide(head, exact_share(node, shape.at[HEAD], fewer, "the heads"));
-}
-
-Tensor *part_along(Node *node, Tensor *tensor, int along, Expression *start, Expression *length) {
-    Tuple shape = tuple_with(tensor->shape, along, length), at = axes_of(shape);
-    return graph_map(node->graph, tensor->type, shape, load(tensor, tuple_with(at, along, add(at.at[along], start))));
 }
 
 Tensor *after_past(Node *node, Tensor *past, const char *name, Tensor *fresh) {
@@ -97,7 +83,7 @@ Tensor *masked_scores(Node *node, Tensor *scores, Expression *is_seen) {
 }
 
 Tensor *attention_weights(Node *node, Tensor *scores) {
-    Expression *weight = own_element(output_of(delegate(node, "Softmax", TENSORS(scores))));
+    Expression *weight = own_element(APPLY(node, "Softmax", scores));
     /* Softmax has built the same maximum, so it is found once. */
     Rows rows = rows_of(node, scores->shape, 1U << KEY_AXIS, true);
     Expression *greatest = load(rows_reduce(&rows, OP_MAXIMUM, load(scores, rows.index)), rows.row);
@@ -142,8 +128,13 @@ Tensor *rotated_features(Node *node, Tensor *tensor, Tensor *cosines, Tensor *si
     return graph_concat(node->graph, pieces, FEATURE);
 }
 
+Tensor *consecutive_positions(Node *node, Tensor *starts, Expression *tokens) {
+    Tuple shape = TUPLE(starts->shape.at[0], tokens), at = axes_of(shape);
+    return graph_map(node->graph, TYPE_INT64, shape, add(index_from(load(starts, TUPLE(at.at[0]))), at.at[1]));
+}
+
 Tensor *rotary_rows(Node *node, Tensor *table, Tensor *positions) {
     require_rank(table, "a rotary table", 2, 2);
     require_rank(positions, "position_ids", 2, 2);
-    return output_of(delegate(node, "Gather", TENSORS(table, positions)));
+    return APPLY(node, "Gather", table, positions);
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "ops/delegate.h"
-#include "ops/shapes.h"
+#include "ops/views.h"
 
 enum { BATCH, HEAD, TOKEN, FEATURE, SPLIT_RANK, QUERY_AXIS = TOKEN, KEY_AXIS = FEATURE };
 
@@ -14,8 +14,6 @@ Tensor *split_heads(Node *node, Tensor *tensor, const char *name, Expression *he
 Tensor *merge_heads(Node *node, Tensor *tensor);
 /* Neighbouring heads share one of `fewer`. This is the one for the head at axes_of(shape). */
 Expression *shared_head(Node *node, Tuple shape, Expression *fewer);
-/* `length` places along an axis, which must be in range. */
-Tensor *part_along(Node *node, Tensor *tensor, int along, Expression *start, Expression *length);
 /* The tokens of the past, which may be absent, and then the new ones. */
 Tensor *after_past(Node *node, Tensor *past, const char *name, Tensor *fresh);
 
@@ -40,3 +38,5 @@ Tensor *weighted_values(Node *node, Tensor *weights, Tensor *value);
 Tensor *rotated_features(Node *node, Tensor *tensor, Tensor *cosines, Tensor *sines, bool is_interleaved);
 /* The rows of such a table, which is position, pair, for positions that are batch, token. */
 Tensor *rotary_rows(Node *node, Tensor *table, Tensor *positions);
+/* Such positions, counted up from a start for each batch item. */
+Tensor *consecutive_positions(Node *node, Tensor *starts, Expression *tokens);

@@ -82,14 +82,6 @@ static Tensor *decay_factors(Node *node, Tensor *decay, Expression *heads, Expre
     return step_map(node, shape, load(factors, tuple_with(at, FEATURE, feature)));
 }
 
-/* Moves the axis that a loop has stacked along. */
-static Tensor *with_tokens_at(Node *node, Tensor *stacked, int position) {
-    AxisSet moved = 1U << position;
-    Tuple shape = tuple_merge(moved, tuple_pick(stacked->shape, 1), tuple_pick(stacked->shape, ~1U));
-    Tuple at = axes_of(shape);
-    return step_map(node, shape, load(stacked, tuple_join(tuple_pick(at, moved), tuple_pick(at, ~moved))));
-}
-
 static void build_linear_attention(Node *node) {
     enum { QUERY, KEY, VALUE, PAST, DECAY, RATE };
     enum { GATED_DELTA, GATED, DELTA };
@@ -123,11 +115,11 @@ static void build_linear_attention(Node *node) {
     TensorList results =
         graph_loop(node->graph, layer.query->shape.at[TOKEN], NULL, TENSORS(first), take_token, &layer);
 
-    Tensor *read = merge_heads(node, with_tokens_at(node, results.items[1], TOKEN));
+    Tensor *read = merge_heads(node, move_axis(node, results.items[1], 0, TOKEN));
     output_map(node, read->shape, multiply(own_element(read), attention_scale(node, type, features)));
     set_output(node, 1, in_type(node, state_type, results.items[0]));
     if (wants(node, 2))
-        set_output(node, 2, in_type(node, state_type, with_tokens_at(node, results.items[2], 1)));
+        set_output(node, 2, in_type(node, state_type, move_axis(node, results.items[2], 0, 1)));
 }
 
 static void build_causal_convolution(Node *node) {
@@ -156,7 +148,7 @@ static void build_causal_convolution(Node *node) {
     }
     Tensor *result = graph_map(node->graph, node->type, shape, value);
     bool is_activated = choice_attribute(node, "activation", CHOICES("none", "silu", "swish"));
-    set_output(node, 0, is_activated ? output_of(delegate(node, "Swish", TENSORS(result))) : result);
+    set_output(node, 0, is_activated ? APPLY(node, "Swish", result) : result);
     set_output(node, 1, part_along(node, whole, TIME, shape.at[TIME], history));
 }
 

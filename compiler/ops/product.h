@@ -20,3 +20,7 @@ typedef struct QuantizedProduct {
 } QuantizedProduct;
 
 QuantizedProduct quantized_product(Node *node, QuantizedFactor left, QuantizedFactor right);
+/* The floats that the sums stand for. */
+static inline Tensor *real_product(Node *node, QuantizedProduct product) {
+    return step_map(node, product.sums->shape, multiply(cast(TYPE_FLOAT, own_element(product.sums)), product.scale));
+}

@@ -1,0 +1,22 @@
+/* Slices and transpositions, for the steps inside an operator. */
+#include "ops/views.h"
+
+Tensor *part_along(Node *node, Tensor *tensor, int along, Expression *start, Expression *length) {
+    Tuple shape = tuple_with(tensor->shape, along, length), at = axes_of(shape);
+    return graph_map(node->graph, tensor->type, shape, load(tensor, tuple_with(at, along, add(at.at[along], start))));
+}
+
+Tensor *layer_at(Node *node, Tensor *tensor, int along, int place) {
+    Tuple shape = tuple_pick(tensor->shape, ~(1U << along));
+    return graph_map(node->graph, tensor->type, shape,
+                     load(tensor, tuple_merge(1U << along, TUPLE(integer(place)), axes_of(shape))));
+}
+
+static Tuple move_item(Tuple tuple, int from, int to) {
+    return tuple_merge(1U << to, TUPLE(tuple.at[from]), tuple_pick(tuple, ~(1U << from)));
+}
+
+Tensor *move_axis(Node *node, Tensor *tensor, int from, int to) {
+    Tuple shape = move_item(tensor->shape, from, to);
+    return graph_map(node->graph, tensor->type, shape, load(tensor, move_item(axes_of(shape), to, from)));
+}
