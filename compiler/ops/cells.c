@@ -9,7 +9,9 @@ enum { GATE_ACTIVATION, CANDIDATE_ACTIVATION, HIDDEN_ACTIVATION, MOST_ACTIVATION
 enum { SIGMOID, TANH, AFFINE, SCALED_TANH };
 enum { ALPHA, BETA, PARAMETER_COUNT };
 
-static const char *const activation_names[] = {"Sigmoid",   "Tanh", "Affine",   "ScaledTanh", "HardSigmoid", "Elu", "LeakyRelu", "ThresholdedRelu", "Relu", "Softplus", "Softsign", NULL};
+static const char *const activation_names[] = {"Sigmoid",     "Tanh",     "Affine",    "ScaledTanh",
+                                               "HardSigmoid", "Elu",      "LeakyRelu", "ThresholdedRelu",
+                                               "Relu",        "Softplus", "Softsign",  NULL};
 /* How many of alpha and beta each takes. */
 static const int parameter_counts[G_N_ELEMENTS(activation_names)] = {0, 0, 2, 2, 2, 1, 1, 1};
 
@@ -43,8 +45,10 @@ static CellOptions cell_options(Node *node, int roles) {
     if (names && names->count != count && !(roles == 1 && names->count == 2))
         refuse("activations needs %d names", count);
     for (int i = 0; i < count; i++)
-        options.activations[i / roles][i % roles].kind = names ? text_choice("the activation", names->texts[i], activation_names)
-                                                         : roles > 1 && i % roles == GATE_ACTIVATION ? SIGMOID : TANH;
+        options.activations[i / roles][i % roles].kind =
+            names ? text_choice("the activation", names->texts[i], activation_names)
+            : roles > 1 && i % roles == GATE_ACTIVATION ? SIGMOID
+                                                        : TANH;
     deal_parameters(node, &options, roles, ALPHA);
     deal_parameters(node, &options, roles, BETA);
     if (attribute(node, "clip", ATTRIBUTE_REAL))
@@ -82,6 +86,8 @@ static Tuple state_shape(const Layer *layer) { return TUPLE(layer->batch, layer-
 
 /* A state times the recurrent weights of `count` gates, from the gate `first` on. */
 static Tensor *state_product(const Layer *layer, Tensor *state, int first, int count) {
+    if (layer->cell.product)
+        return layer->cell.product(layer, state, RECURRENCE);
     Tuple shape = TUPLE(layer->batch, times(layer->width, count)), at = axes_of(shape), depth = TUPLE(layer->width);
     Expression *k = reduction_axes_of(depth).at[0], *row = add(at.at[1], times(layer->width, first));
     Expression *term = multiply(load(state, TUPLE(at.at[0], k)),
@@ -133,7 +139,8 @@ static TensorList gru_step(const Layer *layer, Expression *time, TensorList stat
     for (int i = 0; i < GRU_GATES; i++)
         projected[i] = load(layer->projected, tuple_join(TUPLE(time), gate_place(layer, i)));
     for (int i = 0; i < CANDIDATE_GATE; i++)
-        gates[i] = clipped_and_activated(layer, GATE_ACTIVATION, add(load(product, gate_place(layer, i)), projected[i]));
+        gates[i] =
+            clipped_and_activated(layer, GATE_ACTIVATION, add(load(product, gate_place(layer, i)), projected[i]));
     if (resets_last) {
         recurrent = load(product, gate_place(layer, CANDIDATE_GATE));
         if (input(layer->node, BIAS))
@@ -143,9 +150,11 @@ static TensorList gru_step(const Layer *layer, Expression *time, TensorList stat
         Tensor *reset = step_map(layer->node, state_shape(layer), multiply(gates[RESET_GATE], own_element(hidden)));
         recurrent = own_element(state_product(layer, reset, CANDIDATE_GATE, 1));
     }
-    Expression *candidate = clipped_and_activated(layer, CANDIDATE_ACTIVATION, add(recurrent, projected[CANDIDATE_GATE]));
+    Expression *candidate =
+        clipped_and_activated(layer, CANDIDATE_ACTIVATION, add(recurrent, projected[CANDIDATE_GATE]));
     Expression *keep = gates[UPDATE_GATE];
-    return only_state(layer, add(multiply(subtract(like(keep, 1), keep), candidate), multiply(keep, own_element(hidden))));
+    return only_state(layer,
+                      add(multiply(subtract(like(keep, 1), keep), candidate), multiply(keep, own_element(hidden))));
 }
 
 static void build_gru(Node *node) {
@@ -167,19 +176,24 @@ static TensorList lstm_step(const Layer *layer, Expression *time, TensorList sta
     const CellOptions *options = layer->cell.options;
     Tensor *sums = gate_sums(layer, time, states.items[HIDDEN], 0, LSTM_GATES);
     Expression *cell = own_element(states.items[CELL]), *admit = lstm_gate(layer, sums, INPUT_GATE, cell);
-    Expression *keep = options->couples_gates ? subtract(like(admit, 1), admit) : lstm_gate(layer, sums, FORGET_GATE, cell);
-    Tensor *next_cell = step_map(layer->node, state_shape(layer), add(multiply(keep, cell), multiply(admit, lstm_gate(layer, sums, CELL_GATE, cell))));
+    Expression *keep =
+        options->couples_gates ? subtract(like(admit, 1), admit) : lstm_gate(layer, sums, FORGET_GATE, cell);
+    Tensor *next_cell = step_map(layer->node, state_shape(layer),
+                                 add(multiply(keep, cell), multiply(admit, lstm_gate(layer, sums, CELL_GATE, cell))));
     cell = own_element(next_cell);
-    TensorList next = only_state(layer, multiply(lstm_gate(layer, sums, OUTPUT_GATE, cell), activated(layer, HIDDEN_ACTIVATION, cell)));
+    TensorList next = only_state(
+        layer, multiply(lstm_gate(layer, sums, OUTPUT_GATE, cell), activated(layer, HIDDEN_ACTIVATION, cell)));
     PUSH(next, next_cell);
     return next;
 }
 
-static void build_lstm(Node *node) {
+void build_lstm_with(Node *node, GateProduct *product) {
     CellOptions options = cell_options(node, MOST_ACTIVATIONS);
     options.couples_gates = flag_attribute(node, "input_forget");
-    build_recurrent(node, (Cell){LSTM_GATES, MOST_STATES, lstm_step, &options});
+    build_recurrent(node, (Cell){LSTM_GATES, MOST_STATES, lstm_step, &options, .product = product});
 }
+
+static void build_lstm(Node *node) { build_lstm_with(node, NULL); }
 
 const Operator cell_operators[] = {
     {"GRU", 1, "TTT|TiT", REALS, build_gru, .outputs = 2},

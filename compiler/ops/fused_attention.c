@@ -35,8 +35,9 @@ static void attend(Node *node, Tensor *const *parts, Expression *past_length, Te
         scores = step_map(node, shape, add(own_element(scores), lowering));
     }
     if (flag_attribute(node, "unidirectional")) {
-        Expression *is_alone = equal(shape.at[QUERY_AXIS], integer(1));
-        scores = masked_scores(node, scores, either(is_alone, is_in_window(shape, past_length, -1, 0)));
+        /* The last query sees every key, even where there are more keys than tokens. */
+        Expression *is_last = equal(plus(axes_of(shape).at[QUERY_AXIS], 1), shape.at[QUERY_AXIS]);
+        scores = masked_scores(node, scores, either(is_last, is_in_window(shape, past_length, -1, 0)));
     }
     Tensor *result = weighted_values(node, APPLY(node, "Softmax", scores), parts[VALUE]);
     set_output(node, 0, in_type(node, node->type, merge_heads(node, result)));

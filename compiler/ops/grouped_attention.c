@@ -7,6 +7,7 @@ enum { QUERY, KEY, VALUE, PAST_KEY, PAST_VALUE, LAST_TOKENS, TOTAL, COSINES, SIN
 /* Where one call's tokens go. Batch items may have cached different numbers of tokens. */
 typedef struct Step {
     Tensor *starts;    /* how many each item has cached */
+    Tensor *lasts;     /* the place of its last token */
     Expression *total; /* the most that any has afterwards */
 } Step;
 
@@ -42,7 +43,19 @@ static Step step_of(Node *node, Tuple shape) {
     /* An item with fewer tokens than the query is a first prompt, padded at its end. */
     Expression *start = maximum(subtract(plus(index_from(own_element(last)), 1), tokens), integer(0));
     Expression *fits = both(less_equal(start, room), less_equal(add(start, tokens), total));
-    return (Step){graph_guarded_map(node->graph, TYPE_INDEX, last->shape, start, fits, STATUS_INDEX), total};
+    return (Step){graph_guarded_map(node->graph, TYPE_INDEX, last->shape, start, fits, STATUS_INDEX), last, total};
+}
+
+static Tensor *positions_of(Node *node, const Step *step, Expression *tokens) {
+    Tensor *counted = consecutive_positions(node, step->starts, tokens), *given = input(node, POSITIONS);
+    if (!given)
+        return counted;
+    require_shape(node, given, "position_ids", counted->shape);
+    /* A first prompt counts up from the first position that is given. */
+    Tuple at = axes_of(counted->shape);
+    Expression *first = index_from(load(given, tuple_filled(2, 0)));
+    return graph_map(node->graph, TYPE_INT64, counted->shape,
+                     choose(equal(tokens, step->total), add(first, at.at[1]), index_from(load(given, at))));
 }
 
 static void rotate_parts(Node *node, Tensor **parts, const Step *step) {
@@ -51,9 +64,7 @@ static void rotate_parts(Node *node, Tensor **parts, const Step *step) {
         return;
     if (!input(node, COSINES) || !input(node, SINES))
         refuse("do_rotary needs cos_cache and sin_cache");
-    Tensor *positions = input(node, POSITIONS);
-    if (!positions)
-        positions = consecutive_positions(node, step->starts, parts[QUERY]->shape.at[TOKEN]);
+    Tensor *positions = positions_of(node, step, parts[QUERY]->shape.at[TOKEN]);
     Tensor *cosines = rotary_rows(node, input(node, COSINES), positions);
     Tensor *sines = rotary_rows(node, input(node, SINES), positions);
     for (int i = QUERY; i <= KEY; i++)
@@ -85,10 +96,10 @@ static Expression *is_visible(Node *node, const Step *step, Tuple shape) {
     bool is_causal = integer_attribute(node, "causal", 1);
     if (window != -1 && (window < 1 || !is_causal))
         refuse("local_window_size must be -1, or positive and causal");
-    Tensor *last = graph_reshape(node->graph, input(node, LAST_TOKENS), step->starts->shape);
-    Expression *start = load(step->starts, TUPLE(at.at[BATCH]));
-    return both(less_equal(at.at[KEY_AXIS], index_from(load(last, TUPLE(at.at[BATCH])))),
-                is_in_window(shape, start, window - 1, is_causal ? 0 : -1));
+    Expression *last = index_from(load(step->lasts, TUPLE(at.at[BATCH])));
+    /* Padding sees what the last token sees. */
+    Expression *offset = minimum(load(step->starts, TUPLE(at.at[BATCH])), subtract(last, at.at[QUERY_AXIS]));
+    return both(less_equal(at.at[KEY_AXIS], last), is_in_window(shape, offset, window - 1, is_causal ? 0 : -1));
 }
 
 /* A sink is one more score for each head, which takes its share of the softmax and has no value. */
@@ -99,7 +110,8 @@ static Tensor *weights_beside_sinks(Node *node, Tensor *scores) {
     if (sinks)
         require_shape(node, sinks, "head_sink", TUPLE(scores->shape.at[HEAD]));
     Tuple shape = tuple_with(scores->shape, KEY_AXIS, integer(1));
-    Tensor *column = step_map(node, shape, sinks ? load(sinks, TUPLE(axes_of(shape).at[HEAD])) : number(scores->type, 0));
+    Tensor *column =
+        step_map(node, shape, sinks ? load(sinks, TUPLE(axes_of(shape).at[HEAD])) : number(scores->type, 0));
     Tensor *weights = attention_weights(node, graph_concat(node->graph, TENSORS(scores, column), KEY_AXIS));
     return part_along(node, weights, KEY_AXIS, integer(0), scores->shape.at[KEY_AXIS]);
 }

@@ -48,7 +48,7 @@ static Tensor *rounded_bytes(Node *node, Tuple shape, Expression *value) {
     return graph_map(node->graph, node->type, shape, saturated(node->type, unary(OP_ROUND, value), like(value, 0)));
 }
 
-/* 0 to 255. It is stored, so that tables made from it count as weights that are no larger. */
+/* 0 to 255. It is stored, so that tables made from it are folded like weights. */
 static Tensor *byte_counts(Node *node) {
     int64_t *counts = NEW_ARRAY(int64_t, BYTE_COUNT);
     for (int i = 0; i < BYTE_COUNT; i++)
@@ -108,7 +108,8 @@ static void build_where(Node *node) {
 
 /* A small integer times a float is exact as a double, so this is a fused multiply-add on every target. */
 static Expression *rounded_once(Expression *small, Expression *factor, Expression *addend) {
-    return cast(TYPE_FLOAT, add(multiply(cast(TYPE_DOUBLE, small), cast(TYPE_DOUBLE, factor)), cast(TYPE_DOUBLE, addend)));
+    return cast(TYPE_FLOAT,
+                add(multiply(cast(TYPE_DOUBLE, small), cast(TYPE_DOUBLE, factor)), cast(TYPE_DOUBLE, addend)));
 }
 
 static void build_arithmetic(Node *node) {
@@ -122,7 +123,8 @@ static void build_arithmetic(Node *node) {
         value = add(rounded_once(multiply(centred(a, first), centred(b, second)), ratio, none), zero);
     } else {
         Expression *a_ratio = divide(first.scale, to.scale), *b_ratio = divide(second.scale, to.scale);
-        Expression *offset = subtract(zero, rounded_once(first.zero, a_ratio, rounded_once(second.zero, b_ratio, none)));
+        Expression *offset =
+            subtract(zero, rounded_once(first.zero, a_ratio, rounded_once(second.zero, b_ratio, none)));
         value = rounded_once(a, a_ratio, rounded_once(b, b_ratio, offset));
     }
     output_bytes(node, rounded_bytes(node, shape, value), to);
@@ -156,13 +158,15 @@ static Tensor *mean_bytes(Node *node, Tensor *x, AxisSet reduced, bool keeps_axe
     require_at_most(node, tuple_product(rows.extents), integer(INT32_MAX / BYTE_COUNT), "too many bytes are summed");
     Expression *sum = own_element(rows_reduce(&rows, OP_ADD, centred(load(x, rows.index), from)));
     Expression *scale = divide(from.scale, multiply(to.scale, cast(TYPE_FLOAT, tuple_product(rows.extents))));
-    return graph_map(node->graph, node->type, rows.shape, saturated(node->type, binary(OP_REQUANTIZE, sum, scale), to.zero));
+    return graph_map(node->graph, node->type, rows.shape,
+                     saturated(node->type, binary(OP_REQUANTIZE, sum, scale), to.zero));
 }
 
 static void build_mean(Node *node) {
     Tensor *x = input(node, X);
     AxisSet reduced = checked_axes(list_argument(node, "axes", ANY_COUNT), x->shape.rank, NULL);
-    Tensor *means = mean_bytes(node, x, reduced ? reduced : axis_range(0, x->shape.rank), required_integer(node, "keepdims"));
+    Tensor *means =
+        mean_bytes(node, x, reduced ? reduced : axis_range(0, x->shape.rank), required_integer(node, "keepdims"));
     output_bytes(node, means, scaling_at(node, Y_SCALE));
 }
 

@@ -25,7 +25,9 @@ static Tensor *joined_bias(const Layer *layer, Expression *gates) {
     return step_map(layer->node, TUPLE(gates), sum);
 }
 
-static Tensor *project_input(const Layer *layer) {
+static Tensor *input_product(const Layer *layer) {
+    if (layer->cell.product)
+        return layer->cell.product(layer, input(layer->node, SEQUENCE), WEIGHTS);
     Node *node = layer->node;
     Expression *gates = times(layer->width, layer->cell.gate_count);
     Tuple shape = TUPLE(layer->steps, layer->batch, gates), at = axes_of(shape);
@@ -33,10 +35,15 @@ static Tensor *project_input(const Layer *layer) {
     Expression *k = reduction_axes_of(depth).at[0];
     Expression *term = multiply(load(input(node, SEQUENCE), laid_out(layer, at.at[0], at.at[1], k)),
                                 load(input(node, WEIGHTS), TUPLE(integer(layer->side), at.at[2], k)));
-    Tensor *product = graph_reduce(node->graph, term->type, shape, OP_ADD, depth, term);
-    if (!input(node, BIAS))
+    return graph_reduce(node->graph, term->type, shape, OP_ADD, depth, term);
+}
+
+static Tensor *project_input(const Layer *layer) {
+    Tensor *product = input_product(layer);
+    if (!input(layer->node, BIAS))
         return product;
-    return step_map(node, shape, add(own_element(product), load(joined_bias(layer, gates), TUPLE(at.at[2]))));
+    Expression *bias = load(joined_bias(layer, product->shape.at[2]), TUPLE(axes_of(product->shape).at[2]));
+    return step_map(layer->node, product->shape, add(own_element(product), bias));
 }
 
 static Expression *time_of(const Layer *layer, Expression *step) {
@@ -90,9 +97,11 @@ static Tensor *output_part(const Layer *layer, TensorList results, int position)
     Tuple shape = tuple_merge(1U << batch_axis, TUPLE(layer->batch), others), at = axes_of(shape);
     Expression *row = at.at[batch_axis], *column = at.at[at.rank - 1];
     Expression *time = position ? integer(0) : at.at[layer->is_batch_first];
-    Expression *value = position ? load(results.items[position - 1], TUPLE(row, column))
-                                 : load(results.items[layer->cell.state_count], TUPLE(time_of(layer, time), row, column));
-    return graph_map(layer->node->graph, layer->node->type, shape, while_running(layer, time, row, value, like(value, 0)));
+    Expression *value = position
+                            ? load(results.items[position - 1], TUPLE(row, column))
+                            : load(results.items[layer->cell.state_count], TUPLE(time_of(layer, time), row, column));
+    return graph_map(layer->node->graph, layer->node->type, shape,
+                     while_running(layer, time, row, value, like(value, 0)));
 }
 
 static void require_optional(Node *node, int position, const char *name, Tuple shape) {

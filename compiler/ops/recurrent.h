@@ -7,6 +7,8 @@ enum { SEQUENCE, WEIGHTS, RECURRENCE, BIAS, LENGTHS, INITIAL_HIDDEN, INITIAL_CEL
 enum { HIDDEN, CELL, MOST_STATES };
 
 typedef struct Layer Layer;
+/* The input or a state, times this direction's weights for all gates, which are in the input `weights`. */
+typedef Tensor *GateProduct(const Layer *layer, Tensor *x, int weights);
 
 typedef struct Cell {
     int gate_count, state_count;
@@ -14,6 +16,7 @@ typedef struct Cell {
     TensorList (*step)(const Layer *layer, Expression *time, TensorList states);
     const void *options;
     bool keeps_last_bias; /* the step itself adds the recurrent bias of the last gate */
+    GateProduct *product; /* NULL is the plain one */
 } Cell;
 
 /* One direction of a layer. */
@@ -29,3 +32,4 @@ struct Layer {
 
 int direction_count(Node *node);
 void build_recurrent(Node *node, Cell cell);
+void build_lstm_with(Node *node, GateProduct *product);
