@@ -30,6 +30,8 @@ def test_one_build_serves_every_size(monkeypatch):
 def test_a_refusal_carries_its_message():
     with pytest.raises(backend.CompileError, match="Lunch"):
         backend.prepare(samples.unary("Lunch"))
+    with pytest.raises(backend.CompileError, match="pin it with --dim"):
+        backend.prepare(samples.linear(), options=["--bind=x=1"])
 
 
 def test_sequences_are_lists_and_an_absent_optional_is_none():

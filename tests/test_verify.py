@@ -149,6 +149,10 @@ def test_could_not_compare(verify, options, cause):
     assert cause in verify(samples.linear(), *options, status=3)
 
 
+def test_data_cannot_size_a_bound_input(verify, tmp_path):
+    assert "pin it with --dim" in verify(samples.linear(), "--bind=x=1", "--data", tmp_path, status=3)
+
+
 def test_a_signal_leaves_no_temporary_file(verify):
     assert "agrees" not in verify(samples.linear(), "--runner", "sh -c 'kill $PPID'", status=-signal.SIGTERM)
 

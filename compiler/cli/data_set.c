@@ -40,6 +40,13 @@ static void refuse_extra_file(const char *folder, const char *kind, int count) {
         refuse("%s is one %s too many: the model has %d", extra, kind, count);
 }
 
+static bool is_input_extent(const Graph *graph, const Expression *open) {
+    FOR_EACH (Tensor, input, graph->main->parameters)
+        if (pointer_position(input->shape.at, input->shape.rank, open) >= 0)
+            return true;
+    return false;
+}
+
 /* The inputs' extents give the dimensions. The first to mention one decides, and the others are held to it. */
 static void find_dimensions(const Graph *graph, Trial *trial, const char *folder) {
     FOR_EACH (Port, port, graph->input_ports)
@@ -104,6 +111,9 @@ static int compare_paths(const void *first, const void *second) {
 }
 
 TrialList read_trials(Reference *reference, const char *folder, uint32_t seed) {
+    FOR_EACH (Expression, open, reference->compiled->dimensions)
+        if (!is_input_extent(reference->compiled, open))
+            refuse("--data cannot give the dimension %s, which only a bound input has; pin it with --dim", open->name);
     GError *error = NULL;
     g_autoptr(GDir) listing = g_dir_open(folder, 0, &error);
     if (!listing)

@@ -151,7 +151,7 @@ static void serve(FILE *questions, FILE *answers, const void *graph) {
                         : *server.complaint ? arena_format("%s cannot load the model: %s", version, server.complaint)
                                             : "");
     write_text(answers, version);
-    while (fflush(answers) == 0 && server.session) {
+    while (fflush(answers) == 0 && server.call && server.session) {
         ParcelList inputs = read_parcels(questions), outputs = read_parcels(questions);
         if (feof(questions))
             return;

@@ -61,6 +61,9 @@ class Library:
         if self._arguments("state"):
             raise CompileError("--state is for callers in C; here, feed each output back as an input")
         self.inputs, self.outputs = self._arguments("input"), self._arguments("output")
+        for dimension in self._arguments("dimension"):
+            if not any(dimension["name"] in tensor["shape"] for tensor in self.inputs):
+                raise CompileError(f"only a bound input has the dimension {dimension['name']}; pin it with --dim")
 
     def _arguments(self, role: str) -> list[Argument]:
         return [argument for argument in self.description["arguments"] if argument["role"] == role]
