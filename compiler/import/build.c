@@ -1,9 +1,8 @@
 /* Hands each node to its operator's builder, in a form that knows nothing of the file. */
 #include "import/model.h"
 
-/* Initializers are read on first use, so a fault in one names a node that needs it. NULL is an input that a function's
-   caller has left out. */
-static Tensor *tensor_of(Value *value) {
+/* Initializers are read on first use, so a fault in one names a node that needs it. */
+Tensor *tensor_of(Value *value) {
     Model *model = value->scope->model;
     if (value->tensor || !(value->initializer || value->sparse_initializer))
         return value->tensor;
@@ -49,7 +48,7 @@ static void call_function(const Step *step, TensorList inputs) {
             value->tensor = *next++;
 }
 
-static void build_step(Model *model, const Step *step) {
+void build_step(Model *model, const Step *step) {
     Graph *graph = model->graph;
     Node node = {graph, step->row, step->opset};
     refusal_set_place(step->label);
@@ -77,29 +76,4 @@ static void build_step(Model *model, const Step *step) {
     for (int i = 0; i < node.outputs.count; i++)
         if (wanted[i])
             step->outputs.items[i]->tensor = node.outputs.items[i];
-}
-
-TensorList build_scope(Body *body, TensorList inputs) {
-    Scope *scope = (Scope *)body;
-    Graph *graph = scope->model->graph;
-    const char *origin = graph->origin, *place = refusal_set_place(NULL);
-    int64_t capacity = graph->capacity;
-    bool is_capacity_given = graph->is_capacity_given;
-    for (int i = 0; i < inputs.count; i++)
-        scope->inputs.items[i]->tensor = inputs.items[i];
-    FOR_EACH (Step, step, scope->steps)
-        build_step(scope->model, step);
-
-    /* The node that holds this graph goes on. */
-    graph->origin = origin;
-    graph->capacity = capacity;
-    graph->is_capacity_given = is_capacity_given;
-    refusal_set_place(place);
-    TensorList outputs = {0};
-    FOR_EACH (Value, value, scope->outputs) {
-        if (!tensor_of(value))
-            refuse("the output \"%s\" is an input that the caller has left out", value->name);
-        PUSH(outputs, value->tensor);
-    }
-    return outputs;
 }

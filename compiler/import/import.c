@@ -17,7 +17,7 @@ static const Onnx__ModelProto *read_model(Files *files, const char *path) {
 static void list_computed(Graph *graph, const Scope *scope) {
     FOR_EACH (Step, step, scope->steps)
         FOR_EACH (Value, value, step->outputs)
-            if (value && value->is_needed && !value->tensor->is_constant) {
+            if (value && value->is_needed && value->tensor && !value->tensor->is_constant) {
                 Computed computed = {value->name, step->label, !container_of(value->tensor)};
                 PUSH(graph->computed, arena_copy(&computed, sizeof computed));
             }

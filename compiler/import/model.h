@@ -56,6 +56,8 @@ typedef struct Model {
     GHashTable *values; /* every scope's names */
     TextList produced;  /* the outputs of the needed nodes */
     int called_nodes;   /* in all copies of functions */
+    const Region *watched; /* the region whose outermost scope is being built */
+    int forks;
     TextList unsupported, unsupported_places;
 } Model;
 
@@ -95,6 +97,9 @@ Tensor *fitted_value(Graph *graph, Tensor *value, Tuple shape);
 TextList choose_outputs(const Scope *scope, TextList defined);
 void deliver_outputs(const Scope *scope, TensorList outputs);
 Attribute *read_attribute(Model *model, const Setting *setting);
+/* NULL for an input that a function's caller has left out. */
+Tensor *tensor_of(Value *value);
+void build_step(Model *model, const Step *step);
 /* The `build` of every scope's body. */
 TensorList build_scope(Body *body, TensorList inputs);
 

@@ -89,6 +89,13 @@ static Expression *merge_extents(Graph *graph, Tensor *owner, Expression *const 
     return size_from(size, maximum(capacity_of(extents[0]), capacity_of(extents[1])));
 }
 
+Expression *graph_condition(const Graph *graph, Expression *condition) {
+    for (const Region *region = graph->current; region; region = region->parent)
+        if (region->holds == condition || region->holds == opposite(condition))
+            return boolean(region->holds == condition);
+    return condition;
+}
+
 TensorList graph_if(Graph *graph, Expression *condition, BranchBuilder *builder, void *context) {
     const Graph saved = *graph;
     if (is_constant(condition)) {
@@ -99,6 +106,7 @@ TensorList graph_if(Graph *graph, Expression *condition, BranchBuilder *builder,
     Branch branches[2];
     for (int side = 0; side < 2; side++) {
         branches[side] = (Branch){graph, builder, context, side == 0, enter_region(graph)};
+        branches[side].region->holds = side == 0 ? condition : opposite(condition);
         branches[side].failure = catch_shape_refusal(build_branch, &branches[side]);
         resume(graph, &saved, saved.current);
     }

@@ -6,6 +6,8 @@
 
 typedef TensorList BranchBuilder(Graph *graph, bool taken, void *context);
 
+/* A constant if a branch around the current region has decided it, else the same condition. */
+Expression *graph_condition(const Graph *graph, Expression *condition);
 /* A known condition builds one branch only. Otherwise a branch that calls refuse_shapes becomes a status. */
 TensorList graph_if(Graph *graph, Expression *condition, BranchBuilder *builder, void *context);
 

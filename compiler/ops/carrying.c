@@ -75,11 +75,25 @@ typedef struct Branches {
     void *context;
     LIST(Passage) passages;
     bool has_tensors_only, is_settled;
+    TensorList first; /* the values of the branch that was built first */
+    const char *conflict;
 } Branches;
+
+static void compare_ranks(Branches *branches, TensorList values) {
+    for (int i = 0; i < MIN(branches->first.count, values.count); i++) {
+        const Tensor *first = branches->first.items[i], *second = values.items[i];
+        if (first->type && first->type == second->type && first->shape.rank != second->shape.rank) {
+            branches->conflict = arena_format("output %d is %s one way and %s the other", i, tuple_text(first->shape), tuple_text(second->shape));
+            refuse_shapes("%s", branches->conflict);
+        }
+    }
+    branches->first = values;
+}
 
 static TensorList build_branch(Graph *graph, bool taken, void *context) {
     Branches *branches = context;
     TensorList values = branches->builder(graph, taken, branches->context), parts = {0};
+    compare_ranks(branches, values);
     if (holds_containers(values) ? branches->has_tensors_only : branches->passages.count)
         refuse("only one of the branches gives a sequence or an optional");
     branches->has_tensors_only = !holds_containers(values);
@@ -96,13 +110,16 @@ static TensorList build_branch(Graph *graph, bool taken, void *context) {
     return parts;
 }
 
-TensorList carrying_if(Graph *graph, Expression *condition, BranchBuilder *builder, void *context) {
+TensorList carrying_if(Graph *graph, Expression *condition, BranchBuilder *builder, void *context, const char **conflict) {
+    *conflict = NULL;
+    condition = graph_condition(graph, condition);
     if (is_constant(condition))
         return graph_if(graph, condition, builder, context);
     Branches branches = {builder, context};
     TensorList parts = graph_if(graph, condition, build_branch, &branches), values = {0};
-    if (branches.has_tensors_only)
-        return parts;
+    *conflict = branches.conflict;
+    if (branches.conflict || branches.has_tensors_only)
+        return branches.conflict ? values : parts;
     branches.is_settled = true;
     parts = graph_if(graph, condition, build_branch, &branches);
     for (int i = 0, next = 0; i < branches.passages.count; i++)

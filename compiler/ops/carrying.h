@@ -4,7 +4,8 @@
 #include "ir/region.h"
 #include "ops/container.h"
 
-TensorList carrying_if(Graph *graph, Expression *condition, BranchBuilder *builder, void *context);
+/* Gives no values, but says how, if the branches differ in a rank. Otherwise `conflict` is set to NULL. */
+TensorList carrying_if(Graph *graph, Expression *condition, BranchBuilder *builder, void *context, const char **conflict);
 TensorList carrying_loop(Graph *graph, Expression *limit, Expression *start, TensorList carried, StepBuilder *builder,
                          void *context);
 

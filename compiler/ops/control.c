@@ -27,8 +27,13 @@ static void build_if(Node *node) {
     Body *branches[2];
     branches[true] = body_attribute(node, "then_branch", 0, node->outputs.count);
     branches[false] = body_attribute(node, "else_branch", 0, node->outputs.count);
-    set_outputs(node,
-                carrying_if(node->graph, scalar_of(node, input(node, 0), "the condition"), build_branch, branches));
+    Expression *condition = scalar_of(node, input(node, 0), "the condition");
+    const char *conflict;
+    set_outputs(node, carrying_if(node->graph, condition, build_branch, branches, &conflict));
+    if (conflict) {
+        node->graph->undecided = condition;
+        refuse_shapes("%s", conflict);
+    }
 }
 
 static Body *loop_body(Node *node) { return body_attribute(node, "body", node->inputs.count, 1 + node->outputs.count); }

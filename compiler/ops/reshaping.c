@@ -98,10 +98,11 @@ static ExpressionList axes_of_extent_one(Node *node, Tuple shape) {
     int dropped = node->declared_rank ? shape.rank - (int)*node->declared_rank : -1;
     if (!open || dropped == possible.count)
         return possible;
-    if (dropped != certain.count)
+    /* No option could pin a found size, so it is taken not to be 1. */
+    if (dropped != certain.count && (node->declared_rank || none_is_one->uses & USES_DIMENSION))
         refuse("the result's rank depends on whether %s is 1; give the node its axes, or use --dim or --shape",
                expression_text(open));
-    graph_require(node->graph, none_is_one, STATUS_SHAPE, "the result would not have its declared rank");
+    graph_require(node->graph, none_is_one, STATUS_SHAPE, "the result would have another rank");
     return certain;
 }
 
