@@ -44,7 +44,8 @@ static bool proves(Expression *index, int steps) {
                             : limits_of(factors[j], term.coefficient < 0, limits);
             Expression *others = count ? product_without(term.product, factors[j]) : NULL;
             /* Such limits are no tighter than the ranges, and could overflow. */
-            if (!others || others->minimum < 0 || limits[0]->minimum > MAXIMUM_EXTENT / 2)
+            if (!others || others->minimum < 0 || limits[0]->minimum > MAXIMUM_EXTENT / 2 ||
+                term.coefficient > MAXIMUM_EXTENT || term.coefficient < -MAXIMUM_EXTENT)
                 continue;
             for (int k = 0; k < count; k++) {
                 Expression *change = times(multiply(subtract(limits[k], factors[j]), others), term.coefficient);
