@@ -80,6 +80,8 @@ def open_session(model):
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
+    # Without it, products of bytes saturate on processors that lack VNNI.
+    options.add_session_config_entry("session.x64quantprecision", "1")
     source = model.SerializeToString() if isinstance(model, onnx.ModelProto) else str(model)
     return onnxruntime.InferenceSession(source, options, providers=["CPUExecutionProvider"])
 
