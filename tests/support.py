@@ -19,6 +19,8 @@ os.environ["ONNXCC_ONNXRUNTIME"] = str(next(Path(onnxruntime.__file__).parent.gl
 ROOT = Path(__file__).resolve().parent.parent
 ONNXCC = Path(os.environ.get("ONNXCC", ROOT / "build/onnxcc")).resolve()
 ONNXCC_SANITIZED = Path(os.environ.get("ONNXCC_SANITIZED", ROOT / "build/sanitize/onnxcc")).resolve()
+# Options of verify for tests of meaning, which is the same on every target.
+QUICK = "--target=portable", "--cflags=-O0"
 SANITIZER_FLAGS = ["-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 # By default a sanitizer's finding exits with 1, which would pass for a refusal.
 SANITIZER_SETTINGS = {"ASAN_OPTIONS": "exitcode=99", "UBSAN_OPTIONS": "exitcode=99"}
@@ -36,7 +38,9 @@ def random(*shape, dtype=np.float32, seed=0):
 
 
 def declare(name, description):
-    """`description` is a shape (of floats), a pair of element type and shape, an example array, or None."""
+    """`description` is a shape (of floats), a pair of element type and shape, an example array, a TypeProto or None."""
+    if isinstance(description, onnx.TypeProto):
+        return helper.make_value_info(name, description)
     if description is None:
         return helper.make_empty_tensor_value_info(name)
     if isinstance(description, np.ndarray | np.generic):
@@ -91,6 +95,14 @@ def run_reference(model, feeds):
     return open_session(model).run(None, feeds)
 
 
+def as_message(declared, value):
+    if declared.type.HasField("optional_type"):
+        return numpy_helper.from_optional(value)
+    if declared.type.HasField("sequence_type"):
+        return numpy_helper.from_list(value)
+    return numpy_helper.from_array(np.asarray(value))
+
+
 def write_data_sets(folder, model, feeds_list, expected_list=None):
     """Writes the ONNX test layout. The expected outputs are ONNX Runtime's unless they are given."""
     graph = model.graph if isinstance(model, onnx.ModelProto) else onnx.load(model, load_external_data=False).graph
@@ -100,10 +112,10 @@ def write_data_sets(folder, model, feeds_list, expected_list=None):
     for number, (feeds, expected) in enumerate(zip(feeds_list, expected_list, strict=True)):
         data_set = Path(folder) / f"test_data_set_{number}"
         data_set.mkdir(parents=True)
-        inputs = [feeds[value.name] for value in graph.input if value.name in feeds]
-        for kind, arrays in ("input", inputs), ("output", expected):
-            for position, array in enumerate(arrays):
-                onnx.save_tensor(numpy_helper.from_array(np.asarray(array)), data_set / f"{kind}_{position}.pb")
+        inputs = [(value, feeds[value.name]) for value in graph.input if value.name in feeds]
+        for kind, pairs in ("input", inputs), ("output", zip(graph.output, expected, strict=False)):
+            for position, (declared, value) in enumerate(pairs):
+                (data_set / f"{kind}_{position}.pb").write_bytes(as_message(declared, value).SerializeToString())
     return Path(folder)
 
 

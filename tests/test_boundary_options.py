@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from tests.support import (
+    QUICK,
     assert_agrees,
     compile_model,
     make_model,
@@ -17,8 +18,6 @@ from tests.support import (
     run_reference,
     save_model,
 )
-
-QUICK = "--target=portable", "--cflags=-O0"
 
 
 def library(model, folder, *options):

@@ -1,9 +1,10 @@
-"""If and Loop: scopes, sizes that differ between branches or steps, and the statuses of what cannot run."""
+"""If, Loop and Scan: scopes, sizes that differ between branches or steps, and the statuses of what cannot run."""
 
 import numpy as np
 import pytest
 
 from tests.support import (
+    QUICK,
     SANITIZER_FLAGS,
     assert_agrees,
     make_graph,
@@ -68,6 +69,38 @@ def test_branches_of_different_ranks_are_refused():
     message = refusal(make_model([choice], {"x": [3], "flag": BOOL}, ["y"]))
     assert 'If "y"' in message
     assert "ranks must be known" in message
+
+
+def test_ranks_may_differ_after_an_if_where_the_outputs_agree_again():
+    """As PyTorch exports x.squeeze(0) for an open batch."""
+    nodes = [node("Shape", "x", "batch", end=1), node("Equal", "batch one", "is_one")]
+    nodes += [if_node("is_one", "squeezed", [node("Squeeze", "x zero", "r")], [node("Identity", "x", "r")])]
+    nodes += [node("Softmax", "squeezed", "soft", axis=0), node("Flatten", "soft", "y"), node("Neg", "x", "z")]
+    model = make_model(nodes, {"x": ["n", 3, 2]}, ["y", "z"], {"zero": [0], "one": [1]})
+    assert_agrees(model, [{"x": random(n, 3, 2)} for n in (1, 4)], *QUICK)
+
+
+def running_sum(state, first, second):
+    nodes = [node("Mul", "a b", "product"), node("Add", "s product", "next"), node("Mul", "next outer", "seen")]
+    nodes += [node("Sub", "a s", "other")]
+    return make_graph(nodes, {"s": state, "a": first, "b": second}, ["next", "seen", "other"])
+
+
+def test_scan_along_any_axis_in_both_directions(sanitized):
+    courses = {"scan_input_axes": [1, -1], "scan_input_directions": [1, 0]}
+    courses |= {"scan_output_axes": [-1, 1], "scan_output_directions": [0, 1]}
+    scan = node("Scan", "start x w", "last p q", body=running_sum([2, 3], [2, 3], [3]), num_scan_inputs=2, **courses)
+    model = make_model([scan], {"start": [2, 3], "x": [2, "n", 3], "w": [3, "n"], "outer": [3]}, ["last", "p", "q"])
+    feeds = [{"start": random(2, 3), "x": random(2, n, 3), "w": random(3, n), "outer": random(3)} for n in (1, 5)]
+    assert_agrees(model, feeds, "--target=portable", sanitized=sanitized)
+
+
+def test_scan_of_opset_8_has_a_batch_and_lengths():
+    body = running_sum([2], [2], [2])
+    scan = node("Scan", "lengths start x w", "last p q", body=body, num_scan_inputs=2, directions=[1, 0])
+    feeds = {"lengths": np.int64([4, 1, 3]), "start": random(3, 2), "x": random(3, 4, 2), "w": random(3, 4, 2, seed=1)}
+    model = make_model([scan], feeds, ["last", "p", "q"], {"outer": random(2)}, opset=8)
+    assert_agrees(model, [feeds], *QUICK)
 
 
 def model_with_unfit_branch(flag_is_input):

@@ -4,9 +4,7 @@ import numpy as np
 import pytest
 from onnx import AttributeProto, helper, numpy_helper
 
-from tests.support import assert_agrees, make_graph, make_model, node, random, refusal, run_reference
-
-QUICK = "--target=portable", "--cflags=-O0"
+from tests.support import QUICK, assert_agrees, make_graph, make_model, node, random, refusal, run_reference
 
 
 def call(name, inputs, outputs, **attributes):
