@@ -1,5 +1,6 @@
-/* Broadcasting. An open dimension or a found size may turn out to be 1 and stretch. An extent derived from them is
-   instead required to match, which keeps the indices of real models plain. */
+/* Broadcasting. An open dimension or a found size may turn out to be 1 and stretch. So may an extent that cannot
+   exceed 1. Any other that is derived from them is required to match, which keeps the indices of real models plain. */
+#include "ir/bounds.h"
 #include "ops/shapes.h"
 
 static Expression *is_one(Expression *extent) { return equal(extent, integer(1)); }
@@ -15,7 +16,17 @@ static bool is_plain(Expression *extent) {
     return extent->operation == OP_DIMENSION || extent->operation == OP_SIZE || is_joined(extent);
 }
 
-static bool may_stretch(Expression *extent) { return is_plain(extent) && extent->minimum <= 1 && extent->maximum >= 1; }
+static bool is_at_most_one(Expression *extent) {
+    return extent->operation == OP_MAXIMUM ? is_at_most_one(extent->operands[0]) && is_at_most_one(extent->operands[1])
+                                           : proves_at_most(extent, integer(1));
+}
+
+/* Such as the extent of the last row of an open axis. */
+static bool is_unit(Expression *extent) { return extent->maximum >= 1 && is_at_most_one(extent); }
+
+static bool may_stretch(Expression *extent) {
+    return is_unit(extent) || (is_plain(extent) && extent->minimum <= 1 && extent->maximum >= 1);
+}
 
 static bool absorbs(Expression *extent, Expression *other) {
     return extent == other || is_value(other, 1) ||
@@ -32,6 +43,11 @@ static Expression *broadcast_extents(Node *node, Expression *first, Expression *
         return first;
     if (absorbs(second, first))
         return second;
+    if (is_unit(first) || is_unit(second)) {
+        Expression *unit = is_unit(second) ? second : first;
+        require_fit(node, first, second, is_one(unit));
+        return unit == first ? second : first;
+    }
     if (!(is_plain(first) || is_constant(first)) || !(is_plain(second) || is_constant(second)))
         return same_extent(node, first, second, "the extents to broadcast");
     require_fit(node, first, second, either(is_one(first), is_one(second)));
@@ -61,7 +77,7 @@ Tuple broadcast_index(Tuple shape, Tuple target, Tuple at) {
     int skipped = target.rank - shape.rank;
     Tuple index = tuple_slice(at, skipped, target.rank);
     for (int i = 0; i < shape.rank; i++)
-        if (is_value(shape.at[i], 1))
+        if (is_unit(shape.at[i]))
             index.at[i] = integer(0);
         else if (shape.at[i] != target.at[skipped + i] && may_stretch(shape.at[i]))
             index.at[i] = minimum(index.at[i], plus(shape.at[i], -1));

@@ -9,13 +9,12 @@ import pytest
 
 from models.catalogue import SCRIPTED
 from models.inputs import draw_inputs
-from tests.support import assert_agrees, compile_model, run
+from tests.support import assert_agrees, compile_model, declare, run, run_reference
 
 TOKENS = ("input_ids", "attention_mask", "token_type_ids")
 RANGES = {"input_ids": (0, 30000), "attention_mask": (1, 1), "image": (0, 1)}
 SIZES = {
     "minilm": [dict.fromkeys(TOKENS, shape) for shape in ((1, 9), (3, 40))],
-    "minilm_quantized": [dict.fromkeys(TOKENS, shape) for shape in ((1, 9), (3, 40))],
     "whisper_encoder": [{"features": (batch, 80, 3000)} for batch in (1, 2)],
     "whisper_decoder": [{"input_ids": (1, 1), "audio": (1, 1500, 384)}, {"input_ids": (2, 9), "audio": (2, 77, 384)}],
     "vit": [{"image": (batch, 3, 224, 224)} for batch in (1, 2)],
@@ -36,6 +35,25 @@ def test_agrees(name):
     ranges = RANGES | ({"x": (0, 99)} if name == "keras_recurrent" else {})
     feeds = [draw_inputs(graph, shapes, ranges, seed) for seed, shapes in enumerate(SIZES[name])]
     assert_agrees(path_of(name), feeds, "--target=native")
+
+
+def test_quantized_minilm_agrees_from_each_quantizer_to_the_next():
+    """A value within an ulp of a rounding boundary may fall either way, and the layers after it magnify that step: ONNX
+    Runtime with and without its optimiser then differs from itself by 0.07. So each quantizer gets ONNX Runtime's
+    input, and what we would have given it is compared instead."""
+    model = onnx.load(path_of("minilm_quantized"))
+    feeds = [draw_inputs(model.graph, shapes, RANGES, seed) for seed, shapes in enumerate(SIZES["minilm"])]
+    quantizers = [node for node in model.graph.node if node.op_type == "DynamicQuantizeLinear"]
+    model.graph.output.extend(declare(node.input[0], None) for node in quantizers)
+    expected = [run_reference(model, feed) for feed in feeds]
+    for position, node in enumerate(quantizers, 1):
+        node.input[0] = f"given_{position}"
+        shape = ["batch_size", "sequence_length", expected[0][position].shape[2]]
+        model.graph.input.append(declare(node.input[0], shape))
+        for feed, answers in zip(feeds, expected, strict=True):
+            feed[node.input[0]] = answers[position]
+    assert len(quantizers) == 24
+    assert_agrees(model, feeds, "--target=native", expected_list=expected)
 
 
 def test_piper_speaks_alike_without_noise():
