@@ -187,7 +187,7 @@ static void build_short_time_transform(Node *node) {
     length = positive_size(node, length, "frame_length", samples);
     Expression *step = size_input(node, 1, "frame_step", NULL);
     step = positive_size(node, is_constant(step) ? step : minimum(step, samples), "frame_step", samples);
-    Expression *frames = checked_extent(node, plus(floor_divide(subtract(samples, length), step), 1), samples);
+    Expression *frames = checked_extent(node, plus(floor_divide(rectified(subtract(samples, length)), step), 1), NULL);
 
     Tuple shape = TUPLE(x->shape.at[0], frames, length, part_of(x->shape)), at = axes_of(shape);
     Expression *value = load(x, TUPLE(at.at[0], add(multiply(at.at[1], step), sample_of(at)), part_of(at)));
