@@ -94,7 +94,8 @@ QuantizedProduct quantized_product(Node *node, QuantizedFactor left, QuantizedFa
 }
 
 static void build_integer_matmul(Node *node) {
-    QuantizedFactor left = {input(node, 0), NULL, input(node, 2)}, right = {input(node, 1), NULL, input(node, 3)};
+    Tensor **factors = node->inputs.items;
+    QuantizedFactor left = {factors[0], NULL, input(node, 2)}, right = {factors[1], NULL, input(node, 3)};
     set_output(node, 0, quantized_product(node, left, right).sums);
 }
 

@@ -33,17 +33,29 @@ static void follow_weights(Tensor *tensor) {
         move_innermost(tensor, best);
 }
 
+/* An axis that reaches the input through a division or a table counts as the input's axis that it indexes. */
+static int64_t step_along(Expression *access, Expression *leaf) {
+    const Tensor *source = access->tensor;
+    int64_t step = typical_step(stored_position(access), leaf);
+    Expression *stride = integer(1);
+    for (int i = access->count; step == 0 && i-- > 0;) {
+        if (access->operands[source->order[i]]->axes & leaf->axes)
+            step = typical_value(stride);
+        stride = multiply(stride, source->shape.at[source->order[i]]);
+    }
+    return step;
+}
+
 static void follow_input(Tensor *tensor) {
     Expression *access = main_load(tensor->term ? tensor->term : tensor->body);
     if (!access)
         return;
     /* Axes that the input lacks keep their places. */
-    Expression *position = stored_position(access);
     Tuple axes = axes_of(tensor->shape);
     int places[MAXIMUM_RANK], count = 0;
     int64_t steps[MAXIMUM_RANK];
     for (int i = 0; i < axes.rank; i++)
-        if ((steps[i] = typical_step(position, axes.at[i])) != 0)
+        if ((steps[i] = step_along(access, axes.at[i])) != 0)
             places[count++] = i;
     for (int i = 1; i < count; i++)
         for (int j = i; j > 0 && steps[tensor->order[places[j]]] > steps[tensor->order[places[j - 1]]]; j--) {
