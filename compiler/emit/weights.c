@@ -12,7 +12,7 @@ enum { MOST_NUMBERS = 64, NUMBERS_PER_LINE = 8, ROW_BYTES = 2048, LINE_BYTES = 5
 static bool is_readable(const Buffer *buffer) {
     int64_t count = buffer->count->maximum;
     for (int64_t i = 0; i < count && count <= MOST_NUMBERS && type_is_real(buffer->type); i++)
-        if (isnan(scalar_read(buffer->type, buffer->tensor->data, i).real))
+        if (!isfinite(scalar_read(buffer->type, buffer->tensor->data, i).real))
             return false;
     /* The bytes of these differ between targets. */
     return count <= MOST_NUMBERS || buffer->type == TYPE_STRING || buffer->type == TYPE_INDEX;
