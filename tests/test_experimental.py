@@ -46,3 +46,15 @@ def test_the_fills_and_the_gru_unit_equal_their_standard_forms():
     new += [node("Where", "runs next h", "e"), node("Where", "runs next zero", "f")]
     expected = run_reference(make_model(new, feeds, list("abcdef"), constants), feeds)
     assert_agrees(make_model(old, feeds, list("abcdef"), constants, opset=7), [feeds], *QUICK, expected_list=[expected])
+
+
+def test_statistics_of_a_large_image_do_not_drift():
+    """The style-transfer networks of that time normalise half a million pixels at once."""
+    nodes = [
+        node("ImageScaler", "x", "scaled", scale=2.0, bias=[9.0]),
+        node("MeanVarianceNormalization", "scaled", "y"),
+    ]
+    x = 100 + random(1, 1, 800, 800)
+    exact = (x - x.mean(dtype=np.float64)) / x.std(dtype=np.float64)
+    model = make_model(nodes, {"x": x}, ["y"], opset=7)
+    assert_agrees(model, [{"x": x}], *QUICK, expected_list=[[exact.astype(np.float32)]])

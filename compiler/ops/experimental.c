@@ -68,7 +68,8 @@ static void build_mean_variance(Node *node) {
     require_rank(x, "the image", 4, 4);
     bool across_channels = flag_attribute(node, "across_channels");
     if (across_channels)
-        x = graph_reshape(node->graph, x, TUPLE(integer(1), integer(1), integer(1), tuple_product(x->shape)));
+        x = graph_reshape(node->graph, x,
+                          TUPLE(multiply(x->shape.at[0], x->shape.at[1]), integer(1), x->shape.at[2], x->shape.at[3]));
     if (integer_attribute(node, "normalize_variance", 1)) {
         x = output_of(delegate(node, "MeanVarianceNormalization", TENSORS(x)));
     } else {

@@ -1,7 +1,11 @@
 /* The reductions that reducing, normalising and pooling operators are made of. */
 #include "ops/rows.h"
 
+#include "ir/walk.h"
 #include "ops/formulas.h"
+
+/* A float sum drifts by about 1e-4 over half a million terms, so one that may be long is taken line by line. */
+enum { LONGEST_SUM = 1 << 15, SHORTEST_LINE = 32 };
 
 Rows rows_of(Node *node, Tuple whole, AxisSet reduced, bool keeps_axes) {
     Rows rows = {node, reduced, tuple_pick(whole, ~reduced), tuple_pick(whole, reduced)};
@@ -15,7 +19,30 @@ Rows rows_of(Node *node, Tuple whole, AxisSet reduced, bool keeps_axes) {
     return rows;
 }
 
+/* The number of reduced axes that count the lines, or 0 for a sum that is taken at once. */
+static int axes_of_lines(const Rows *rows) {
+    Tuple extents = rows->extents;
+    int count = extents.rank - 1;
+    while (count > 0 && tuple_product(tuple_slice(extents, count, extents.rank))->maximum < SHORTEST_LINE)
+        count--;
+    bool is_long = count > 0 && tuple_product(extents)->maximum > LONGEST_SUM &&
+                   tuple_product(tuple_slice(extents, 0, count))->maximum >= SHORTEST_LINE;
+    return is_long && rows->shape.rank + count <= MAXIMUM_RANK ? count : 0;
+}
+
+static Tensor *sum_by_lines(const Rows *rows, int count, Expression *term) {
+    Graph *graph = rows->node->graph;
+    Tuple lines = tuple_slice(rows->extents, 0, count), line = tuple_slice(rows->extents, count, rows->extents.rank);
+    Tuple shape = tuple_join(rows->shape, lines), at = tuple_slice(axes_of(shape), rows->shape.rank, shape.rank);
+    term = expression_at(term, SCALAR_SHAPE, tuple_join(at, reduction_axes_of(line)));
+    Tensor *sums = graph_reduce(graph, term->type, shape, OP_ADD, line, term);
+    return graph_reduce(graph, term->type, rows->shape, OP_ADD, lines,
+                        load(sums, tuple_join(axes_of(rows->shape), reduction_axes_of(lines))));
+}
+
 Tensor *rows_reduce(const Rows *rows, Operation combine, Expression *term) {
+    if (combine == OP_ADD && term->type == TYPE_FLOAT && axes_of_lines(rows))
+        return sum_by_lines(rows, axes_of_lines(rows), term);
     return graph_reduce(rows->node->graph, term->type, rows->shape, combination_for(term->type, combine), rows->extents,
                         term);
 }
@@ -25,7 +52,9 @@ Tensor *rows_mean(const Rows *rows, Expression *term) {
     return step_map(rows->node, rows->shape, divide(sum, cast(sum->type, tuple_product(rows->extents))));
 }
 
-Expression *per_row(const Rows *rows, Expression *value) { return load(step_map(rows->node, rows->shape, value), rows->row); }
+Expression *per_row(const Rows *rows, Expression *value) {
+    return load(step_map(rows->node, rows->shape, value), rows->row);
+}
 
 Tensor *rows_find(const Rows *rows, Tensor *tensor, Operation combine, bool prefers_last) {
     Expression *value = load(tensor, rows->index);

@@ -10,7 +10,7 @@ from tests.support import assert_agrees, make_model, node, run_reference
 
 # Files from exporters that are long gone, and two with unusual layers.
 FURTHER = [
-    catalogue.published("winml_candy", {"inputImage": (1, 3, 720, 720)}, {"inputImage": (0, 255)}),
+    catalogue.published("winml_candy", ranges={"inputImage": (0, 255)}),
     catalogue.published("caffe2_squeezenet_f16"),
     catalogue.published("nnsplit_bilstm", ranges={"input": (0, 255)}),
     catalogue.CASES["magika_v3_3"],
@@ -27,6 +27,7 @@ OPEN_SIZES = {
     "mobilenet_v2": [{"input": (batch, 3, 224, 224)} for batch in (1, 2, 3)],
     "silero_vad": [{"input": (batch, 576), "state": (2, batch, 128)} for batch in (1, 1, 3)],
     "nnsplit": [{"input": shape} for shape in ((1, 40), (1, 2), (3, 126))],
+    "winml_candy": [{"inputImage": (1, 3, 720, 720)}],
     "resnet": [{"input": (batch, 3, 224, 224)} for batch in (1, 3)],
     "minilm": [dict.fromkeys(TOKEN_INPUTS, shape) for shape in ((1, 16), (1, 1), (3, 7), (2, 33), (1, 128))],
 }
