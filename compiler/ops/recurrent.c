@@ -65,9 +65,9 @@ static LoopStep build_step(Graph *graph G_GNUC_UNUSED, Expression *iteration, Te
     for (int i = 0; i < states.count; i++) {
         Expression *value = while_running(layer, time, at.at[0], load(next.items[i], at), load(states.items[i], at));
         PUSH(step.carried, step_map(layer->node, shape, value));
+        if (i == HIDDEN && wants(layer->node, 0))
+            PUSH(step.collected, step.carried.items[i]);
     }
-    if (wants(layer->node, 0))
-        PUSH(step.collected, step.carried.items[HIDDEN]);
     return step;
 }
 
