@@ -159,6 +159,14 @@ def test_grouped_query_attention():
     nodes.check([grouped_feeds(*step) for step in steps], "--target", "portable", sanitized=True)
 
 
+def test_lengths_beyond_the_cache_give_a_status():
+    nodes = grouped_nodes()
+    nodes.add("GroupQueryAttention", "q", "k", "k", "past", "past", "last", "total", num_heads=4, kv_num_heads=2)
+    feeds = grouped_feeds(1, 6, [7]) | {"last": np.int32([1000])}
+    with pytest.raises(AssertionError, match="index"):
+        nodes.check([feeds], expected_list=[[feeds["q"]]])
+
+
 def test_rotary_embedding():
     nodes = Nodes(x=["b", "s", 16], split=["b", 2, "s", 8], positions=(np.int64, ["b", "s"]), start=(np.int64, [1]))
     nodes.add("RotaryEmbedding", "x", "positions", *rotary_tables(4))

@@ -24,7 +24,8 @@ static Expression *unpacked(Tensor *tensor, int bits, Tuple at) {
 /* The shape that a tensor holding so many values has. */
 static Tuple stored_shape(const Tensor *tensor, int bits, Tuple values) {
     int last = values.rank - 1;
-    return tensor->type != TYPE_UINT8 ? values : tuple_with(values, last, ceiling_divide(values.at[last], integer(8 / bits)));
+    return tensor->type != TYPE_UINT8 ? values
+                                      : tuple_with(values, last, ceiling_divide(values.at[last], integer(8 / bits)));
 }
 
 typedef struct Blocks {
@@ -34,14 +35,16 @@ typedef struct Blocks {
 
 static Expression *weight_at(const Blocks *blocks, Tuple at, Tuple block) {
     double middle = blocks->values->type == TYPE_UINT8 ? 1 << (blocks->bits - 1) : 0;
-    Expression *zero = blocks->zero_points ? unpacked(blocks->zero_points, blocks->bits, block) : number(TYPE_FLOAT, middle);
+    Expression *zero =
+        blocks->zero_points ? unpacked(blocks->zero_points, blocks->bits, block) : number(TYPE_FLOAT, middle);
     return multiply(subtract(unpacked(blocks->values, blocks->bits, at), zero), load(blocks->scales, block));
 }
 
 /* Older files hold these tensors flat. */
 static Tensor *as_matrix(Node *node, Tensor *tensor, const char *name, int bits, Tuple values) {
     Tuple shape = stored_shape(tensor, bits, values);
-    same_extent(node, tuple_product(tensor->shape), tuple_product(shape), arena_format("the size of %s and N and K", name));
+    same_extent(node, tuple_product(tensor->shape), tuple_product(shape),
+                arena_format("the size of %s and N and K", name));
     return graph_reshape(node->graph, tensor, shape);
 }
 
@@ -63,7 +66,8 @@ static void build_block_product(Node *node) {
     Expression *size = integer(checked_size("block_size", required_integer(node, "block_size"), 16));
     Expression *count = ceiling_divide(depth, size);
     Tensor *zero_points = input(node, ZERO_POINTS);
-    if (input(node, WEIGHTS)->type != TYPE_UINT8 || (zero_points && zero_points->type != TYPE_UINT8 && zero_points->type != node->type))
+    if (input(node, WEIGHTS)->type != TYPE_UINT8 ||
+        (zero_points && zero_points->type != TYPE_UINT8 && zero_points->type != node->type))
         refuse("the weights must be uint8, and their zero points uint8 or of the input's type");
 
     Blocks blocks = {.bits = bits_attribute(node)};
@@ -72,15 +76,16 @@ static void build_block_product(Node *node) {
     if (zero_points)
         blocks.zero_points = as_matrix(node, zero_points, "zero_points", blocks.bits, TUPLE(columns, count));
     Tuple shape = TUPLE(depth, columns), at = axes_of(shape);
-    Expression *block = input(node, LISTED) ? load(listed_blocks(node, input(node, LISTED), depth, count), TUPLE(at.at[0]))
-                                            : floor_divide(at.at[0], size);
+    Expression *block = input(node, LISTED)
+                            ? load(listed_blocks(node, input(node, LISTED), depth, count), TUPLE(at.at[0]))
+                            : floor_divide(at.at[0], size);
     Tensor *weights = step_map(node, shape, weight_at(&blocks, TUPLE(at.at[1], at.at[0]), TUPLE(at.at[1], block)));
     Tensor *product = with_bias(node, matrix_product(node, input(node, X), weights), input(node, BIAS));
     set_output(node, 0, in_type(node, node->type, product));
 }
 
 static void build_block_gather(Node *node) {
-    Blocks blocks = {input(node, 0), input(node, 2), input(node, 3), bits_attribute(node)};
+    Blocks blocks = {node->inputs.items[0], node->inputs.items[2], input(node, 3), bits_attribute(node)};
     Tensor *indices = input(node, 1);
     Type type = blocks.values->type;
     if (!((SMALL_INTEGERS | SMALL_REALS | 1 << TYPE_UINT8) >> type & 1))

@@ -106,7 +106,7 @@ static void build_quantized_attention(Node *node) {
 static Tensor *unpacked_part(Node *node, int part, Expression *heads) {
     enum { PACKED_HEAD = 2, PACKED_PART, PACKED_RANK = 5 };
     int holder = part;
-    while (!input(node, holder))
+    while (holder != QUERY && !input(node, holder))
         holder--;
     Tensor *tensor = input(node, holder);
     if (tensor->shape.rank != PACKED_RANK) {

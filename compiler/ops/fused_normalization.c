@@ -13,7 +13,9 @@ static void build_early_layer_normalization(Node *node) {
         set_output(node, i, i ? results.items[i] : in_type(node, node->type, results.items[i]));
 }
 
-static void build_simplified_normalization(Node *node) { build_as(node, "RMSNormalization"); }
+static void build_simplified_normalization(Node *node) {
+    set_output(node, 0, output_of(with_unread_attributes(delegate(node, "RMSNormalization", node->inputs), node)));
+}
 
 /* Sets the first output to the sum, normalised over its last axis. */
 static void output_normalized(Node *node, const char *name, Tensor *sum, Tensor *scale, Tensor *shift) {
@@ -28,7 +30,8 @@ static void normalize_with_skip(Node *node, const char *name, Tensor *shift, Ten
     enum { SUM_OUTPUT = 3 };
     Tensor *x = input(node, 0), *skip = input(node, 1);
     require_broadcast(node, skip->shape, x->shape);
-    Tensor *sum = with_bias(node, step_map(node, x->shape, add(own_element(x), broadcast_element(skip, x->shape))), bias);
+    Tensor *sum =
+        with_bias(node, step_map(node, x->shape, add(own_element(x), broadcast_element(skip, x->shape))), bias);
     output_normalized(node, name, sum, input(node, 2), shift);
     set_output(node, SUM_OUTPUT, in_type(node, node->type, sum));
 }
@@ -69,7 +72,8 @@ static void build_embedding(Node *node) {
     ignore_attribute(node, "mask_index_type");
     Tensor *words = input(node, WORDS), *segments = input(node, SEGMENTS);
     require_rank(words, "input_ids", 2, 2);
-    if (!node->type || !input(node, WORD_TABLE) || !input(node, POSITION_TABLE) || !input(node, GAMMA) || !input(node, BETA))
+    if (!node->type || !input(node, WORD_TABLE) || !input(node, POSITION_TABLE) || !input(node, GAMMA) ||
+        !input(node, BETA))
         refuse("it needs embeddings of words and of positions, gamma and beta");
     if (!segments != !input(node, SEGMENT_TABLE))
         refuse("segment_ids and segment_embedding must come together");
@@ -94,6 +98,7 @@ const Operator fused_normalization_operators[] = {
     {"QEmbedLayerNormalization", 1, "i|iqqqqqiTTTTTqqqqq", 1 << TYPE_FLOAT, build_embedding, .outputs = 2, MICROSOFT},
     {"SimplifiedLayerNormalization", 1, "Tr", REALS, build_simplified_normalization, .outputs = 2},
     {"SkipLayerNormalization", 1, "TTT|TT", REALS, build_skip_normalization, .outputs = 4, MICROSOFT},
-    {"SkipSimplifiedLayerNormalization", 1, "TTT|T", REALS, build_simplified_skip_normalization, .outputs = 4, MICROSOFT},
+    {"SkipSimplifiedLayerNormalization", 1, "TTT|T", REALS, build_simplified_skip_normalization, .outputs = 4,
+     MICROSOFT},
     {0},
 };

@@ -2,6 +2,8 @@
 #include "ops/formulas.h"
 #include "ops/rows.h"
 
+#include <math.h>
+
 /* Before opset 13 a row was every axis from `axis` on. */
 static Rows softmax_rows(Node *node) {
     Tuple shape = input(node, 0)->shape;
@@ -15,9 +17,17 @@ static void build_softmax(Node *node) {
     Rows rows = softmax_rows(node);
     /* With the greatest element at zero, no exponential overflows. */
     Tensor *greatest = rows_reduce(&rows, OP_MAXIMUM, load(x, rows.index));
-    Tensor *powers = step_map(node, x->shape, unary(OP_EXP, subtract(own_element(x), load(greatest, rows.row))));
+    Expression *power = unary(OP_EXP, subtract(own_element(x), load(greatest, rows.row)));
+    Tensor *powers = graph_map(node->graph, node->type, x->shape, power);
     Expression *sum = own_element(rows_reduce(&rows, OP_ADD, load(powers, rows.index)));
-    output_map(node, x->shape, multiply(own_element(powers), per_row(&rows, reciprocal(sum))));
+    if (sum->type == node->type) {
+        output_map(node, x->shape, multiply(own_element(powers), per_row(&rows, reciprocal(sum))));
+        return;
+    }
+    /* ONNX defines it by Exp, ReduceSum and Div, which each round to 16 bits. A sum too large for them is kept. */
+    Expression *rounded = cast(sum->type, cast(node->type, sum));
+    sum = choose(less(rounded, like(sum, INFINITY)), rounded, sum);
+    output_map(node, x->shape, divide(own_element(powers), per_row(&rows, sum)));
 }
 
 /* The greatest elements are counted apart, since their ones would swallow the small terms of a confident row. */
@@ -25,7 +35,8 @@ static void build_log_softmax(Node *node) {
     Tensor *x = input(node, 0);
     Rows rows = softmax_rows(node);
     Tensor *greatest = rows_reduce(&rows, OP_MAXIMUM, load(x, rows.index));
-    Expression *shifted = subtract(load(x, rows.index), own_element(greatest)), *zero = like(shifted, 0), *one = like(shifted, 1);
+    Expression *shifted = subtract(load(x, rows.index), own_element(greatest)), *zero = like(shifted, 0),
+               *one = like(shifted, 1);
     Tensor *ties = rows_reduce(&rows, OP_ADD, choose(equal(shifted, zero), one, zero));
     Tensor *rest = rows_reduce(&rows, OP_ADD, choose(equal(shifted, zero), zero, unary(OP_EXP, shifted)));
     Expression *total = per_row(&rows, unary(OP_LOG1P, add(own_element(rest), subtract(own_element(ties), one))));
