@@ -4,6 +4,7 @@
 #   make demo          compile a trained model, and print a prediction from C
 #   make test          unit and end-to-end tests, also under AddressSanitizer and UBSan
 #   make lint          clang-format, clang-tidy, ruff and mypy
+#   make operators     bring the tables in docs/operators.md up to date
 #   make test-backend  ONNX's backend suite, built as users build (slow); CASES='conv*' picks some
 #   make test-suite    real networks against ONNX Runtime (slow; installs PyTorch)
 #   make test-models   published networks from Hugging Face, Keras and torchvision (slower; installs TensorFlow too)
@@ -29,7 +30,7 @@ PYTHON := .venv/bin/python
 OPENVINO := .venv/peers/openvino
 OLDER_ONNX := .venv/peers/onnx
 
-.PHONY: all demo test lint test-backend test-suite test-models fuzz bench
+.PHONY: all demo test lint operators test-backend test-suite test-models fuzz bench
 .DELETE_ON_ERROR:
 # apt and pip cannot run twice at once; Ninja and pytest bring their own parallelism.
 .NOTPARALLEL:
@@ -59,6 +60,10 @@ lint: .venv/installed $(OPENVINO)/installed
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(LINT_PACKAGES)
 	$(call cmake_build,$(BUILD),-DONNXCC_WERROR=ON)
 	scripts/lint.sh $(BUILD) $(OPENVINO)/include $(JOBS)
+
+operators: all
+	sed -i '/^### ai.onnx$$/,$$d' docs/operators.md
+	$(BUILD)/onnxcc --operators >> docs/operators.md
 
 backend_suite = $(PYTHON) -m tests.backend --jobs $(JOBS) $(foreach glob,$(CASES),'$(glob)')
 

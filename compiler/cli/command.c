@@ -3,6 +3,7 @@
 
 #include "base/refusal.h"
 #include "cli/values.h"
+#include "ops/operator.h"
 #include "ir/expression.h"
 
 #include <getopt.h>
@@ -31,6 +32,7 @@ typedef enum Key {
     KEY_JSON,
     KEY_HELP,
     KEY_VERSION,
+    KEY_OPERATORS,
     KEY_DATA,
     KEY_SEED,
     KEY_REFERENCE,
@@ -68,6 +70,7 @@ static const struct {
     [KEY_JSON] = {"--json", NULL, "print the report of verify or info as JSON"},
     [KEY_HELP] = {"--help", NULL, "print this text"},
     [KEY_VERSION] = {"--version", NULL, "print the version"},
+    [KEY_OPERATORS] = {"--operators", NULL, "list the supported operators"},
     [KEY_DATA] = {"--data", "DIR", "inputs and expected outputs: the ONNX test layout, or .npy files"},
     [KEY_SEED] = {"--seed", "N", "seed of the inputs that are drawn without --data (default 0)"},
     [KEY_REFERENCE] = {"--reference", "NAME", "onnxruntime or builtin (default: the first if it takes the model)"},
@@ -194,6 +197,9 @@ static void apply_option(Command *command, Key key, const char *value) {
         break;
     case KEY_HELP:
         print_help();
+    case KEY_OPERATORS:
+        fputs(operator_listing(), stdout);
+        exit(EXIT_SUCCESS);
     case KEY_VERSION:
         puts("onnxcc " ONNXCC_VERSION);
         exit(EXIT_SUCCESS);

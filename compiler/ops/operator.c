@@ -10,13 +10,13 @@ const Operator *operator_find(const char *domain, const char *name, int opset) {
     return NULL;
 }
 
-static unsigned allowed_types(const Operator *row, char letter) {
+unsigned allowed_types(const Operator *row, char letter) {
     static const unsigned sets[UINT8_MAX + 1] = {['a'] = ALL_TYPES, ['b'] = BOOLS, ['i'] = INDICES, ['n'] = NUMBERS,
-                                                 ['q'] = BYTES,     ['r'] = REALS, ['w'] = INTEGERS};
+                                                 ['q'] = BYTES,     ['r'] = REALS, ['v'] = ALL_TYPES | 1 << TYPE_NONE, ['w'] = INTEGERS};
     return letter == 'T' ? row->types : sets[(uint8_t)letter];
 }
 
-static const char *types_text(unsigned types) {
+const char *type_names(unsigned types) {
     GString *text = g_string_new(NULL);
     for (int type = 0; type < TYPE_COUNT; type++)
         if (types >> type & 1)
@@ -31,13 +31,11 @@ static void check_input(Node *node, int position, char letter, bool is_optional)
             refuse("input %d is missing", position);
         return;
     }
-    if (letter == 'v')
-        return;
-    if (tensor->type == TYPE_NONE)
+    if (tensor->type == TYPE_NONE && letter != 'v')
         refuse("input %d must be a tensor", position);
     unsigned allowed = letter == 'T' && node->type ? 1U << node->type : allowed_types(node->row, letter);
     if (!(allowed >> tensor->type & 1))
-        refuse("input %d has the type %s, but needs: %s", position, type_info[tensor->type].name, types_text(allowed));
+        refuse("input %d has the type %s, but needs: %s", position, type_info[tensor->type].name, type_names(allowed));
     if (letter == 'T')
         node->type = tensor->type;
 }

@@ -94,6 +94,11 @@ struct Node {
 const Operator *operator_find(const char *domain, const char *name, int opset);
 /* Checks the node against its row and builds it. */
 void operator_build(Node *node);
+/* The set that a letter of the row's signature stands for. */
+unsigned allowed_types(const Operator *row, char letter);
+const char *type_names(unsigned types);
+/* Every row, as Markdown tables. */
+const char *operator_listing(void);
 
 /* From ONNX's number or name for it. Refuses a type that is not supported; `what` is the thing that has it. */
 Type element_type(int64_t code, const char *what);
