@@ -7,12 +7,16 @@
 /* The highest rank in an input sequence whose file declares none. */
 enum { UNDECLARED_WIDTH = 8 };
 
+typedef struct Shared {
+    const char *name;
+    Expression *extent;
+} Shared;
+
 typedef struct Inputs {
     Graph *graph;
-    TextList names;        /* of every dimension, pinned ones too */
-    TextList shared_names; /* of those that the file or --shape has named */
-    ExpressionList shared;
-    bool in_sequence; /* each of whose tensors has open extents of its own */
+    TextList names;      /* of every dimension, pinned ones too */
+    LIST(Shared) shared; /* those that the file or --shape has named */
+    bool in_sequence;    /* each of whose tensors has open extents of its own */
 } Inputs;
 
 static Expression *new_dimension(Inputs *inputs, const char *name) {
@@ -36,16 +40,22 @@ static bool is_fixed(const Onnx__TensorShapeProto__Dimension *place) {
     return place->has_dim_value && place->dim_value >= 0;
 }
 
+/* NULL until the name has been met. */
+static Expression *shared_extent(const Inputs *inputs, const char *name) {
+    for (int i = 0; i < inputs->shared.count; i++)
+        if (g_str_equal(inputs->shared.items[i].name, name))
+            return inputs->shared.items[i].extent;
+    return NULL;
+}
+
 static Expression *open_extent(Inputs *inputs, const char *name, const char *input_name, int position) {
     if (inputs->in_sequence)
         return NULL;
     if (is_unnamed(name))
         return new_dimension(inputs, arena_format("%s_%d", input_name, position));
-    if (position_of(inputs->shared_names, name) < 0) {
-        PUSH(inputs->shared_names, name);
-        PUSH(inputs->shared, new_dimension(inputs, name));
-    }
-    return inputs->shared.items[position_of(inputs->shared_names, name)];
+    if (!shared_extent(inputs, name))
+        PUSH(inputs->shared, ((Shared){name, new_dimension(inputs, name)}));
+    return shared_extent(inputs, name);
 }
 
 static bool is_number(const char *text) { return text[0] && text[strspn(text, "0123456789")] == '\0'; }
@@ -97,13 +107,10 @@ static void pin_to_array(Inputs *inputs, const Onnx__TensorShapeProto *declared,
     for (int i = 0; declared && fits && i < shape.rank; i++) {
         const Onnx__TensorShapeProto__Dimension *place = declared->dim[i];
         const char *name = text_of(place->dim_param);
-        int known = position_of(inputs->shared_names, name);
-        fits = is_fixed(place) ? is_value(shape.at[i], place->dim_value)
-                               : known < 0 || inputs->shared.items[known] == shape.at[i];
-        if (!is_unnamed(name) && known < 0) {
-            PUSH(inputs->shared_names, name);
-            PUSH(inputs->shared, shape.at[i]);
-        }
+        const Expression *known = shared_extent(inputs, name);
+        fits = is_fixed(place) ? is_value(shape.at[i], place->dim_value) : !known || known == shape.at[i];
+        if (!is_unnamed(name) && !known)
+            PUSH(inputs->shared, ((Shared){name, shape.at[i]}));
     }
     if (!fits)
         stop(EXIT_USAGE, "--bind: the shape %s is not the one that the model declares", tuple_text(shape));

@@ -1,6 +1,6 @@
 /* A model between the file and the tensor graph: every name resolved, and the needed nodes in an order that works.
-   resolve.c makes it, inputs.c binds the model's inputs, build.c runs the operators' builders over it, and outputs.c
-   delivers the results. */
+   resolve.c makes it, inputs.c binds the model's inputs, scope.c and build.c run the operators' builders over it,
+   and outputs.c delivers the results. */
 #pragma once
 
 #include "import/tensor.h"
@@ -53,9 +53,9 @@ typedef struct Model {
     Graph *graph;
     Files files;
     const Onnx__ModelProto *stored;
-    GHashTable *values; /* every scope's names */
-    TextList produced;  /* the outputs of the needed nodes */
-    int called_nodes;   /* in all copies of functions */
+    GHashTable *values;    /* every scope's names */
+    TextList produced;     /* the outputs of the needed nodes */
+    int called_nodes;      /* in all copies of functions */
     const Region *watched; /* the region whose outermost scope is being built */
     int forks;
     TextList unsupported, unsupported_places;

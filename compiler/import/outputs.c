@@ -100,20 +100,12 @@ static bool takes_text(const Graph *graph) {
     return false;
 }
 
-/* What an optional holds while it is absent must not show. */
-static Tensor *shown_if(Graph *graph, Expression *present, Tensor *tensor) {
-    if (is_true(present))
-        return tensor;
-    Expression *zero = own_element(placeholder(graph, form_like(tensor->type, SCALAR_SHAPE)));
-    return graph_map(graph, tensor->type, tensor->shape, choose(present, own_element(tensor), zero));
-}
-
 static void deliver(Graph *graph, Port *port, Tensor *value) {
     Tensor *content = content_of(value);
     port->is_optional = is_optional(value);
     port->is_sequence = is_sequence(content);
     Table *table = port->is_sequence ? sequence_table(graph, container_of(content)) : NULL;
-    Tensor *data = shown_if(graph, presence_of(value), table ? table->data : content);
+    Tensor *data = table ? table->data : content;
     graph_output(graph, port->name, data->type == TYPE_STRING && takes_text(graph) ? own_text(graph, data) : data);
     if (table)
         graph_output(graph, arena_format("%s.shapes", port->name), table->shapes);
