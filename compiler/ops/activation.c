@@ -69,13 +69,13 @@ static Expression *softsign(Node *node G_GNUC_UNUSED, Expression *const *x) {
 }
 
 static Expression *gelu(Node *node, Expression *const *x) {
-    Expression *value = x[0], *step;
+    Expression *value = x[0];
     if (choice_attribute(node, "approximate", CHOICES("none", "tanh"))) {
+        /* (1 + tanh(u)) / 2 is sigmoid(2u), which does not cancel for negative values. */
         Expression *cubic = add(value, multiply(like(value, 0.044715), multiply(square(value), value)));
-        step = unary(OP_TANH, multiply(like(value, sqrt(2 / M_PI)), cubic));
-    } else {
-        step = unary(OP_ERF, multiply(value, like(value, M_SQRT1_2)));
+        return multiply(value, sigmoid(multiply(like(value, 2 * sqrt(2 / M_PI)), cubic)));
     }
+    Expression *step = unary(OP_ERF, multiply(value, like(value, M_SQRT1_2)));
     return multiply(multiply(value, like(value, 0.5)), add(step, like(value, 1)));
 }
 
