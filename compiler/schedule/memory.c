@@ -117,8 +117,10 @@ void plan_memory(Program *program) {
     if (program->graph->options->weights_in_file)
         place_in_weights_file(program);
     Walk walk = {NEW_ARRAY(Lifetime, program->buffers.count)};
+    /* An empty buffer needs an address of its own too, or GCC warns that restrict pointers alias. */
     FOR_EACH (Buffer, buffer, program->buffers)
-        walk.lifetimes[buffer->number] = (Lifetime){buffer, .bytes = typical_value(bytes_of(buffer))};
+        walk.lifetimes[buffer->number] =
+            (Lifetime){buffer, .bytes = typical_value(maximum(bytes_of(buffer), integer(1)))};
     /* Variants differ only inside their kernels, and the last one's are the shortest. */
     find_lifetimes(&walk, program->bodies[program->target->variant_count - 1], false);
 
