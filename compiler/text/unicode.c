@@ -87,7 +87,11 @@ typedef struct Folding {
 typedef LIST(Folding) FoldingList;
 
 static FoldingList all_foldings(void) {
+    /* These have no single character as their other case, and fold together since Unicode 15.1. */
+    static const Folding twins[] = {{0x1fd3, 0x390}, {0x1fe3, 0x3b0}, {0xfb05, 0xfb06}};
     FoldingList foldings = {0};
+    for (size_t i = 0; i < G_N_ELEMENTS(twins); i++)
+        PUSH(foldings, twins[i]);
     for (int32_t code = 0; code < END_OF_CASES; code++) {
         int32_t folded = changed_case((CaseChange){false}, changed_case((CaseChange){true}, code));
         if (folded != code && code != DOTTED_CAPITAL_I && code != DOTLESS_SMALL_I)
