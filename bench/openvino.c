@@ -40,8 +40,6 @@ static double open_model(const Course *course) {
     return 1;
 }
 
-static void run(void) {
-    check(ov_infer_request_infer(request));
-}
+static void run(void) { check(ov_infer_request_infer(request)); }
 
 const Contestant openvino_contestant = {"openvino", open_model, run};

@@ -95,7 +95,7 @@ def detr(folder: Path) -> None:
 
 
 def detector(folder: Path) -> None:
-    """Faster R-CNN with seeded random weights, and heads scaled up so that scores lie far enough apart to rank alike."""
+    """Faster R-CNN with seeded random weights, and a head scaled up so that scores lie far enough apart to rank."""
     torch.manual_seed(0)
     network = torchvision.models.detection.fasterrcnn_mobilenet_v3_large_320_fpn(
         weights=None, weights_backbone=None, num_classes=5, box_detections_per_img=20

@@ -28,6 +28,7 @@ typedef __m256 vector_mask;
 #define vector_divide _mm256_div_ps
 #define vector_square_root _mm256_sqrt_ps
 #define vector_absolute(a) _mm256_andnot_ps(_mm256_set1_ps(-0.0f), a)
+#define vector_with_sign(a, from) _mm256_or_ps(vector_absolute(a), _mm256_and_ps(_mm256_set1_ps(-0.0f), from))
 #define vector_at_least(a, limit) _mm256_max_ps(limit, a)
 #define vector_at_most(a, limit) _mm256_min_ps(limit, a)
 #define vector_floor _mm256_floor_ps

@@ -25,6 +25,9 @@ typedef __mmask16 vector_mask;
 #define vector_divide _mm512_div_ps
 #define vector_square_root _mm512_sqrt_ps
 #define vector_absolute _mm512_abs_ps
+#define vector_with_sign(a, from)                                                                                      \
+    _mm512_castsi512_ps(_mm512_ternarylogic_epi32(_mm512_castps_si512(a), _mm512_castps_si512(from),                   \
+                                                  _mm512_set1_epi32(INT32_MIN), 0xd8))
 #define vector_at_least(a, limit) _mm512_max_ps(limit, a)
 #define vector_at_most(a, limit) _mm512_min_ps(limit, a)
 #define vector_floor _mm512_floor_ps

@@ -28,30 +28,30 @@ VECTOR_INLINE vector_float vector_exp(vector_float x) {
     return vector_scale(vector_horner(vector_horner(sum, x, 1.0f), x, 1.0f), power);
 }
 
-/* Finishes an odd function that tends to 1: exactly 1 from `limit` on, and never past it before. */
-VECTOR_INLINE vector_float vector_saturate(vector_float x, float limit, vector_float value) {
-    value = vector_select(vector_less(vector_splat(limit), vector_absolute(x)), x, value);
-    return vector_at_most(vector_at_least(value, vector_splat(-1.0f)), vector_splat(1.0f));
-}
-
-/* Within 7 ulp. */
+/* Within 7 ulp: exactly 1 from where a float cannot tell, and never past it before. */
 VECTOR_INLINE vector_float vector_tanh(vector_float x) {
     vector_float u = vector_multiply(x, x);
     vector_float top = vector_horner(vector_splat(1.33191136e-8f), u, 2.05835146e-5f);
     vector_float bottom = vector_horner(vector_splat(7.76203746e-7f), u, 0.000328309628f);
     top = vector_horner(vector_horner(vector_horner(top, u, 0.00349403673f), u, 0.133797198f), u, 1.0f);
     bottom = vector_horner(vector_horner(vector_horner(bottom, u, 0.0258710816f), u, 0.467130351f), u, 1.0f);
-    return vector_saturate(x, 9.02f, vector_divide(vector_multiply(top, x), bottom));
+    vector_float value = vector_divide(vector_multiply(top, x), bottom);
+    value = vector_select(vector_less(vector_splat(81.4f), u), x, value);
+    return vector_at_most(vector_at_least(value, vector_splat(-1.0f)), vector_splat(1.0f));
 }
 
-/* Within 7 ulp. */
+/* Within 4 ulp, and 1 where it nears 1, so that 1 + erf keeps its small values. It is 1 - 2^power for a polynomial
+   power; the whole part of that comes out first, so nothing cancels near 0. */
 VECTOR_INLINE vector_float vector_erf(vector_float x) {
-    vector_float u = vector_multiply(x, x);
-    vector_float top = vector_horner(vector_splat(2.05008682e-6f), u, 0.000284883415f);
-    vector_float bottom = vector_horner(vector_splat(3.80917463e-5f), u, 0.00116254091f);
-    top = vector_horner(vector_horner(top, u, 0.0037656375f), u, 0.0527487874f);
-    bottom = vector_horner(vector_horner(bottom, u, 0.0149692576f), u, 0.114109301f);
-    top = vector_horner(vector_horner(top, u, 0.190406914f), u, 1.12837915f);
-    bottom = vector_horner(vector_horner(bottom, u, 0.502076475f), u, 1.0f);
-    return vector_saturate(x, 3.92f, vector_divide(vector_multiply(top, x), bottom));
+    vector_float size = vector_at_most(vector_absolute(x), vector_splat(4.0f));
+    vector_float power = vector_horner(vector_splat(-5.8720653e-5f), size, 0.000549604041f);
+    power = vector_horner(vector_horner(power, size, -0.00180570333f), size, -0.000297050485f);
+    power = vector_horner(vector_horner(power, size, 0.0278755391f), size, -0.148329911f);
+    power = vector_multiply(vector_horner(vector_horner(power, size, -0.918443452f), size, -1.62790709f), size);
+    vector_float whole = vector_round(power), rest = vector_subtract(power, whole);
+    vector_float sum = vector_horner(vector_splat(-0.000154035114f), rest, -0.00133907355f);
+    sum = vector_horner(vector_horner(sum, rest, -0.0096182375f), rest, -0.0555035743f);
+    sum = vector_multiply(vector_horner(vector_horner(sum, rest, -0.240226498f), rest, -0.693147188f), rest);
+    vector_float one = vector_splat(1.0f), scale = vector_scale(one, whole);
+    return vector_with_sign(vector_multiply_add(scale, sum, vector_subtract(one, scale)), x);
 }

@@ -22,6 +22,7 @@ typedef uint32x4_t vector_mask;
 #define vector_divide vdivq_f32
 #define vector_square_root vsqrtq_f32
 #define vector_absolute vabsq_f32
+#define vector_with_sign(a, from) vbslq_f32(vdupq_n_u32(0x80000000u), from, a)
 #define vector_at_least vmaxq_f32
 #define vector_at_most vminq_f32
 #define vector_floor vrndmq_f32

@@ -12,7 +12,9 @@ from tests.support import make_model, node, random, refusal
 
 EXACT = (*PLAIN, "--rtol", "0", "--atol", "0")
 CODEBOOK_FORMATS = ("gguf:iq1", "gguf:iq2", "gguf:iq3")
-SMALL_REALS = [code for name, code in TensorProto.DataType.items() if name.startswith(("FLOAT8E4", "FLOAT8E5", "FLOAT6", "FLOAT4"))]
+SMALL_REALS = [
+    code for name, code in TensorProto.DataType.items() if name.startswith(("FLOAT8E4", "FLOAT8E5", "FLOAT6", "FLOAT4"))
+]
 
 
 def random_bytes(*shape, below=256):
@@ -42,7 +44,9 @@ def test_packing_at_any_width():
     for form, word in itertools.product(forms, [TensorProto.UINT8, TensorProto.UINT32]):
         bundle.add("Unpack", bundle.add("Pack", "x", axis=0, output_type=word, **form), count, axis=0, **form)
     feeds = [{"x": random_bytes(n, 2, below=7)} for n in (47, 1, 0, 32)]
-    bundle.check_with_evaluator(*feeds, shapes={"x": (np.uint8, ["n", 2])}, options=["--target", "portable"], sanitized=True)
+    bundle.check_with_evaluator(
+        *feeds, shapes={"x": (np.uint8, ["n", 2])}, options=["--target", "portable"], sanitized=True
+    )
 
 
 def test_small_reals_round_and_saturate():
@@ -69,7 +73,9 @@ def test_blocked_quantization_with_a_short_last_block():
 def test_movement_of_strings_and_narrow_types():
     codes = random_bytes(3, 4, below=4)
     feeds = {"text": np.array(["", "a", "é", "long one"], object)[codes]}
-    feeds |= {dtype.__name__: codes.astype(dtype) for dtype in (ml_dtypes.int4, ml_dtypes.float8_e5m2, np.float16, bool)}
+    feeds |= {
+        dtype.__name__: codes.astype(dtype) for dtype in (ml_dtypes.int4, ml_dtypes.float8_e5m2, np.float16, bool)
+    }
     bundle = Bundle(25)
     for x, value in feeds.items():
         turned = bundle.add("Slice", x, [-1], [-9], [1], [-1])

@@ -86,7 +86,7 @@ def test_int8_convolution_is_exact_on_the_float_tiles(tmp_path, options):
 @pytest.mark.parametrize("options", [[], ON_ARM], ids=["host", "neon"])
 @pytest.mark.parametrize(
     ("operator", "function", "reach", "ulps"),
-    [("Exp", np.exp, 88.7, 2), ("Tanh", np.tanh, 10, 7), ("Erf", np.vectorize(math.erf), 4.5, 7)],
+    [("Exp", np.exp, 88.7, 2), ("Tanh", np.tanh, 10, 7), ("Erf", np.vectorize(math.erf), 4.5, 4)],
 )
 def test_vector_functions_are_within_their_stated_error(operator, function, reach, ulps, options):
     small = np.geomspace(1e-30, reach, 20_000)

@@ -16,7 +16,10 @@ def test_open_dimensions():
     bundle.add("GroupNormalization", "x", *CHANNEL_PARAMETERS[:2], num_groups=2)
     bundle.add("SoftmaxCrossEntropyLoss", "x", "labels", CHANNEL_PARAMETERS[0], ignore_index=-100, results=2)
     bundle.add("NegativeLogLikelihoodLoss", "x", "labels", ignore_index=-100, reduction="none")
-    feeds = [{"x": random(n, 4, length), "labels": np.resize([3, -100, 0, 1], (n, length))} for n, length in [(1, 3), (3, 19)]]
+    feeds = [
+        {"x": random(n, 4, length), "labels": np.resize([3, -100, 0, 1], (n, length))}
+        for n, length in [(1, 3), (3, 19)]
+    ]
     bundle.check(*feeds, shapes=OPEN)
 
 

@@ -51,7 +51,8 @@ static TensorList build_rest(Graph *graph, bool taken G_GNUC_UNUSED, void *conte
         outputs = carrying_if(graph, condition, build_rest, &rest, &conflict);
     if (!outputs.count)
         refuse("%s, but ranks must be known when compiling; pin the inputs that decide this with --shape, --dim or "
-               "--bind", failure);
+               "--bind",
+               failure);
     return outputs;
 }
 

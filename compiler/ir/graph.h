@@ -138,7 +138,7 @@ typedef struct Graph {
     const char *origin;     /* the ONNX node being built, or NULL */
     int64_t capacity;       /* room for a size of that node which nothing bounds */
     bool is_capacity_given; /* by an option, rather than by default */
-    Expression *undecided; /* the condition of an If that has just been refused for its branches' ranks */
+    Expression *undecided;  /* the condition of an If that has just been refused for its branches' ranks */
     int region_count;
     GHashTable *known; /* tensors by structure, so that equal ones are built once */
 } Graph;

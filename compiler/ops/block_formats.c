@@ -41,7 +41,9 @@ static Expression *field_at(const Block *block, int offset, int bits, int run, E
     return bits_of(byte_at(block, plus(place, offset)), times(modulo(pass, passes), bits), bits);
 }
 
-static Expression *field(const Block *block, int offset, int bits, int run) { return field_at(block, offset, bits, run, block->element); }
+static Expression *field(const Block *block, int offset, int bits, int run) {
+    return field_at(block, offset, bits, run, block->element);
+}
 
 /* Which group of `size` elements the element is in. */
 static Expression *group_of(const Block *block, int size) { return floor_divide(block->element, integer(size)); }
@@ -54,7 +56,9 @@ static Expression *q4_0(const Block *b) { return scaled(half_at(b, 0), field(b, 
 
 static Expression *q4_1(const Block *b) { return add(scaled(half_at(b, 0), field(b, 4, 4, 16), 0), half_at(b, 2)); }
 
-static Expression *five_bits(const Block *b, int offset) { return joined(field(b, offset + 4, 4, 16), field(b, offset, 1, 1), 4); }
+static Expression *five_bits(const Block *b, int offset) {
+    return joined(field(b, offset + 4, 4, 16), field(b, offset, 1, 1), 4);
+}
 
 static Expression *q5_0(const Block *b) { return scaled(half_at(b, 0), five_bits(b, 2), 16); }
 
@@ -86,7 +90,8 @@ static Expression *six_bit_groups(const Block *b, Expression *code) {
     Expression *group = group_of(b, 32), *column = modulo(group, integer(4)), *values[2];
     for (int i = 0; i < 2; i++) {
         Expression *own = byte_at(b, plus(column, 4 + 4 * i));
-        Expression *pieces = joined(bits_of(byte_at(b, plus(column, 12)), times(integer(i), 4), 4), bits_of(own, integer(6), 2), 4);
+        Expression *pieces =
+            joined(bits_of(byte_at(b, plus(column, 12)), times(integer(i), 4), 4), bits_of(own, integer(6), 2), 4);
         values[i] = choose(less(group, integer(4)), bits_of(own, integer(0), 6), pieces);
     }
     return above_minimum(b, 0, values[0], values[1], code);
@@ -94,7 +99,9 @@ static Expression *six_bit_groups(const Block *b, Expression *code) {
 
 static Expression *q4_k(const Block *b) { return six_bit_groups(b, field(b, 16, 4, 32)); }
 
-static Expression *q5_k(const Block *b) { return six_bit_groups(b, joined(field(b, 48, 4, 32), field(b, 16, 1, 32), 4)); }
+static Expression *q5_k(const Block *b) {
+    return six_bit_groups(b, joined(field(b, 48, 4, 32), field(b, 16, 1, 32), 4));
+}
 
 static Expression *q6_k(const Block *b) {
     Expression *scale = scaled(half_at(b, 208), signed_byte(b, 192, group_of(b, 16)), 0);
@@ -109,7 +116,9 @@ static const float uneven_levels[] = {-127, -104, -83, -65, -49, -35, -22, -10, 
 /* Twice the values of a 4-bit float. */
 static const float float_levels[] = {0, 1, 2, 3, 4, 6, 8, 12, 0, -1, -2, -3, -4, -6, -8, -12};
 
-static Expression *iq4_nl(const Block *b) { return multiply(half_at(b, 0), level(b, uneven_levels, field(b, 2, 4, 16))); }
+static Expression *iq4_nl(const Block *b) {
+    return multiply(half_at(b, 0), level(b, uneven_levels, field(b, 2, 4, 16)));
+}
 
 static Expression *iq4_xs(const Block *b) {
     Expression *scale = joined(field_at(b, 4, 4, 1, group_of(b, 32)), field_at(b, 2, 2, 1, group_of(b, 32)), 4);
@@ -122,7 +131,8 @@ static Expression *tq1_0(const Block *b) {
     static const int starts[] = {0, 32, 48}, runs[] = {32, 16, 4};
     Expression *place = integer(0), *digit = integer(0);
     for (size_t i = 0; i < G_N_ELEMENTS(runs); i++) {
-        Expression *position = subtract(b->element, times(integer(starts[i]), 5)), *is_earlier = is_below_zero(position);
+        Expression *position = subtract(b->element, times(integer(starts[i]), 5)),
+                   *is_earlier = is_below_zero(position);
         place = choose(is_earlier, place, plus(modulo(position, integer(runs[i])), starts[i]));
         digit = choose(is_earlier, digit, floor_divide(position, integer(runs[i])));
     }
@@ -143,26 +153,31 @@ static Expression *mxfp4(const Block *b) {
 /* The scale is half of a float8e4m3fn without a sign. Of that type's two NaNs, one stands for 0 and one for 480. */
 static Expression *nvfp4(const Block *b) {
     Expression *code = byte_at(b, group_of(b, 16));
-    Expression *scale = cast(TYPE_FLOAT, reinterpret(TYPE_FLOAT8E4M3FN, cast(TYPE_UINT8, bits_of(code, integer(0), 7))));
+    Expression *scale =
+        cast(TYPE_FLOAT, reinterpret(TYPE_FLOAT8E4M3FN, cast(TYPE_UINT8, bits_of(code, integer(0), 7))));
     scale = choose(equal(code, like(code, 0x7f)), like(scale, 0), choose(is_nan(scale), like(scale, 480), scale));
     return multiply(multiply(scale, like(scale, 0.5)), level(b, float_levels, field(b, 4, 4, 8)));
 }
 
-static Expression *q1_0(const Block *b) { return choose(cast(TYPE_BOOL, field(b, 2, 1, 1)), half_at(b, 0), negative(half_at(b, 0))); }
+static Expression *q1_0(const Block *b) {
+    return choose(cast(TYPE_BOOL, field(b, 2, 1, 1)), half_at(b, 0), negative(half_at(b, 0)));
+}
 
 static Expression *q2_0(const Block *b) { return scaled(half_at(b, 0), field(b, 2, 2, 1), 1); }
 
-#define FORMAT(name, elements, bytes) {"gguf:" #name, elements, bytes, name}
+#define FORMAT(name, elements, bytes)                                                                                  \
+    { "gguf:" #name, elements, bytes, name }
 
 static const struct {
     const char *name;
     int elements, bytes;
     Expression *(*decode)(const Block *block);
 } formats[] = {
-    FORMAT(iq4_nl, 32, 18), FORMAT(iq4_xs, 256, 136), FORMAT(mxfp4, 32, 17), FORMAT(nvfp4, 64, 36), FORMAT(q1_0, 128, 18),
-    FORMAT(q2_0, 64, 18), FORMAT(q2_k, 256, 84), FORMAT(q3_k, 256, 110), FORMAT(q4_0, 32, 18), FORMAT(q4_1, 32, 20),
-    FORMAT(q4_k, 256, 144), FORMAT(q5_0, 32, 22), FORMAT(q5_1, 32, 24), FORMAT(q5_k, 256, 176), FORMAT(q6_k, 256, 210),
-    FORMAT(q8_0, 32, 34), FORMAT(q8_1, 32, 36), FORMAT(q8_k, 256, 292), FORMAT(tq1_0, 256, 54), FORMAT(tq2_0, 256, 66),
+    FORMAT(iq4_nl, 32, 18), FORMAT(iq4_xs, 256, 136), FORMAT(mxfp4, 32, 17),  FORMAT(nvfp4, 64, 36),
+    FORMAT(q1_0, 128, 18),  FORMAT(q2_0, 64, 18),     FORMAT(q2_k, 256, 84),  FORMAT(q3_k, 256, 110),
+    FORMAT(q4_0, 32, 18),   FORMAT(q4_1, 32, 20),     FORMAT(q4_k, 256, 144), FORMAT(q5_0, 32, 22),
+    FORMAT(q5_1, 32, 24),   FORMAT(q5_k, 256, 176),   FORMAT(q6_k, 256, 210), FORMAT(q8_0, 32, 34),
+    FORMAT(q8_1, 32, 36),   FORMAT(q8_k, 256, 292),   FORMAT(tq1_0, 256, 54), FORMAT(tq2_0, 256, 66),
 };
 
 static void build_dequantize_packed(Node *node) {

@@ -83,7 +83,8 @@ static void compare_ranks(Branches *branches, TensorList values) {
     for (int i = 0; i < MIN(branches->first.count, values.count); i++) {
         const Tensor *first = branches->first.items[i], *second = values.items[i];
         if (first->type && first->type == second->type && first->shape.rank != second->shape.rank) {
-            branches->conflict = arena_format("output %d is %s one way and %s the other", i, tuple_text(first->shape), tuple_text(second->shape));
+            branches->conflict = arena_format("output %d is %s one way and %s the other", i, tuple_text(first->shape),
+                                              tuple_text(second->shape));
             refuse_shapes("%s", branches->conflict);
         }
     }
@@ -110,7 +111,8 @@ static TensorList build_branch(Graph *graph, bool taken, void *context) {
     return parts;
 }
 
-TensorList carrying_if(Graph *graph, Expression *condition, BranchBuilder *builder, void *context, const char **conflict) {
+TensorList carrying_if(Graph *graph, Expression *condition, BranchBuilder *builder, void *context,
+                       const char **conflict) {
     *conflict = NULL;
     condition = graph_condition(graph, condition);
     if (is_constant(condition))

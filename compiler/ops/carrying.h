@@ -5,7 +5,8 @@
 #include "ops/container.h"
 
 /* Gives no values, but says how, if the branches differ in a rank. Otherwise `conflict` is set to NULL. */
-TensorList carrying_if(Graph *graph, Expression *condition, BranchBuilder *builder, void *context, const char **conflict);
+TensorList carrying_if(Graph *graph, Expression *condition, BranchBuilder *builder, void *context,
+                       const char **conflict);
 TensorList carrying_loop(Graph *graph, Expression *limit, Expression *start, TensorList carried, StepBuilder *builder,
                          void *context);
 

@@ -25,8 +25,8 @@ static void build_split_gelu(Node *node) {
 /* The operator that the attribute "activation" names, on the tensor. */
 static Node *activation_of(Node *node, Tensor *tensor) {
     const Attribute *named = attribute(node, "activation", ATTRIBUTE_TEXT);
-    const char *const *known = CHOICES("Identity", "Clip", "Elu", "HardSigmoid", "HardSwish", "LeakyRelu", "Relu", "Selu",
-                                       "Sigmoid", "Softplus", "Softsign", "Tanh", "ThresholdedRelu");
+    const char *const *known = CHOICES("Identity", "Clip", "Elu", "HardSigmoid", "HardSwish", "LeakyRelu", "Relu",
+                                       "Selu", "Sigmoid", "Softplus", "Softsign", "Tanh", "ThresholdedRelu");
     return delegate(node, known[named ? text_choice(named->name, named->texts[0], known) : 0], TENSORS(tensor));
 }
 
@@ -44,7 +44,8 @@ static void build_fused_convolution(Node *node) {
         refuse("activation_params has more than 2 values");
     for (int i = 0; listed && i < listed->count; i++)
         if (g_str_equal(activation->row->name, "Clip"))
-            PUSH(activation->inputs, graph_map(node->graph, sum->type, SCALAR_SHAPE, number(TYPE_FLOAT, listed->reals[i])));
+            PUSH(activation->inputs,
+                 graph_map(node->graph, sum->type, SCALAR_SHAPE, number(TYPE_FLOAT, listed->reals[i])));
         else
             with_real(activation, i ? "beta" : "alpha", listed->reals[i]);
     set_output(node, 0, output_of(activation));
@@ -56,7 +57,8 @@ static void build_fused_gemm(Node *node) {
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
         given[i] = attribute(node, arena_format("activation_%s", names[i]), ATTRIBUTE_REAL);
     attribute(node, "activation", ATTRIBUTE_TEXT);
-    Node *activation = activation_of(node, output_of(with_unread_attributes(delegate(node, "Gemm", node->inputs), node)));
+    Node *activation =
+        activation_of(node, output_of(with_unread_attributes(delegate(node, "Gemm", node->inputs), node)));
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
         if (given[i])
             with_real(activation, names[i], given[i]->reals[0]);

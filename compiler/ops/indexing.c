@@ -96,7 +96,9 @@ static Expression *scattered_mean(Node *node, Tuple extents, Tuple target, Expre
     Tensor *counts = graph_scatter(graph, step_map(node, shape, one), OP_ADD, extents, target, one, NULL);
     Expression *count = cast(type, own_element(counts));
     if (type_is_real(type))
-        return divide(own_element(graph_scatter(graph, step_map(node, shape, first), OP_ADD, extents, target, update, NULL)), count);
+        return divide(
+            own_element(graph_scatter(graph, step_map(node, shape, first), OP_ADD, extents, target, update, NULL)),
+            count);
     Expression *sums[2];
     for (int i = 0; i < 2; i++) {
         Operation part = i ? OP_MODULO : OP_FLOOR_DIVIDE;

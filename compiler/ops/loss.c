@@ -13,7 +13,8 @@ static void output_loss(Node *node, Tensor *log_probabilities) {
     Expression *label = cast(TYPE_INT64, load(labels, at)), *is_ignored = boolean(false);
     if (attribute(node, "ignore_index", ATTRIBUTE_INTEGER))
         is_ignored = equal(label, constant(TYPE_INT64, (Scalar){.integer = required_integer(node, "ignore_index")}));
-    Tuple class = TUPLE(own_element(checked_positions(node, shape, choose(is_ignored, like(label, 0), label), classes)));
+    Tuple class =
+        TUPLE(own_element(checked_positions(node, shape, choose(is_ignored, like(label, 0), label), classes)));
     Expression *loss = negative(load(log_probabilities, tuple_merge(CLASS_AXIS, class, at))), *weight = like(loss, 1);
     if (weights) {
         require_shape(node, weights, "the weight tensor", TUPLE(classes));

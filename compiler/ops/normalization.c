@@ -20,7 +20,8 @@ typedef struct Standardized {
     Tensor *mean, *variance, *inverse_deviation;
 } Standardized;
 
-/* Stops before the division. The variance is taken around the mean, since the mean of squares loses it when the mean is large. */
+/* Stops before the division. The variance is taken around the mean, since the mean of squares loses it when the mean is
+ * large. */
 static Standardized measure(const Rows *rows, Tensor *x, Type type, bool is_centred) {
     Standardized result = {cast(type, own_element(x))};
     Expression *term = cast(type, load(x, rows->index));
@@ -47,10 +48,13 @@ static void build_mean_variance(Node *node) {
     if (!attribute(node, "axes", ATTRIBUTE_INTEGERS))
         for (int i = 0; i < 3; i++)
             PUSH(listed, integer(i ? i + 1 : 0));
-    Rows rows = rows_of(node, x->shape, listed.count ? checked_axes(listed, x->shape.rank, NULL) : axis_range(0, x->shape.rank), true);
+    Rows rows = rows_of(node, x->shape,
+                        listed.count ? checked_axes(listed, x->shape.rank, NULL) : axis_range(0, x->shape.rank), true);
     Standardized result = measure(&rows, x, computed_type(x->type), true);
     Expression *deviation = unary(OP_SQUARE_ROOT, own_element(result.variance));
-    output_map(node, x->shape, divide(result.value, per_row(&rows, add(deviation, like(deviation, real_attribute(node, "epsilon", 1e-9))))));
+    output_map(
+        node, x->shape,
+        divide(result.value, per_row(&rows, add(deviation, like(deviation, real_attribute(node, "epsilon", 1e-9))))));
 }
 
 static Expression *scaled_and_shifted(Node *node, Expression *value, Tuple shape, Tensor *scale, Tensor *shift) {
@@ -124,7 +128,8 @@ static void train_batch_normalization(const Rows *rows, Expression *const *value
     Expression *momentum = like(result.value, real_attribute(node, "momentum", 0.9));
     for (int i = 0; i < 2; i++) {
         Expression *current = own_element(i ? result.variance : result.mean);
-        Expression *running = add(multiply(values[MEAN + i], momentum), multiply(current, subtract(like(current, 1), momentum)));
+        Expression *running =
+            add(multiply(values[MEAN + i], momentum), multiply(current, subtract(like(current, 1), momentum)));
         set_output(node, 1 + i, graph_map(node->graph, input(node, 1 + MEAN + i)->type, rows->shape, running));
         set_output(node, 3 + i, graph_map(node->graph, x->type, rows->shape, current));
     }

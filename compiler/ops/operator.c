@@ -11,8 +11,14 @@ const Operator *operator_find(const char *domain, const char *name, int opset) {
 }
 
 unsigned allowed_types(const Operator *row, char letter) {
-    static const unsigned sets[UINT8_MAX + 1] = {['a'] = ALL_TYPES, ['b'] = BOOLS, ['i'] = INDICES, ['n'] = NUMBERS,
-                                                 ['q'] = BYTES,     ['r'] = REALS, ['v'] = ALL_TYPES | 1 << TYPE_NONE, ['w'] = INTEGERS};
+    static const unsigned sets[UINT8_MAX + 1] = {['a'] = ALL_TYPES,
+                                                 ['b'] = BOOLS,
+                                                 ['i'] = INDICES,
+                                                 ['n'] = NUMBERS,
+                                                 ['q'] = BYTES,
+                                                 ['r'] = REALS,
+                                                 ['v'] = ALL_TYPES | 1 << TYPE_NONE,
+                                                 ['w'] = INTEGERS};
     return letter == 'T' ? row->types : sets[(uint8_t)letter];
 }
 

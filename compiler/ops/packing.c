@@ -37,7 +37,8 @@ static Packing packing_of(Node *node, Type word) {
 /* The element at `position` along the axis, or 0 past the end. */
 static Expression *item_or_zero(const Packing *packing, Tensor *items, Tuple at, Expression *position) {
     Expression *count = items->shape.at[packing->along];
-    Expression *item = cast(TYPE_UINT64, load(items, tuple_with(at, packing->along, minimum(position, plus(count, -1)))));
+    Expression *item =
+        cast(TYPE_UINT64, load(items, tuple_with(at, packing->along, minimum(position, plus(count, -1)))));
     return choose(less(position, count), item, like(item, 0));
 }
 
@@ -54,7 +55,9 @@ static Tensor *recut(const Packing *packing, Tensor *items, int from, int to, Ex
     return graph_reduce(packing->node->graph, TYPE_UINT64, shape, OP_ADD, touched, part);
 }
 
-static Expression *group_count(const Packing *packing, Expression *codes) { return ceiling_divide(codes, integer(packing->digits)); }
+static Expression *group_count(const Packing *packing, Expression *codes) {
+    return ceiling_divide(codes, integer(packing->digits));
+}
 
 static Expression *word_count(const Packing *packing, Expression *codes) {
     return ceiling_divide(times(group_count(packing, codes), packing->group_bits), integer(packing->word_bits));
@@ -68,7 +71,8 @@ static void build_pack(Node *node) {
     Tuple shape = tuple_with(codes->shape, packing.along, group_count(&packing, count)), at = axes_of(shape);
     Tuple digits = packing.place_values->shape, digit = reduction_axes_of(digits);
     Expression *code = item_or_zero(&packing, codes, at, add(times(at.at[packing.along], packing.digits), digit.at[0]));
-    Tensor *groups = graph_reduce(node->graph, TYPE_UINT64, shape, OP_ADD, digits, multiply(code, load(packing.place_values, digit)));
+    Tensor *groups = graph_reduce(node->graph, TYPE_UINT64, shape, OP_ADD, digits,
+                                  multiply(code, load(packing.place_values, digit)));
     Tensor *words = recut(&packing, groups, packing.group_bits, packing.word_bits, word_count(&packing, count));
     set_output(node, 0, graph_map(node->graph, word, words->shape, own_element(words)));
 }
@@ -84,7 +88,8 @@ static void build_unpack(Node *node) {
     Tuple shape = tuple_with(words->shape, packing.along, count), at = axes_of(shape);
     Expression *position = at.at[packing.along];
     Expression *group = load(groups, tuple_with(at, packing.along, floor_divide(position, digits)));
-    Expression *code = modulo(divide(group, load(packing.place_values, TUPLE(modulo(position, digits)))), packing.radix);
+    Expression *code =
+        modulo(divide(group, load(packing.place_values, TUPLE(modulo(position, digits)))), packing.radix);
     set_output(node, 0, graph_map(node->graph, TYPE_UINT8, shape, code));
 }
 

@@ -64,7 +64,8 @@ static void build_quantize(Node *node) {
     Tensor *x = input(node, 0), *zero_point = input(node, 2);
     bool saturates = integer_attribute(node, "saturate", 1);
     Type type = type_attribute(node, "output_dtype", zero_point ? zero_point->type : TYPE_UINT8, QUANTIZED);
-    Type precision = type_attribute(node, "precision", scale_precision(input(node, 1), SCALES | 1 << TYPE_INT32), REALS);
+    Type precision =
+        type_attribute(node, "precision", scale_precision(input(node, 1), SCALES | 1 << TYPE_INT32), REALS);
     Expression *scale = rounded_to(precision, parameter_of(node, input(node, 1), "the scale"));
     Expression *steps = rounded_to(precision, divide(rounded_to(precision, own_element(x)), scale));
     Expression *offset = zero_point_as(node, steps->type);
@@ -105,7 +106,8 @@ Quantized quantize_by_range(Node *node, Tensor *tensor) {
     Quantized result = {.scale = step_map(node, SCALAR_SHAPE, choose(equal(high, low), like(value, 1), step))};
     Expression *scale = own_element(result.scale);
     result.zero_point = graph_map(graph, TYPE_UINT8, SCALAR_SHAPE, quantized(TYPE_UINT8, negative(low), scale, zero));
-    result.values = graph_map(graph, TYPE_UINT8, tensor->shape, quantized(TYPE_UINT8, own_element(tensor), scale, own_element(result.zero_point)));
+    result.values = graph_map(graph, TYPE_UINT8, tensor->shape,
+                              quantized(TYPE_UINT8, own_element(tensor), scale, own_element(result.zero_point)));
     return result;
 }
 

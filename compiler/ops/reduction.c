@@ -136,7 +136,8 @@ static LoopStep build_log_sum_step(Graph *graph G_GNUC_UNUSED, Expression *itera
     Expression *value = load(input(node, 0), tuple_merge(1U << accumulation->along, TUPLE(iteration), axes_of(shape)));
     Expression *before = own_element(carried.items[0]), *rest = own_element(carried.items[1]), *one = like(rest, 1);
     Tensor *greatest = step_map(node, shape, maximum(before, value));
-    Expression *ratio = choose(equal(before, value), one, unary(OP_EXP, negative(unary(OP_ABSOLUTE, subtract(before, value)))));
+    Expression *ratio =
+        choose(equal(before, value), one, unary(OP_EXP, negative(unary(OP_ABSOLUTE, subtract(before, value)))));
     Tensor *sum = step_map(node, shape, choose(less(before, value), multiply(add(rest, one), ratio), add(rest, ratio)));
     LoopStep step = {0};
     PUSH(step.carried, greatest);

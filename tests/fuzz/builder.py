@@ -10,10 +10,10 @@ from tests.support import make_model, node, open_session
 OPSET = 23
 MOST_ELEMENTS = 300_000
 # Their results are the same bits in any correct implementation, if their inputs are.
-EXACT = set(
+EXACT = (
     "Abs Neg Relu Clip Min Max Add Sub Mul Where Cast Floor Ceil Round Sign Less Greater Equal And Or Xor Not Mod "
     "Reshape Transpose Flatten Squeeze Unsqueeze Expand Tile Slice Split Concat Pad Gather GatherElements GatherND "
-    "ScatterND DepthToSpace SpaceToDepth Trilu MaxPool ReduceMax ReduceMin Shape Identity TopK Compress".split()
+    "ScatterND DepthToSpace SpaceToDepth Trilu MaxPool ReduceMax ReduceMin Shape Identity TopK Compress"
 )
 
 
@@ -93,7 +93,7 @@ class Builder:
         given = [each if each is None or isinstance(each, Value) else self.constant(each) for each in arguments]
         names = [self.name() for _ in range(outputs)]
         step = node(operator, [each.name if each else "" for each in given], names, **attributes)
-        results = self.add([step], [each for each in given if each], names, operator in EXACT)
+        results = self.add([step], [each for each in given if each], names, operator in EXACT.split())
         return results[0] if outputs == 1 else results
 
     def add(self, nodes, sources, names, is_exact=False):

@@ -23,4 +23,6 @@ def test_gtcrn_over_many_frames(target):
         expected.append(session.run(None, frame | state))
         state = dict(zip(start, expected[-1][1:], strict=True))
     # A data set without the states goes on from the one before.
-    assert_agrees(path, [frames[0] | start, *frames[1:]], "--state", "*_cache=*_cache_out", *target, expected_list=expected)
+    assert_agrees(
+        path, [frames[0] | start, *frames[1:]], "--state", "*_cache=*_cache_out", *target, expected_list=expected
+    )
