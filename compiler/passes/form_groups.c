@@ -123,13 +123,18 @@ static double share_of_row(const Tensor *tensor, Strip strip) {
 /* Returns 0 if the group would not pay. */
 static int64_t choose_rows(const Candidate *candidate, const Target *target) {
     const Group *group = &candidate->group;
-    double bytes_per_row = 0, fixed_bytes = 0, weight_bytes = 0;
+    double bytes_per_row = 0, fixed_bytes = 0, weight_bytes = 0, uses_per_row = 0;
     for (int i = 0; i < group->members.count; i++) {
         Tensor *member = group->members.items[i];
         Strip strip = candidate->strips[i];
         double row = member->host && i ? 0 : (double)typical_bytes(member) * share_of_row(member, strip);
         bytes_per_row += row * (double)strip.scale;
         fixed_bytes += row * (double)(strip.high - strip.low + 1 - strip.scale);
+        if (is_contraction(member) && innermost_axis(member) >= 0) {
+            Tuple others = tuple_with(member->shape, innermost_axis(member), integer(1));
+            double uses = (double)typical_value(tuple_product(others)) * share_of_row(member, strip);
+            uses_per_row = MAX(uses_per_row, uses * (double)strip.scale);
+        }
         ExpressionList loads = tensor_loads(member);
         FOR_EACH (Expression, access, loads)
             weight_bytes += access->tensor->is_constant ? (double)typical_bytes(access->tensor) : 0;
@@ -138,8 +143,7 @@ static int64_t choose_rows(const Candidate *candidate, const Target *target) {
     Expression *height = sink->shape.at[candidate->strips[0].axis];
     int64_t rows = (int64_t)MAX(1, ((double)target->second_cache / 2 - fixed_bytes) / MAX(bytes_per_row, 1));
     if (weight_bytes > (double)target->second_cache / 2) {
-        Tuple others = tuple_with(sink->shape, innermost_axis(sink), integer(1));
-        double uses_per_row = (double)typical_value(tuple_product(others)) * share_of_row(sink, candidate->strips[0]);
+
         if (group->by_batch && uses_per_row * (double)height->minimum < LEAST_USES_PER_ITEM)
             return 0;
         rows = MAX(rows, (int64_t)(USES_PER_HEAVY_STEP / MAX(uses_per_row, 1)));

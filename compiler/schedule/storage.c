@@ -63,11 +63,7 @@ static Tuple held_extents(const Tensor *tensor) {
     const Group *group = tensor->group;
     if (group && group->sink != tensor) {
         Strip strip = group->strips[POSITION(group->members, tensor)];
-        Expression *rows = integer(window_rows(group, strip));
-        /* A window that does not slide need not be taller than the tensor. */
-        if (!group->lead && strip.low == 0 && first_new_row(strip) == 0)
-            rows = minimum(rows, capacity_of(extents.at[strip.axis]));
-        extents.at[strip.axis] = rows;
+        extents.at[strip.axis] = integer(window_rows(group, strip));
         if (group->by_batch)
             extents.at[strip.batch_axis] = integer(1);
     }
