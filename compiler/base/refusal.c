@@ -7,6 +7,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+static bool is_stopping;
+
+#ifdef __SANITIZE_ADDRESS__
+/* What a builder holds as it refuses is no leak. */
+int __lsan_is_turned_off(void);
+int __lsan_is_turned_off(void) { return is_stopping; }
+#endif
+
 static const char *current_place;
 static int refusal_status = EXIT_REFUSED;
 static jmp_buf *catcher;
@@ -32,6 +40,7 @@ static _Noreturn void report(int exit_status, GString *message) {
     fprintf(stderr, "%s\n", shown->str);
     g_string_free(shown, TRUE);
     g_string_free(message, TRUE);
+    is_stopping = true;
     exit(exit_status);
 }
 
