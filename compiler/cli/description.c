@@ -3,7 +3,6 @@
 
 #include "cli/json.h"
 #include "emit/signature.h"
-#include "passes/statistics.h"
 
 /* A number where it is fixed, null where only the data decides it, and otherwise its formula. */
 static json_t *size_json(Expression *size) {
@@ -63,6 +62,6 @@ void print_info_as_json(const Program *program) {
     print_json(json_pack("{ss so so so so ss si so so sI}", "name", signature.prefix, "inputs",
                          ports_json(graph->input_ports), "outputs", ports_json(graph->output_ports), "arguments",
                          arguments, "operators", operators, "target", program->target->name, "kernels",
-                         program->kernel_count, "work", size_json(graph_operations(graph)), "workspace",
+                         program->kernel_count, "work", size_json(program->operations), "workspace",
                          size_json(program->workspace_size), "weights", (json_int_t)program->weight_bytes));
 }

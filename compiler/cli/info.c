@@ -5,7 +5,7 @@
 #include "cli/dimensions.h"
 #include "ir/bounds.h"
 #include "ir/evaluate.h"
-#include "passes/statistics.h"
+
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -82,7 +82,7 @@ void print_info(const Program *program) {
     print_operators(graph->operators);
     printf("target: %s\n", program->target->name);
     printf("kernels: %d\n", program->kernel_count);
-    print_amount("work", graph_operations(graph), "operations", graph);
+    print_amount("work", program->operations, "operations", graph);
     print_amount("workspace", program->workspace_size, "bytes", graph);
     print_amount("weights", integer(program->weight_bytes), "bytes", graph);
 }

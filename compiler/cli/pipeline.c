@@ -3,6 +3,7 @@
 #include "base/refusal.h"
 #include "base/tally.h"
 #include "passes/passes.h"
+#include "passes/statistics.h"
 #include "schedule/program.h"
 
 #include <stdio.h>
@@ -13,7 +14,7 @@ static const struct {
     Pass *run;
 } passes[] = {
     {"import", NULL},           {"fuse", fuse},          {"fold", fold_scales},
-    {"layout", choose_layouts}, {"place", place_pieces}, {"order", order_reductions},
+    {"layout", choose_layouts}, {"winograd", apply_winograd}, {"place", place_pieces}, {"order", order_reductions},
     {"pack", pack_weights},     {"group", form_groups},
 };
 
@@ -45,6 +46,8 @@ Program *compile_graph(Graph *graph, const Target *target) {
     if (graph->options->dump_after)
         check_dump_name(graph->options->dump_after);
     graph->origin = NULL;
+    graph_tidy(graph);
+    Expression *operations = graph_operations(graph);
     for (size_t i = 0; i < G_N_ELEMENTS(passes); i++) {
         if (passes[i].run)
             passes[i].run(graph, target);
@@ -52,6 +55,7 @@ Program *compile_graph(Graph *graph, const Target *target) {
         dump(graph, passes[i].name, NULL);
     }
     Program *program = schedule_graph(graph, target);
+    program->operations = operations;
     dump(graph, "schedule", program);
     plan_memory(program);
     dump(graph, "plan", program);

@@ -91,6 +91,8 @@ static void dump_definition(GString *out, const Tensor *tensor) {
                                tuple_text(tensor->reduction), expression_text(tensor->term));
     if (tensor->body)
         g_string_append_printf(out, " %s", expression_text(tensor->body));
+    if (tensor->shortcut)
+        g_string_append(out, " by a shortcut");
     if (tensor->mask)
         g_string_append_printf(out, " where %s", expression_text(tensor->mask));
     if (tensor->guard)

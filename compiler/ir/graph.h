@@ -71,6 +71,8 @@ struct Tensor {
     int order[MAXIMUM_RANK]; /* the axes as stored, outermost first */
     Tensor *host;            /* whose storage it is computed into, as an operand or as the same elements */
     Group *group;
+    int block[MAXIMUM_RANK]; /* how many neighbours along each axis share their work; 0 where none do */
+    Expression *shortcut;    /* the finished reduction in fewer steps, wherever that comes out finite */
 };
 
 /* The rows of a group's member that one step needs. For rows `first` to `last` of the sink, they run from

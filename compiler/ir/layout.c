@@ -5,6 +5,7 @@
 #include "ir/walk.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 Tensor *storage_owner(Tensor *tensor, Tuple *index) {
     for (; tensor->host && tensor->host->kind != TENSOR_COMPUTE; tensor = tensor->host) {
@@ -33,6 +34,21 @@ int innermost_axis(const Tensor *tensor) {
         if (!is_value(tensor->shape.at[tensor->order[i]], 1))
             return tensor->order[i];
     return -1;
+}
+
+void move_innermost(Tensor *tensor, int moved) {
+    int kept = 0;
+    for (int i = 0; i < tensor->shape.rank; i++)
+        if (tensor->order[i] != moved)
+            tensor->order[kept++] = tensor->order[i];
+    tensor->order[kept] = moved;
+}
+
+Tensor *transposed_copy(Graph *graph, Tensor *tensor, int innermost) {
+    Tensor *copy = graph_copy(graph, tensor, tensor->region);
+    memcpy(copy->order, tensor->order, sizeof copy->order);
+    move_innermost(copy, innermost);
+    return copy;
 }
 
 bool is_contraction(const Tensor *tensor) {

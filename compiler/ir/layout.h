@@ -11,6 +11,15 @@ Tuple in_stored_order(const Tensor *tensor, Tuple items);
 Expression *stored_position(Expression *access);
 /* The stored axis that varies fastest, or -1 if every extent is 1. */
 int innermost_axis(const Tensor *tensor);
+void move_innermost(Tensor *tensor, int moved);
+/* A copy that is stored like the tensor, but with this axis innermost. */
+Tensor *transposed_copy(Graph *graph, Tensor *tensor, int innermost);
+static inline bool has_blocks(const Tensor *tensor) {
+    for (int i = 0; i < tensor->shape.rank; i++)
+        if (tensor->block[i])
+            return true;
+    return false;
+}
 /* A sum of products of two values: a matrix product or a convolution of any kind. */
 bool is_contraction(const Tensor *tensor);
 /* The typical number of terms or elements that the tensor computes. */

@@ -20,7 +20,7 @@ int64_t typical_bytes(const Tensor *tensor) {
 
 Formulas tensor_formulas(Tensor *tensor) {
     Formulas formulas = {0};
-    Expression **places[] = {&tensor->term, &tensor->body, &tensor->guard, &tensor->mask};
+    Expression **places[] = {&tensor->term, &tensor->body, &tensor->guard, &tensor->mask, &tensor->shortcut};
     for (size_t i = 0; i < G_N_ELEMENTS(places); i++)
         if (*places[i])
             formulas.at[formulas.count++] = places[i];

@@ -27,7 +27,7 @@ static inline Tuple load_index(const Expression *access) {
 
 typedef struct Formulas {
     int count;
-    Expression **at[4 + MAXIMUM_RANK];
+    Expression **at[5 + MAXIMUM_RANK];
 } Formulas;
 
 /* The places of a tensor's formulas, for passes that read or rewrite them all. */

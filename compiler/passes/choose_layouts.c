@@ -12,13 +12,7 @@
 /* How often a product must read each element for a transposed copy to pay. */
 enum { REUSE_WORTH_A_COPY = 4 };
 
-static void move_innermost(Tensor *tensor, int moved) {
-    int kept = 0;
-    for (int i = 0; i < tensor->shape.rank; i++)
-        if (tensor->order[i] != moved)
-            tensor->order[kept++] = tensor->order[i];
-    tensor->order[kept] = moved;
-}
+
 
 static void follow_weights(Tensor *tensor) {
     Expression *const *factors = tensor->term->operands;
@@ -87,10 +81,8 @@ static void align_operands(Graph *graph, Tensor *tensor) {
             Expression *stride = stride_along(access->operands[i], axes_of(tensor->shape).at[along]);
             if (!stride || !is_value(stride, 1) || innermost_axis(source) == i)
                 continue;
-            Tensor *copy = graph_copy(graph, source, source->region);
-            memcpy(copy->order, source->order, sizeof copy->order);
             tally("rewrite: transpose an operand");
-            move_innermost(copy, i);
+            Tensor *copy = transposed_copy(graph, source, i);
             tensor_replace(tensor, access, cast(access->type, load(copy, load_index(access))));
             break;
         }

@@ -43,6 +43,11 @@ static bool cover(Strip *strip, const Tensor *user, Strip needed, Tuple index) {
     int batch = needed.batch_axis < 0 ? -1 : place_using(index, needed.batch_axis);
     if (place < 0 || (needed.batch_axis >= 0 && (batch < 0 || index.at[batch] != axes.at[needed.batch_axis])))
         return false;
+    int size = user->block[needed.axis];
+    if (size && index.at[place] == floor_divide(axes.at[needed.axis], integer(size))) {
+        needed = (Strip){needed.batch_axis, needed.axis, 1};
+        index.at[place] = axes.at[needed.axis];
+    }
     Expression *stride = stride_along(index.at[place], axes.at[needed.axis]);
     if (!stride || !is_constant(stride) || stride->value.integer < 1)
         return false;
@@ -81,7 +86,10 @@ static bool find_strip(const Candidate *candidate, Tensor *tensor, Strip *strip)
             if (access->tensor == tensor && !cover(strip, user, candidate->strips[place], load_index(access)))
                 return false;
     }
-    return strip->scale && strip->axis == strip_axis(tensor, strip->batch_axis);
+    /* A window slides as one run of memory, and only the sink's strips start where blocks do. */
+    bool slides = first_new_row(*strip) > strip->low;
+    return strip->scale && !tensor->block[strip->axis] && strip->axis != innermost_axis(tensor) &&
+           (!slides || strip->axis == strip_axis(tensor, strip->batch_axis));
 }
 
 /* Such a tensor's room is checked as a whole, before it is computed. */
@@ -140,7 +148,7 @@ static int64_t choose_rows(const Candidate *candidate, const Target *target) {
             weight_bytes += access->tensor->is_constant ? (double)typical_bytes(access->tensor) : 0;
     }
     Tensor *sink = group->sink;
-    Expression *height = sink->shape.at[candidate->strips[0].axis];
+    Expression *height = ceiling_divide(sink->shape.at[candidate->strips[0].axis], integer(candidate->strips[0].scale));
     int64_t rows = (int64_t)MAX(1, ((double)target->second_cache / 2 - fixed_bytes) / MAX(bytes_per_row, 1));
     if (weight_bytes > (double)target->second_cache / 2) {
 
@@ -157,6 +165,8 @@ static void grow_group(Graph *graph, const Target *target, Tensor *sink) {
     Candidate candidate = {{sink, .by_batch = batch_axis == 0}, {{batch_axis, strip_axis(sink, batch_axis), 1}}};
     if (candidate.strips[0].axis < 0 || candidate.strips[0].axis == innermost_axis(sink))
         return;
+    candidate.strips[0].scale = MAX(sink->block[candidate.strips[0].axis], 1);
+    candidate.strips[0].high = candidate.strips[0].scale - 1;
     Group *group = &candidate.group;
     PUSH(group->members, sink);
     int64_t threshold = MAX(target->first_cache, typical_bytes(sink) / 2 * 3);

@@ -12,6 +12,8 @@ Pass fuse;
 Pass fold_scales;
 /* Chooses the order in which each tensor stores its axes. */
 Pass choose_layouts;
+/* Computes convolutions with fewer multiplications, where a cost model finds that faster. */
+Pass apply_winograd;
 /* Lets the pieces of a Concat or Pad, and the results of a region, be computed where they are wanted. */
 Pass place_pieces;
 /* Rewrites each reduction to walk its data in the order in which it is stored. */

@@ -60,6 +60,17 @@ static void schedule_compute(Block *block, Nest nest, Tensor *tensor) {
         schedule_naive(block, nest);
 }
 
+static void schedule_in_blocks(Block *block, StorageMap *map, const Variant *variant, Tensor *tensor, Box box) {
+    Nest nest = nest_in_blocks(map, tensor, box);
+    nest.variant = variant;
+    Block *fallback = schedule_blocks(block, nest);
+    if (!fallback)
+        return;
+    nest = nest_of(map, tensor, box);
+    nest.variant = variant;
+    schedule_small_tiles(fallback, nest);
+}
+
 /* The margins, as slabs that do not overlap. The piece in the middle is computed in place. */
 static void schedule_margins(Block *block, StorageMap *map, Tensor *pad, Box box) {
     for (int i = 0; i < pad->shape.rank; i++) {
@@ -128,6 +139,8 @@ void schedule_kernel(Block *block, StorageMap *map, const Variant *variant, Tens
         schedule_scan(&body, map, tensor);
     } else if (tensor->kind == TENSOR_SCATTER) {
         schedule_scatter(&body, map, tensor);
+    } else if (has_blocks(tensor)) {
+        schedule_in_blocks(&body, map, variant, tensor, box);
     } else {
         Nest nest = nest_of(map, tensor, box);
         nest.variant = variant;

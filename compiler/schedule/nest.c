@@ -73,6 +73,25 @@ Nest nest_of(StorageMap *map, Tensor *tensor, Box box) {
     return nest;
 }
 
+Nest nest_in_blocks(StorageMap *map, Tensor *tensor, Box box) {
+    Nest nest = {.combine = tensor->combine, .program = map->program};
+    Tuple index = box.start, within = index;
+    for (int i = 0; i < index.rank; i++) {
+        int k = tensor->order[i], size = MAX(tensor->block[k], 1);
+        Expression *blocks = ceiling_divide(box.count.at[k], integer(size));
+        Expression *offset = times(counted(&nest.outer, blocks), size);
+        offset = add(offset, counted(&nest.block, integer(size)));
+        index.at[k] = add(box.start.at[k], offset);
+        bool overhangs = !is_value(modulo(tensor->shape.at[k], integer(size)), 0);
+        within.at[k] = overhangs ? minimum(index.at[k], plus(tensor->shape.at[k], -1)) : index.at[k];
+    }
+    if (tensor->shortcut)
+        nest.term = expression_at(storage_lower(map, tensor->shortcut), index, SCALAR_SHAPE);
+    nest.body = expression_at(storage_lower(map, tensor->body), within, SCALAR_SHAPE);
+    nest.target = storage_element(map, tensor, within);
+    return nest;
+}
+
 Nest nest_with(Nest nest, Expression *counter, Expression *value) {
     for (int i = 0; i < FORMULA_COUNT; i++) {
         Expression **formula = formula_of(&nest, i);

@@ -10,6 +10,7 @@ typedef struct Box {
 
 typedef struct Nest {
     Tuple outer, inner; /* counters of the output in stored order, and of the reduction */
+    Tuple block;        /* counters within a block, which `outer` then steps over */
     Expression *target, *body, *term, *guard;
     Operation combine;
     Status status;
@@ -21,6 +22,8 @@ typedef struct Nest {
 Box whole_box(Tuple shape);
 /* The tensor's formulas over the box. Axes that can be walked as one are merged. */
 Nest nest_of(StorageMap *map, Tensor *tensor, Box box);
+/* The same in the tensor's blocks, with its shortcut as the term. The box starts where a block does. */
+Nest nest_in_blocks(StorageMap *map, Tensor *tensor, Box box);
 /* The same work with a counter replaced by a formula. */
 Nest nest_with(Nest nest, Expression *counter, Expression *value);
 Expression *nest_identity(const Nest *nest);
@@ -34,9 +37,20 @@ Block *open_loops(Block *block, Tuple counters);
 static inline Expression *extent_of(const Expression *counter) { return counter->operands[0]; }
 static inline Expression *last_of(Tuple tuple) { return tuple.at[tuple.rank - 1]; }
 
+static inline Tuple extents_of(Tuple counters) {
+    for (int i = 0; i < counters.rank; i++)
+        counters.at[i] = extent_of(counters.at[i]);
+    return counters;
+}
+
 /* Scalar loops that accept any nest. */
 void schedule_naive(Block *block, Nest nest);
 /* Vectors along the last output counter, in register tiles. */
 void schedule_tiles(Block *block, Nest nest);
 /* Vectors along the last reduction counter. */
 void schedule_rows(Block *block, Nest nest);
+/* Vectors along the last output counter, for a whole block at once. After a shortcut, returns the place for the
+   work that is needed if it did not come out finite. */
+Block *schedule_blocks(Block *block, Nest nest);
+/* Like schedule_tiles, in the least code. */
+void schedule_small_tiles(Block *block, Nest nest);

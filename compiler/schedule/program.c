@@ -44,7 +44,8 @@ static void schedule_member(Scheduler *scheduler, Block *block, Tensor *member, 
         box.count.at[strip.batch_axis] = integer(1);
     }
     start = maximum(start, integer(0));
-    box.start.at[strip.axis] = block_let(block, start);
+    int size = MAX(member->block[strip.axis], 1);
+    box.start.at[strip.axis] = times(block_let(block, floor_divide(start, integer(size))), size);
     end = minimum(end, member->shape.at[strip.axis]);
     box.count.at[strip.axis] = block_let(block, clamp(subtract(end, start), integer(0), most));
     schedule_kernel(block, &scheduler->map, scheduler->variant, member, box);
@@ -53,7 +54,8 @@ static void schedule_member(Scheduler *scheduler, Block *block, Tensor *member, 
 static void schedule_group(Scheduler *scheduler, Block *block, const Group *group) {
     Strip own = group->strips[group->members.count - 1];
     Expression *item = group->by_batch ? block_loop(&block, group->sink->shape.at[own.batch_axis]) : NULL;
-    Expression *steps = ceiling_divide(plus(group->sink->shape.at[own.axis], group->lead), integer(group->rows));
+    Expression *height = ceiling_divide(group->sink->shape.at[own.axis], integer(own.scale));
+    Expression *steps = ceiling_divide(plus(height, group->lead), integer(group->rows));
     Expression *step = block_loop(&block, steps), *first = plus(times(step, group->rows), -group->lead);
     for (int i = 0; i < group->members.count - 1; i++) {
         Tensor *member = group->members.items[i];

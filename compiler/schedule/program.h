@@ -17,6 +17,7 @@ typedef struct Program {
     ExpressionList found_sizes; /* the output extents that only the data decides, in argument order */
     Expression *workspace_size; /* bytes, with the slack for aligning it; depends on the model's dimensions alone */
     int64_t alignment;          /* of the buffers in the workspace */
+    Expression *operations;     /* that the model asks for, whatever the passes made of them */
     int64_t weight_bytes;
     int kernel_count;
     bool is_vectorised; /* otherwise every variant is the same code */

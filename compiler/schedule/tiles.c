@@ -24,11 +24,7 @@ static int vector_count(const Tile *tile) {
     return is_constant(tile->columns) ? (int)((tile->columns->value.integer + lanes - 1) / lanes) : 1;
 }
 
-static Tuple extents_of(Tuple counters) {
-    for (int i = 0; i < counters.rank; i++)
-        counters.at[i] = extent_of(counters.at[i]);
-    return counters;
-}
+
 
 static Expression *at_row(const Tile *tile, Expression *formula, Expression *row) {
     Tuple index = unflatten_index(add(tile->first_row, row), extents_of(tile->row_counters));
@@ -224,3 +220,5 @@ void schedule_tiles(Block *block, Nest nest) {
             block = open_loops(block, TUPLE(nest.outer.at[i]));
     walk_columns(block, tile);
 }
+
+void schedule_small_tiles(Block *block, Nest nest) { walk_rows(block, (Tile){nest, {1, 1}}); }

@@ -16,6 +16,8 @@ typedef struct Variant {
 } Variant;
 
 enum { MAXIMUM_VARIANTS = 4 };
+/* Bytes a cycle that one core reads from the second cache, and from beyond it. */
+enum { NEAR_BANDWIDTH = 40, FAR_BANDWIDTH = 7 };
 
 typedef struct Target {
     const char *name;

@@ -1,0 +1,74 @@
+/* Winograd's algorithm trades multiplications for two transforms and larger weights. This weighs the trade in cycles. */
+#include "ir/bounds.h"
+#include "ir/layout.h"
+#include "passes/interpolation.h"
+#include "passes/winograd.h"
+
+#include <math.h>
+
+/* Cycles for each transformed vector, by the number of axes: its arithmetic, and a store and a load. */
+static const double transform_cycles[MOST_SLIDES + 1] = {0, 2.0, 3.2};
+/* A tile spends as long on starting and storing as on this many terms. */
+static const double tile_overhead = 4;
+/* More code and more memory have to earn their place. */
+static const double least_gain = 1.1;
+/* With more points than this along each of two axes, the rounding errors would come near the tolerance. */
+enum { MOST_PLANAR_POINTS = 6, FEWEST_POINTS = 4 };
+
+/* An open batch is most often 1, and then the weights are used least. */
+static double usual_count(Tuple shape) {
+    if (!is_constant(shape.at[0]) && shape.rank > 2)
+        shape.at[0] = integer(MAX(1, shape.at[0]->minimum));
+    return (double)typical_value(tuple_product(shape));
+}
+
+static double vectors_in(Tuple shape, int along, int lanes) {
+    return usual_count(tuple_with(shape, along, ceiling_divide(shape.at[along], integer(lanes))));
+}
+
+static double cycles_of(const Convolution *convolution, const Target *target, bool has_cold_weights) {
+    const Tensor *tensor = convolution->tensor;
+    int lanes = target->variants[0]->lanes, along = innermost_axis(tensor);
+    double depth = (double)typical_value(tuple_product(tensor->reduction)), points = 1;
+    Tuple tiles = tensor->shape;
+    for (int i = 0; i < convolution->count; i++) {
+        Slide slide = convolution->slides[i];
+        tiles.at[slide.axis] = ceiling_divide(tiles.at[slide.axis], integer(results_of(slide)));
+        depth /= slide.taps;
+        points *= slide.points;
+    }
+    double products = points * vectors_in(tiles, along, lanes);
+    double data = points * vectors_in(transformed_extents(convolution), convolution->channel_place, lanes);
+    /* With one vector of columns, every multiplication needs a load of its own. */
+    double per_term = typical_value(tensor->shape.at[along]) <= lanes ? 0.6 : 0.5;
+    double arithmetic = products * (depth + tile_overhead) * per_term;
+    double weight_bytes = points * depth * (double)typical_value(tensor->shape.at[along]) * sizeof(float);
+    bool is_cold = has_cold_weights || weight_bytes > (double)target->second_cache / 2;
+    double reading = weight_bytes / (is_cold ? FAR_BANDWIDTH : NEAR_BANDWIDTH);
+    return MAX(arithmetic, reading) + 0.3 * MIN(arithmetic, reading) +
+           (products + data) * transform_cycles[convolution->count];
+}
+
+void plan_winograd(Convolution *convolution, const Target *target, bool has_cold_weights) {
+    Convolution found = *convolution;
+    convolution->count = 0;
+    double least = cycles_of(convolution, target, has_cold_weights) / least_gain;
+    for (int first = 0; first <= MOST_POINTS; first += 2)
+        for (int second = 0; second <= (found.count > 1 ? MOST_POINTS : 0); second += 2) {
+            Convolution trial = found;
+            trial.count = 0;
+            for (int i = 0; i < found.count; i++) {
+                Slide slide = found.slides[i];
+                slide.points = i ? second : first;
+                if (slide.points >= FEWEST_POINTS && results_of(slide) >= 2)
+                    trial.slides[trial.count++] = slide;
+            }
+            if (!trial.count || (trial.count > 1 && MAX(first, second) > MOST_PLANAR_POINTS))
+                continue;
+            double cycles = cycles_of(&trial, target, has_cold_weights);
+            if (cycles < least) {
+                least = cycles;
+                *convolution = trial;
+            }
+        }
+}
