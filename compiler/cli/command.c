@@ -41,8 +41,7 @@ typedef enum Key {
     KEY_CC,
     KEY_CFLAGS,
     KEY_VARIANT,
-    KEY_RUNNER,
-    KEY_COUNT,
+    KEY_RUNNER, KEY_SECONDS, KEY_COUNT,
     FIRST_VERIFY_KEY = KEY_DATA,
 } Key;
 
@@ -67,7 +66,7 @@ static const struct {
     [KEY_DEPFILE] = {"--depfile", "PATH", "list the model and its external data for Make or Ninja"},
     [KEY_FORCE] = {"--force", NULL, "overwrite a header that onnxcc did not write"},
     [KEY_DUMP_AFTER] = {"--dump-after", "PASS", "print the IR to standard error after a pass, or after all"},
-    [KEY_JSON] = {"--json", NULL, "print the report of verify or info as JSON"},
+    [KEY_JSON] = {"--json", NULL, "print the report of a subcommand as JSON"},
     [KEY_HELP] = {"--help", NULL, "print this text"},
     [KEY_VERSION] = {"--version", NULL, "print the version"},
     [KEY_OPERATORS] = {"--operators", NULL, "list the supported operators"},
@@ -80,6 +79,7 @@ static const struct {
     [KEY_CFLAGS] = {"--cflags", "FLAGS", "its flags (default -O2)"},
     [KEY_VARIANT] = {"--variant", "NAME", "run this variant only, not all that this machine can"},
     [KEY_RUNNER] = {"--runner", "COMMAND", "run the built program through this, such as qemu-aarch64"},
+    [KEY_SECONDS] = {"--seconds", "X", "bench only: how long to measure (default 1)"},
 };
 
 /* What getopt_long returns for a word that is no option, and where the long options' codes begin. */
@@ -88,11 +88,12 @@ enum { CODE_OPERAND = 1, FIRST_LONG_CODE = 256 };
 static _Noreturn void print_help(void) {
     puts("Usage: onnxcc MODEL.onnx -o model.c [options]   write model.c and model.h\n"
          "       onnxcc verify MODEL.onnx [options]       build the C, run it, compare with a reference\n"
+         "       onnxcc bench MODEL.onnx [options]        latency, and where the time goes\n"
          "       onnxcc info MODEL.onnx [options]         inputs, outputs, operators, work and memory\n\n"
          "Options:");
     for (int key = 0; key < KEY_COUNT; key++) {
         if (key == FIRST_VERIFY_KEY)
-            puts("\nOptions of verify:");
+            puts("\nOptions of verify and bench:");
         const char *usage = arena_format("%s %s", table[key].spelling, table[key].value ? table[key].value : "");
         printf("  %-25s %s\n", usage, table[key].help);
     }
@@ -195,6 +196,11 @@ static void apply_option(Command *command, Key key, const char *value) {
     case KEY_JSON:
         command->json = true;
         break;
+    case KEY_SECONDS:
+        options->profiled_seconds = parse_tolerance(value);
+        if (options->profiled_seconds <= 0 || options->profiled_seconds > 3600)
+            stop(EXIT_USAGE, "expected more than 0 and at most 3600 seconds");
+        break;
     case KEY_HELP:
         print_help();
     case KEY_OPERATORS:
@@ -230,12 +236,16 @@ static Key key_of(int code, const char *word) {
 
 static void take_operands(Command *command, TextList operands) {
     int first = 0;
-    if (operands.count && (strcmp(operands.items[0], "verify") == 0 || strcmp(operands.items[0], "info") == 0))
-        command->action = strcmp(operands.items[first++], "verify") == 0 ? ACTION_VERIFY : ACTION_INFO;
+    static const char *const names[ACTION_COUNT] = {NULL, "verify", "info", "bench"};
+    for (Action action = ACTION_VERIFY; action < ACTION_COUNT && operands.count; action++)
+        if (strcmp(operands.items[0], names[action]) == 0) {
+            command->action = action;
+            first = 1;
+        }
     if (operands.count == first)
         stop(EXIT_USAGE, "no model was given. Usage: onnxcc MODEL.onnx -o model.c; onnxcc --help says more");
     if (operands.count > first + 1)
-        stop(EXIT_USAGE, "expected one model, but got '%s' and '%s'; the subcommands are verify and info",
+        stop(EXIT_USAGE, "expected one model, but got '%s' and '%s'; the subcommands are verify, bench and info",
              operands.items[first], operands.items[first + 1]);
     command->options.model_path = operands.items[first];
 }
@@ -284,10 +294,17 @@ const Command *command_parse(int count, char **words) {
         PUSH(operands, words[i]);
 
     take_operands(command, operands);
-    if (verify_option && command->action != ACTION_VERIFY)
-        stop(EXIT_USAGE, "%s is an option of onnxcc verify", verify_option);
+    bool is_bench = command->action == ACTION_BENCH;
+    if (command->options.profiled_seconds > 0 && !is_bench)
+        stop(EXIT_USAGE, "--seconds is an option of onnxcc bench");
+    if (verify_option && command->action != ACTION_VERIFY && !is_bench)
+        stop(EXIT_USAGE, "%s is an option of onnxcc verify and onnxcc bench", verify_option);
+    if (is_bench && command->output_path)
+        stop(EXIT_USAGE, "onnxcc bench writes no files, since its kernels report to a profiler; leave out -o");
+    if (is_bench && command->options.profiled_seconds <= 0)
+        command->options.profiled_seconds = 1;
     if (command->json && command->action == ACTION_COMPILE)
-        stop(EXIT_USAGE, "--json is an option of onnxcc verify and onnxcc info");
+        stop(EXIT_USAGE, "--json is an option of onnxcc verify, bench and info");
     settle_output(command);
     command->options.summary = summary;
     return command;

@@ -3,7 +3,7 @@
 
 #include "base/options.h"
 
-typedef enum Action { ACTION_COMPILE, ACTION_VERIFY, ACTION_INFO } Action;
+typedef enum Action { ACTION_COMPILE, ACTION_VERIFY, ACTION_INFO, ACTION_BENCH, ACTION_COUNT } Action;
 
 /* --rtol and --atol; negative where one was not given. */
 typedef struct Tolerance {
@@ -24,7 +24,7 @@ typedef struct VerifyOptions {
 typedef struct Command {
     Action action;
     Options options;
-    const char *output_path; /* NULL only for verify and info */
+    const char *output_path; /* NULL only for a subcommand */
     const char *depfile_path;
     bool force, json;
     VerifyOptions verify;

@@ -49,18 +49,23 @@ static const char *arguments_from(const char *array, int count) {
 }
 
 static void emit_main(FILE *out, const Program *program) {
+    double seconds = program->graph->options->profiled_seconds;
     const Graph *graph = program->graph;
     int buffer_count = argument_buffers(program).count;
     const char *dimensions = arguments_from("dimensions", graph->dimensions.count);
     const char *arguments =
         arena_format("%s%s%s%s", dimensions, graph->takes_seed ? ", seed" : "", arguments_from("buffers", buffer_count),
                      arguments_from("&found", program->found_sizes.count));
+    fputs(seconds > 0 ? "#define _XOPEN_SOURCE 700\n" : "", out);
     fputs(embedded_file("templates/wire.c.in"), out);
+    if (seconds > 0)
+        fputs(embedded_template("templates/timing.c.in", "KERNEL_COUNT", arena_format("%d", program->kernels.count),
+                                "NANOSECONDS", arena_format("%.0f", seconds * 1e9), NULL), out);
     fputs(embedded_template("templates/harness.c.in", "NAME", graph->options->name, "DIMENSION_COUNT",
                             arena_format("%d", graph->dimensions.count), "BUFFER_COUNT",
                             arena_format("%d", buffer_count), "FOUND_COUNT",
                             arena_format("%d", program->found_sizes.count), "DIMENSIONS",
-                            *dimensions ? dimensions + strlen(", ") : "", "ARGUMENTS", arguments, NULL),
+                            *dimensions ? dimensions + strlen(", ") : "", "ARGUMENTS", arguments, "TIMING", seconds > 0 ? "    if (status == 0)\n        time_calls(call_model);\n" : "", NULL),
           out);
 }
 
@@ -201,7 +206,7 @@ static Outcome read_outcome(FILE *file, const Program *program, const Trial *tri
     return outcome;
 }
 
-Outcome *harness_run(const Harness *harness, const Variant *forced) {
+FILE *harness_execute(const Harness *harness, const Variant *forced) {
     build(harness, forced);
     TextList command = {0};
     append_words(&command, harness->options->runner);
@@ -212,6 +217,11 @@ Outcome *harness_run(const Harness *harness, const Variant *forced) {
     FILE *file = fopen(harness->results_path, "rb");
     if (!file)
         refuse("the built program wrote no results");
+    return file;
+}
+
+Outcome *harness_run(const Harness *harness, const Variant *forced) {
+    FILE *file = harness_execute(harness, forced);
     Outcome *outcomes = NEW_ARRAY(Outcome, harness->trials.count);
     for (int i = 0; i < harness->trials.count; i++)
         outcomes[i] = read_outcome(file, harness->program, harness->trials.items[i]);

@@ -5,6 +5,8 @@
 #include "cli/trial.h"
 #include "schedule/program.h"
 
+#include <stdio.h>
+
 typedef struct Harness {
     const Program *program;
     const VerifyOptions *options;
@@ -19,5 +21,7 @@ typedef struct Outcome {
 
 /* Writes the sources and the inputs into a temporary folder. */
 Harness harness_prepare(const Program *program, TrialList trials, const VerifyOptions *options);
-/* One outcome for each trial. Without a variant to force, the generated code chooses. */
+/* Builds and runs it, and opens its results. Without a variant to force, the generated code chooses. */
+FILE *harness_execute(const Harness *harness, const Variant *forced);
+/* The same, read as one outcome for each trial. */
 Outcome *harness_run(const Harness *harness, const Variant *forced);

@@ -61,12 +61,7 @@ static void print_amount(const char *title, Expression *amount, const char *unit
         printf("%s: %" PRId64 " %s\n", title, amount->value.integer, unit);
         return;
     }
-    int64_t *example = NEW_ARRAY(int64_t, graph->dimensions.count);
-    for (int i = 0; i < graph->dimensions.count; i++) {
-        Expression *open = graph->dimensions.items[i];
-        int64_t usual = is_batch(graph, open) ? 1 : typical_value(open);
-        example[i] = is_bounded(open) ? open->maximum : MAX(open->minimum, usual);
-    }
+    const int64_t *example = usual_dimensions(graph);
     printf("%s: depends on the dimensions", title);
     const char *formula = expression_text(amount);
     if (strlen(formula) <= LONGEST_FORMULA)

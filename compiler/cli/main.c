@@ -1,4 +1,5 @@
 /* The onnxcc command. Every subcommand compiles the model first, and then does its own thing with the program. */
+#include "cli/bench.h"
 #include "cli/command.h"
 #include "cli/info.h"
 #include "cli/output.h"
@@ -15,6 +16,8 @@ int main(int count, char **words) {
         (command->json ? print_info_as_json : print_info)(program);
     if (command->action == ACTION_VERIFY)
         verify_program(program, &command->verify, command->json);
+    if (command->action == ACTION_BENCH)
+        bench_program(program, &command->verify, command->json);
     if (command->output_path)
         write_outputs(command, program);
     if (fflush(stdout) != 0 || ferror(stdout))

@@ -10,19 +10,9 @@
 typedef LIST(const Variant *) VariantList;
 typedef LIST(VariantFinding *) SkippedList;
 
-static const Variant *named_variant(const Target *target, const char *name) {
-    const char *names = "";
-    for (int i = 0; i < target->variant_count; i++) {
-        if (strcmp(target->variants[i]->name, name) == 0)
-            return target->variants[i];
-        names = arena_format("%s%s%s", names, i ? ", " : "", target->variants[i]->name);
-    }
-    stop(EXIT_USAGE, "--variant %s: the variants of the target %s are %s", name, target->name, names);
-}
-
 static VariantList choose_variants(const Program *program, const VerifyOptions *options, SkippedList *skipped) {
     const Target *target = program->target;
-    const Variant *only = options->variant ? named_variant(target, options->variant) : NULL;
+    const Variant *only = options->variant ? variant_named(target, options->variant) : NULL;
     VariantList chosen = {0};
     if (options->runner.count) {
         PUSH(chosen, target->variant_count == 1 ? target->variants[0] : only);

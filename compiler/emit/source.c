@@ -94,6 +94,8 @@ void emit_source(FILE *out, const Program *program) {
     emit_header(out, program);
     fputs(embedded_template("templates/preamble.c.in", "alignment", arena_format("%" PRId64, program->alignment), NULL),
           out);
+    if (program->kernels.count)
+        fputs("extern volatile int onnxcc_current_kernel;\nextern uint64_t onnxcc_kernel_steps[];\n\n", out);
     if (unit.tests_for_nan)
         fputs("#if defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__\n"
               "#error \"this model tests for NaN or infinity, which -ffast-math would break\"\n#endif\n\n",

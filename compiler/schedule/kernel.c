@@ -125,6 +125,18 @@ static void schedule_scatter(Block *block, StorageMap *map, Tensor *scatter) {
     block_assign(block, STATEMENT_ASSIGN, element, value);
 }
 
+void schedule_probe(Block *block, Program *program, Tensor *tensor, Expression *steps) {
+    if (program->graph->options->profiled_seconds <= 0)
+        return;
+    PUSH_UNIQUE(program->kernels, tensor);
+    PUSH(block_add(block, STATEMENT_PROBE, integer(POSITION(program->kernels, tensor)))->values, steps);
+}
+
+static Expression *steps_in(const Tensor *tensor, Box box) {
+    Expression *terms = tensor->shortcut ? integer(1) : tuple_product(tensor->reduction);
+    return tensor->kind == TENSOR_SCATTER ? terms : multiply(tuple_product(box.count), terms);
+}
+
 void schedule_kernel(Block *block, StorageMap *map, const Variant *variant, Tensor *tensor, Box box) {
     if (!tensor->group)
         check_room(map, block, storage_owner(tensor, &(Tuple){0})->shape);
@@ -148,6 +160,7 @@ void schedule_kernel(Block *block, StorageMap *map, const Variant *variant, Tens
     }
     renumber_variables(outer_variable);
     if (body.count) {
+        schedule_probe(block, map->program, tensor, steps_in(tensor, box));
         Statement *kernel = block_add(block, STATEMENT_KERNEL, NULL);
         kernel->body = body;
         kernel->origins = tensor->origins;

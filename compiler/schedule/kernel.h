@@ -7,3 +7,5 @@
 void schedule_kernel(Block *block, StorageMap *map, const Variant *variant, Tensor *tensor, Box box);
 /* Adds a kernel that calls the routine. The buffers are read from and written at their starts. */
 void schedule_call(Block *block, Statement call, TextList origins);
+/* Under onnxcc bench, reports the kernel that comes next. */
+void schedule_probe(Block *block, Program *program, Tensor *tensor, Expression *steps);

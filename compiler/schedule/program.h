@@ -20,6 +20,7 @@ typedef struct Program {
     Expression *operations;     /* that the model asks for, whatever the passes made of them */
     int64_t weight_bytes;
     int kernel_count;
+    TensorList kernels; /* when profiled: what each number stands for */
     bool is_vectorised; /* otherwise every variant is the same code */
 } Program;
 

@@ -31,6 +31,7 @@ typedef enum StatementKind {
     STATEMENT_PREFETCH, /* a hint that what `subject` reads is needed soon; it may be out of range */
     STATEMENT_CALL,   /* `routine`; the reads in `values` are its inputs, those in `targets` its outputs, `subject` its
                          heap */
+    STATEMENT_PROBE, /* tells the profiler that kernel `subject` now takes values[0] steps */
     STATEMENT_FAIL,   /* ends the run with `status` */
     STATEMENT_KERNEL, /* `body`, as a function of its own */
 } StatementKind;

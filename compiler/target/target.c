@@ -60,3 +60,13 @@ const Target *target_for(const Options *options) {
     }
     stop(EXIT_USAGE, "there is no target \"%s\"; the targets are %s", name, names);
 }
+
+const Variant *variant_named(const Target *target, const char *name) {
+    const char *names = "";
+    for (int i = 0; i < target->variant_count; i++) {
+        if (strcmp(target->variants[i]->name, name) == 0)
+            return target->variants[i];
+        names = arena_format("%s%s%s", names, i ? ", " : "", target->variants[i]->name);
+    }
+    stop(EXIT_USAGE, "--variant %s: the variants of the target %s are %s", name, target->name, names);
+}

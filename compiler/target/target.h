@@ -31,3 +31,5 @@ typedef struct Target {
 const Target *target_for(const Options *options);
 /* Whether this machine can run the variant. */
 bool variant_runs_here(const Variant *variant);
+/* For --variant. An unknown name is a usage error. */
+const Variant *variant_named(const Target *target, const char *name);

@@ -1,0 +1,7 @@
+#pragma once
+
+#include "cli/command.h"
+#include "schedule/program.h"
+
+/* Builds and times the program, which was compiled with `is_profiled`, and prints the report. */
+void bench_program(const Program *program, const VerifyOptions *options, bool as_json);
