@@ -129,7 +129,8 @@ void schedule_probe(Block *block, Program *program, Tensor *tensor, Expression *
     if (program->graph->options->profiled_seconds <= 0)
         return;
     PUSH_UNIQUE(program->kernels, tensor);
-    PUSH(block_add(block, STATEMENT_PROBE, integer(POSITION(program->kernels, tensor)))->values, steps);
+    Statement *probe = block_add(block, STATEMENT_PROBE, integer(POSITION(program->kernels, tensor)));
+    PUSH(probe->values, steps);
 }
 
 static Expression *steps_in(const Tensor *tensor, Box box) {
