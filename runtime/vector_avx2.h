@@ -58,3 +58,9 @@ VECTOR_INLINE vector_float vector_scale(vector_float a, vector_float power) {
     a = vector_multiply(a, _mm256_castsi256_ps(_mm256_slli_epi32(half, 23)));
     return vector_multiply(a, _mm256_castsi256_ps(_mm256_slli_epi32(vector_int_subtract(both, half), 23)));
 }
+
+/* Keeps a value in a register. Short of them, GCC would rather load it again for every multiplication. */
+VECTOR_INLINE vector_float vector_held(vector_float a) {
+    __asm__("" : "+x"(a));
+    return a;
+}

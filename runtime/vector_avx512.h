@@ -56,3 +56,9 @@ VECTOR_INLINE vector_float vector_swap(vector_float a, int distance) {
     vector_int lanes = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
     return _mm512_permutexvar_ps(_mm512_xor_si512(lanes, _mm512_set1_epi32(distance)), a);
 }
+
+/* Keeps a value in a register. Short of them, GCC would rather load it again for every multiplication. */
+VECTOR_INLINE vector_float vector_held(vector_float a) {
+    __asm__("" : "+v"(a));
+    return a;
+}

@@ -17,15 +17,34 @@ VECTOR_INLINE vector_float vector_horner(vector_float sum, vector_float x, float
     return vector_multiply_add(sum, x, vector_splat(coefficient));
 }
 
-/* Within 2 ulp. Takes out a power of two, with ln 2 in two parts so that the rest is exact. */
+/* The nearest whole number to a * b, for small ones. Adding 1.5 * 2^23 leaves no room for a fraction. */
+VECTOR_INLINE vector_float vector_rounded_product(vector_float a, float b) {
+    vector_float large = vector_splat(12582912.0f);
+    return vector_subtract(vector_multiply_add(a, vector_splat(b), large), large);
+}
+
+/* e^(sign * x) over 2^power, with ln 2 in two parts so that the rest is exact. */
+VECTOR_INLINE vector_float vector_exp_fraction(vector_float x, vector_float power, float sign) {
+    x = vector_multiply_add(power, vector_splat(sign * -0.693147182f), x);
+    x = vector_multiply_add(power, vector_splat(sign * 1.90465421e-9f), x);
+    vector_float sum = vector_horner(vector_splat(0.00138144327f), x, sign * 0.00836879693f);
+    sum = vector_horner(vector_horner(vector_horner(sum, x, 0.0416683958f), x, sign * 0.1666652f), x, 0.499999934f);
+    return vector_horner(vector_horner(sum, x, sign), x, 1.0f);
+}
+
+/* Within 2 ulp. A masked score gives 0 without an underflow, which takes some processors a hundred cycles. */
 VECTOR_INLINE vector_float vector_exp(vector_float x) {
-    x = vector_at_most(vector_at_least(x, vector_splat(-105.0f)), vector_splat(89.0f));
-    vector_float power = vector_round(vector_multiply(x, vector_splat(1.44269504f)));
-    x = vector_multiply_add(power, vector_splat(-0.693147182f), x);
-    x = vector_multiply_add(power, vector_splat(1.90465421e-9f), x);
-    vector_float sum = vector_horner(vector_splat(0.00138144327f), x, 0.00836879693f);
-    sum = vector_horner(vector_horner(vector_horner(sum, x, 0.0416683958f), x, 0.1666652f), x, 0.499999934f);
-    return vector_scale(vector_horner(vector_horner(sum, x, 1.0f), x, 1.0f), power);
+    vector_mask vanishes = vector_less(x, vector_splat(-104.0f));
+    x = vector_at_most(vector_at_least(x, vector_splat(-104.0f)), vector_splat(89.0f));
+    vector_float power = vector_rounded_product(x, 1.44269504f);
+    return vector_scale(vector_select(vanishes, vector_splat(0.0f), vector_exp_fraction(x, power, 1.0f)), power);
+}
+
+/* 1 + e^-x, the divisor of the logistic function. From 20 on that is 1. */
+VECTOR_INLINE vector_float vector_logistic_divisor(vector_float x) {
+    x = vector_at_most(vector_at_least(x, vector_splat(-89.0f)), vector_splat(20.0f));
+    vector_float power = vector_rounded_product(x, -1.44269504f);
+    return vector_add(vector_scale(vector_exp_fraction(x, power, -1.0f), power), vector_splat(1.0f));
 }
 
 /* Within 7 ulp: exactly 1 from where a float cannot tell, and never past it before. */

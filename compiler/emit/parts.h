@@ -8,7 +8,7 @@
 
 /* The definitions of a runtime file that `code` needs. With a variant, its name replaces the word "vector". */
 const char *runtime_text(const char *path, const Variant *variant, const char *code);
-void emit_weights(FILE *out, const Program *program, BufferList weights);
+void emit_weights(FILE *out, const Program *program, GHashTable *used);
 
 /* The parameters of the function that runs one variant. */
 const char *variant_parameters(const Signature *signature);

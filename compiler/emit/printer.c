@@ -77,11 +77,11 @@ const char *buffer_pointer(Printer *printer, Buffer *buffer, bool is_written) {
         return parameter->name;
     }
     if (buffer->kind == BUFFER_WEIGHTS) {
-        PUSH_UNIQUE(printer->unit->weights, buffer);
+        g_hash_table_add(printer->unit->weights, buffer);
         if (is_in_weights_file(buffer))
             return arena_format("((const %s *)(onnxcc_weights_file() + %" PRId64 "))", type,
                                 buffer->offset->value.integer);
-        return arena_format("onnxcc_weights_%d.values", POSITION(printer->unit->weights, buffer));
+        return weights_name(buffer);
     }
     if (buffer->kind == BUFFER_WORKSPACE)
         return arena_format("((%s *)(workspace + %s))", type, operand_text(printer, buffer->offset));
@@ -100,6 +100,9 @@ const char *type_spelling(Printer *printer, Type type, bool is_vector) {
 
 static const char *declare(Printer *printer, Expression *value, bool is_splat, const char *text) {
     const char *name = fresh_name(printer, "t");
+    if (printer->is_accumulating && value->operation == OP_READ && value->type == TYPE_FLOAT &&
+        (is_splat ? GPOINTER_TO_INT(g_hash_table_lookup(printer->times_spread, value)) > 1 : value->uses & USES_VECTOR))
+        text = arena_format("%s_held(%s)", printer->variant->name, text);
     print_line(printer, "const %s %s = %s;", type_spelling(printer, value->type, is_splat || value->uses & USES_VECTOR),
                name, text);
     g_hash_table_insert(printer->values[is_splat], value, (gpointer)name);

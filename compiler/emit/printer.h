@@ -15,7 +15,7 @@ typedef struct Unit {
     const char *macro_prefix;
     LIST(Function *) functions;
     GHashTable *function_by_text;
-    BufferList weights;
+    GHashTable *weights; /* those that are used */
     TextList routine_files;
     bool tests_for_nan;
 } Unit;
@@ -40,6 +40,8 @@ struct Printer {
     GHashTable *variables;    /* names of variables and stack buffers */
     GHashTable *values[2];    /* names of the values in scope, and of scalars spread over a vector */
     ExpressionList named[2];  /* their keys, oldest first */
+    bool is_accumulating;     /* the current statement updates variables, whose shared operands belong in registers */
+    GHashTable *times_spread; /* like the next, for scalars in vector operations */
     GHashTable *times_needed; /* within the current statement */
 };
 
@@ -62,6 +64,8 @@ const char *atom_text(Printer *printer, Expression *value);
 /* Spreads a scalar over the lanes. */
 const char *vector_text(Printer *printer, Expression *value);
 const char *address_text(Printer *printer, Expression *read, bool is_written);
+/* The array of a tensor that is in the source. */
+const char *weights_name(const Buffer *buffer);
 const char *literal_text(Type type, Scalar value);
 static inline bool is_plain_in_literal(int byte) {
     return g_ascii_isprint(byte) && byte != '"' && byte != '\\' && byte != '?';

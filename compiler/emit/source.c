@@ -84,7 +84,8 @@ static void emit_vector_runtime(FILE *out, const Target *target, const char *cod
 void emit_source(FILE *out, const Program *program) {
     Signature signature = signature_of(program);
     g_autoptr(GHashTable) function_by_text = g_hash_table_new(g_str_hash, g_str_equal);
-    Unit unit = {program, signature.macro_prefix, .function_by_text = function_by_text};
+    g_autoptr(GHashTable) weights = g_hash_table_new(NULL, NULL);
+    Unit unit = {program, signature.macro_prefix, .function_by_text = function_by_text, .weights = weights};
     renumber_variables(FIRST_PRINTER_VARIABLE);
     int variant_count = program->is_vectorised ? program->target->variant_count : 1;
     for (int i = 0; i < variant_count; i++)

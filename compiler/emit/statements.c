@@ -195,10 +195,12 @@ static void print_statement(Printer *printer, const Statement *statement) {
     case STATEMENT_COPY:
         print_copy(printer, statement);
         break;
-    case STATEMENT_PREFETCH: {
+    case STATEMENT_PREFETCH:
+    case STATEMENT_PREFETCH_NEAR: {
         const char *pointer = buffer_pointer(printer, statement->subject->buffer, false);
-        print_line(printer, "__builtin_prefetch((const void *)((uintptr_t)%s + (size_t)%s * sizeof *%s), 0, 2);",
-                   pointer, operand_text(printer, statement->subject->operands[0]), pointer);
+        print_line(printer, "__builtin_prefetch((const void *)((uintptr_t)%s + (size_t)%s * sizeof *%s), 0, %d);",
+                   pointer, operand_text(printer, statement->subject->operands[0]), pointer,
+                   statement->kind == STATEMENT_PREFETCH ? 2 : 3);
         break;
     }
     case STATEMENT_CALL:
@@ -220,10 +222,15 @@ static void print_statement(Printer *printer, const Statement *statement) {
 
 static bool is_infinite(const Expression *e) { return is_constant(e) && type_is_real(e->type) && isinf(e->value.real); }
 
+/* Returns the count before. */
+static int count_use(GHashTable *counts, Expression *e) {
+    int count = GPOINTER_TO_INT(g_hash_table_lookup(counts, e));
+    g_hash_table_insert(counts, e, GINT_TO_POINTER(count + 1));
+    return count;
+}
+
 static void count_needs(Printer *printer, Expression *e) {
-    int needed = GPOINTER_TO_INT(g_hash_table_lookup(printer->times_needed, e));
-    g_hash_table_insert(printer->times_needed, e, GINT_TO_POINTER(needed + 1));
-    if (needed || is_leaf(e) || !(e->uses & USES_MEMORY))
+    if (count_use(printer->times_needed, e) || is_leaf(e) || !(e->uses & USES_MEMORY))
         return;
     if (e->operation >= OP_LESS && e->operation <= OP_EQUAL)
         printer->unit->tests_for_nan |=
@@ -231,17 +238,22 @@ static void count_needs(Printer *printer, Expression *e) {
     for (int i = 0; i < e->count; i++) {
         /* A scalar in a vector operation is spread once, and that vector is what is shared. */
         bool is_spread = e->uses & USES_VECTOR && !(e->operands[i]->uses & USES_VECTOR);
+        if (is_spread)
+            count_use(printer->times_spread, e->operands[i]);
         if (!is_spread || !g_hash_table_contains(printer->times_needed, e->operands[i]))
             count_needs(printer, e->operands[i]);
     }
 }
 
 void print_block(Printer *printer, Block block) {
-    GHashTable *outer = printer->times_needed;
+    const Printer outer = *printer;
     g_autoptr(GHashTable) times_needed = printer->times_needed = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) times_spread = printer->times_spread = g_hash_table_new(NULL, NULL);
     FOR_EACH (Statement, statement, block) {
         int marks[] = {printer->named[0].count, printer->named[1].count};
         g_hash_table_remove_all(times_needed);
+        g_hash_table_remove_all(times_spread);
+        printer->is_accumulating = statement->kind == STATEMENT_ASSIGN && is_leaf(statement->targets.items[0]);
         FOR_EACH (Expression, value, statement->values)
             count_needs(printer, value);
         if (statement->kind == STATEMENT_IF)
@@ -249,5 +261,7 @@ void print_block(Printer *printer, Block block) {
         print_statement(printer, statement);
         forget(printer, marks, false);
     }
-    printer->times_needed = outer;
+    printer->times_needed = outer.times_needed;
+    printer->times_spread = outer.times_spread;
+    printer->is_accumulating = outer.is_accumulating;
 }

@@ -106,8 +106,15 @@ static const char *spell_across(Printer *printer, Expression *e) {
     return arena_format("%s_first(%s)", name, total);
 }
 
+static bool is_logistic_divisor(const Expression *e) {
+    return e->operation == OP_ADD && e->type == TYPE_FLOAT && is_value(e->operands[1], 1) &&
+           e->operands[0]->operation == OP_EXP && e->operands[0]->operands[0]->operation == OP_NEGATE;
+}
+
 static const char *spell_with_primitive(Printer *printer, Expression *e) {
     Expression *first = e->operands[0];
+    if (is_logistic_divisor(e))
+        return call(printer, "logistic_divisor", first->operands[0]);
     const char *name = operation_info[e->operation].name;
     switch (e->operation) {
     case OP_ACROSS:

@@ -51,34 +51,45 @@ static void emit_literal(FILE *out, const unsigned char *bytes, int64_t count) {
     fputc(',', out);
 }
 
-static void emit_tensor(FILE *out, const Buffer *buffer, int number) {
-    const char *values =
-        arena_format("%s values[%" PRId64 "];", type_info[buffer->type].spelling, MAX(buffer->count->maximum, 1));
-    if (is_readable(buffer)) {
-        fprintf(out, "static const struct { %s } onnxcc_weights_%d ONNXCC_ALIGNED = {{", values, number);
-        emit_numbers(out, buffer);
-        fputs("\n}};\n\n", out);
-        return;
+static const char *values_member(const Buffer *buffer) {
+    return arena_format("%s values[%" PRId64 "];", type_info[buffer->type].spelling, MAX(buffer->count->maximum, 1));
+}
+
+static int64_t size_of(const Buffer *buffer) { return buffer->count->maximum * type_info[buffer->type].size; }
+
+static int64_t whole_rows(const Buffer *buffer) { return (size_of(buffer) - 1) / ROW_BYTES; }
+
+const char *weights_name(const Buffer *buffer) {
+    return arena_format("onnxcc_weights%stensor_%d.values", is_readable(buffer) ? "_" : ".", buffer->number);
+}
+
+/* One object keeps them in the order of their use, which the kernels rely on to fetch ahead. */
+static void emit_large_tensors(FILE *out, BufferList buffers) {
+    fputs("static const struct {\n", out);
+    FOR_EACH (Buffer, buffer, buffers) {
+        int64_t rows = whole_rows(buffer);
+        fprintf(out, "    union { struct { unsigned char %slast[%" PRId64 "]; } bytes; %s } tensor_%d ONNXCC_ALIGNED;\n",
+                rows ? arena_format("rows[%" PRId64 "][%d], ", rows, ROW_BYTES) : "",
+                size_of(buffer) - rows * ROW_BYTES, values_member(buffer), buffer->number);
     }
-    const unsigned char *bytes = buffer->tensor->data;
-    int64_t size = buffer->count->maximum * type_info[buffer->type].size, rows = (size - 1) / ROW_BYTES;
-    fprintf(out,
-            "static const union {\n    struct { unsigned char %slast[%" PRId64
-            "]; } bytes;\n    %s\n} onnxcc_weights_%d ONNXCC_ALIGNED = {{",
-            rows ? arena_format("rows[%" PRId64 "][%d], ", rows, ROW_BYTES) : "", size - rows * ROW_BYTES, values,
-            number);
-    for (int64_t row = 0; row < rows; row++) {
-        fputs(row ? "" : "{", out);
-        emit_literal(out, bytes + row * ROW_BYTES, ROW_BYTES);
+    fputs("} onnxcc_weights = {", out);
+    FOR_EACH (Buffer, buffer, buffers) {
+        const unsigned char *bytes = buffer->tensor->data;
+        int64_t rows = whole_rows(buffer);
+        fputs(rows ? "\n{{{" : "\n{{", out);
+        for (int64_t row = 0; row < rows; row++)
+            emit_literal(out, bytes + row * ROW_BYTES, ROW_BYTES);
+        fputs(rows ? "}," : "", out);
+        emit_literal(out, bytes + rows * ROW_BYTES, size_of(buffer) - rows * ROW_BYTES);
+        fputs("}},", out);
     }
-    fputs(rows ? "}," : "", out);
-    emit_literal(out, bytes + rows * ROW_BYTES, size - rows * ROW_BYTES);
-    fputs("\n}};\n\n", out);
+    fputs("\n};\n\n", out);
 }
 
 void emit_weights_file(FILE *out, const Program *program) {
     int64_t written = 0;
-    FOR_EACH (Buffer, buffer, program->buffers) {
+    BufferList weights = program_weights(program);
+    FOR_EACH (Buffer, buffer, weights) {
         if (!is_in_weights_file(buffer))
             continue;
         for (; written < buffer->offset->value.integer; written++)
@@ -102,18 +113,27 @@ const char *weights_file_name(const Program *program) {
                    : NULL;
 }
 
-void emit_weights(FILE *out, const Program *program, BufferList weights) {
+void emit_weights(FILE *out, const Program *program, GHashTable *used) {
     const char *file = weights_file_name(program);
-    bool has_bytes = false;
-    FOR_EACH (Buffer, buffer, weights)
-        has_bytes = has_bytes || file || !is_readable(buffer);
-    if (has_bytes)
+    BufferList all = program_weights(program), large = {0};
+    FOR_EACH (Buffer, buffer, all) {
+        if (!g_hash_table_contains(used, buffer) || is_in_weights_file(buffer))
+            continue;
+        if (!is_readable(buffer)) {
+            PUSH(large, buffer);
+            continue;
+        }
+        fprintf(out, "static const struct { %s } onnxcc_weights_tensor_%d ONNXCC_ALIGNED = {{", values_member(buffer),
+                buffer->number);
+        emit_numbers(out, buffer);
+        fputs("\n}};\n\n", out);
+    }
+    if (large.count || (file && g_hash_table_size(used)))
         fputs(embedded_file("templates/bytes.c.in"), out);
     if (file)
         fputs(
             embedded_template("templates/weights_file.c.in", "name", program->graph->options->name, "file", file, NULL),
             out);
-    for (int i = 0; i < weights.count; i++)
-        if (!is_in_weights_file(weights.items[i]))
-            emit_tensor(out, weights.items[i], i);
+    if (large.count)
+        emit_large_tensors(out, large);
 }

@@ -18,6 +18,13 @@ int64_t typical_bytes(const Tensor *tensor) {
     return typical_value(tuple_product(tensor->shape)) * type_info[tensor->type].size;
 }
 
+int64_t constant_bytes(TensorList tensors) {
+    int64_t bytes = 0;
+    FOR_EACH (Tensor, tensor, tensors)
+        bytes += tensor->is_constant ? typical_bytes(tensor) : 0;
+    return bytes;
+}
+
 Formulas tensor_formulas(Tensor *tensor) {
     Formulas formulas = {0};
     Expression **places[] = {&tensor->term, &tensor->body, &tensor->guard, &tensor->mask, &tensor->shortcut};

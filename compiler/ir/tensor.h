@@ -37,6 +37,7 @@ ExpressionList tensor_loads(Tensor *tensor);
 void tensor_replace(Tensor *tensor, Expression *from, Expression *to);
 void tensor_add_origins(Tensor *tensor, TextList origins);
 int64_t typical_bytes(const Tensor *tensor);
+int64_t constant_bytes(TensorList tensors);
 /* Where an operand of a Concat, Pad or scatter starts within it. */
 Tuple piece_offset(const Tensor *whole, int position);
 

@@ -4,10 +4,9 @@
 #include "ir/bounds.h"
 #include "ir/layout.h"
 #include "ir/walk.h"
-#include "passes/passes.h"
+#include "passes/strip_height.h"
 
-/* Weights that do not stay in the cache are read again for each step, so a step must use each this many times. */
-enum { USES_PER_HEAVY_STEP = 256, LEAST_USES_PER_ITEM = 32, MOST_MEMBERS = 16 };
+enum { MOST_MEMBERS = 16 };
 
 typedef struct Candidate {
     Group group;
@@ -123,43 +122,6 @@ static bool is_large(Tensor *tensor, int64_t threshold) {
     return typical_bytes(tensor) >= threshold || (access && typical_bytes(access->tensor) >= threshold);
 }
 
-static double share_of_row(const Tensor *tensor, Strip strip) {
-    int64_t items = strip.batch_axis < 0 ? 1 : typical_value(tensor->shape.at[strip.batch_axis]);
-    return 1.0 / (double)MAX(1, items * typical_value(tensor->shape.at[strip.axis]));
-}
-
-/* Returns 0 if the group would not pay. */
-static int64_t choose_rows(const Candidate *candidate, const Target *target) {
-    const Group *group = &candidate->group;
-    double bytes_per_row = 0, fixed_bytes = 0, weight_bytes = 0, uses_per_row = 0;
-    for (int i = 0; i < group->members.count; i++) {
-        Tensor *member = group->members.items[i];
-        Strip strip = candidate->strips[i];
-        double row = member->host && i ? 0 : (double)typical_bytes(member) * share_of_row(member, strip);
-        bytes_per_row += row * (double)strip.scale;
-        fixed_bytes += row * (double)(strip.high - strip.low + 1 - strip.scale);
-        if (is_contraction(member) && innermost_axis(member) >= 0) {
-            Tuple others = tuple_with(member->shape, innermost_axis(member), integer(1));
-            double uses = (double)typical_value(tuple_product(others)) * share_of_row(member, strip);
-            uses_per_row = MAX(uses_per_row, uses * (double)strip.scale);
-        }
-        ExpressionList loads = tensor_loads(member);
-        FOR_EACH (Expression, access, loads)
-            weight_bytes += access->tensor->is_constant ? (double)typical_bytes(access->tensor) : 0;
-    }
-    Tensor *sink = group->sink;
-    Expression *height = ceiling_divide(sink->shape.at[candidate->strips[0].axis], integer(candidate->strips[0].scale));
-    int64_t rows = (int64_t)MAX(1, ((double)target->second_cache / 2 - fixed_bytes) / MAX(bytes_per_row, 1));
-    if (weight_bytes > (double)target->second_cache / 2) {
-
-        if (group->by_batch && uses_per_row * (double)height->minimum < LEAST_USES_PER_ITEM)
-            return 0;
-        rows = MAX(rows, (int64_t)(USES_PER_HEAVY_STEP / MAX(uses_per_row, 1)));
-    }
-    int64_t most = MIN(height->maximum, MAXIMUM_EXTENT) + group->lead, steps = (most + rows - 1) / rows;
-    return is_constant(height) ? (most + steps - 1) / steps : MIN(rows, most);
-}
-
 static void grow_group(Graph *graph, const Target *target, Tensor *sink) {
     int batch_axis = sink->shape.rank >= 3 && sink->order[0] == 0 && !is_value(sink->shape.at[0], 1) ? 0 : -1;
     Candidate candidate = {{sink, .by_batch = batch_axis == 0}, {{batch_axis, strip_axis(sink, batch_axis), 1}}};
@@ -169,27 +131,33 @@ static void grow_group(Graph *graph, const Target *target, Tensor *sink) {
     candidate.strips[0].high = candidate.strips[0].scale - 1;
     Group *group = &candidate.group;
     PUSH(group->members, sink);
-    int64_t threshold = MAX(target->first_cache, typical_bytes(sink) / 2 * 3);
+    int64_t threshold = CLAMP(typical_bytes(sink) / 2 * 3, target->first_cache, target->second_cache / 2);
     bool saves_memory = false;
     for (int i = 0; i < group->members.count; i++) {
         ExpressionList loads = tensor_loads(group->members.items[i]);
         FOR_EACH (Expression, access, loads) {
             Tensor *source = access->tensor;
+            /* A copy that only adds margins is never worth storing whole. */
+            int64_t least = source->kind == TENSOR_PAD && is_map(source->operands.items[0]) ? target->first_cache : threshold;
             if ((is_free(source) || (source->kind == TENSOR_PAD && !source->is_constant)) && !source->host &&
                 !source->is_result && source->region == sink->region && !CONTAINS(group->members, source) &&
-                is_large(source, threshold) && join(&candidate, source))
-                saves_memory |= typical_bytes(source) >= threshold;
+                is_large(source, least) && join(&candidate, source))
+                saves_memory |= typical_bytes(source) >= least;
         }
     }
     for (int i = 0; i < group->members.count; i++) {
         Strip strip = candidate.strips[i];
         group->lead = MAX(group->lead, (first_new_row(strip) + strip.scale - 1) / strip.scale);
     }
-    if (!saves_memory || !(group->rows = choose_rows(&candidate, target)))
+    if (!saves_memory)
         return;
+    group->rows = choose_strip_height(group, candidate.strips, target);
     if (graph->options->strip_rows)
         group->rows = MIN(graph->options->strip_rows,
                           MIN(sink->shape.at[candidate.strips[0].axis]->maximum, UINT16_MAX) + group->lead);
+
+    if (!group->rows)
+        return;
 
     /* Each member joined after all its users, so the reverse is a running order. */
     tally(group->lead ? "rewrite: group with sliding windows" : "rewrite: group");

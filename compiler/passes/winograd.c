@@ -231,9 +231,7 @@ static void rewrite(Graph *graph, const Convolution *convolution) {
 
 void apply_winograd(Graph *graph, const Target *target) {
     TensorList all = graph_tidy(graph);
-    int64_t weight_bytes = 0;
-    FOR_EACH (Tensor, tensor, all)
-        weight_bytes += tensor->is_constant ? typical_bytes(tensor) : 0;
+    int64_t weight_bytes = constant_bytes(all);
     FOR_EACH (Tensor, tensor, all) {
         Convolution convolution;
         if (target->goal != GOAL_SPEED || !find_convolution(tensor, &convolution))

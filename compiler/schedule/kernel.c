@@ -66,7 +66,11 @@ static void schedule_in_blocks(Block *block, StorageMap *map, const Variant *var
     Block *fallback = schedule_blocks(block, nest);
     if (!fallback)
         return;
+    BufferList *buffers = &map->program->buffers;
+    int known = buffers->count;
     nest = nest_of(map, tensor, box);
+    for (int i = known; i < buffers->count; i++)
+        buffers->items[i]->is_spare = true;
     nest.variant = variant;
     schedule_small_tiles(fallback, nest);
 }

@@ -104,10 +104,20 @@ static Expression *fill_slot(LifetimeList *waiting, Expression *offset) {
     return largest;
 }
 
+BufferList program_weights(const Program *program) {
+    BufferList weights = {0};
+    for (int is_spare = 0; is_spare < 2; is_spare++)
+        FOR_EACH (Buffer, buffer, program->buffers)
+            if (buffer->kind == BUFFER_WEIGHTS && buffer->is_spare == is_spare)
+                PUSH(weights, buffer);
+    return weights;
+}
+
 static void place_in_weights_file(Program *program) {
     Expression *offset = integer(0);
-    FOR_EACH (Buffer, buffer, program->buffers)
-        if (buffer->kind == BUFFER_WEIGHTS && buffer->type != TYPE_STRING && buffer->type != TYPE_INDEX) {
+    BufferList weights = program_weights(program);
+    FOR_EACH (Buffer, buffer, weights)
+        if (buffer->type != TYPE_STRING && buffer->type != TYPE_INDEX) {
             buffer->offset = offset;
             offset = aligned(add(offset, bytes_of(buffer)), WORKSPACE_ALIGNMENT);
         }

@@ -157,7 +157,9 @@ Program *schedule_graph(Graph *graph, const Target *target) {
     Program *program = NEW(Program);
     *program = (Program){graph, target};
     Scheduler scheduler;
-    storage_begin(&scheduler.map, program, graph_tidy(graph));
+    TensorList all = graph_tidy(graph);
+    program->has_cold_weights = constant_bytes(all) > target->second_cache;
+    storage_begin(&scheduler.map, program, all);
     FOR_EACH (Tensor, check, graph->main->checks)
         if (!(check->guard->uses & (USES_DATA | USES_WEIGHTS | USES_SIZE)) && check->users.count == 0)
             PUSH(program->entry_checks, check);

@@ -21,10 +21,13 @@ typedef struct Program {
     int64_t weight_bytes;
     int kernel_count;
     TensorList kernels; /* when profiled: what each number stands for */
+    bool has_cold_weights; /* they do not stay in the second cache from one call to the next */
     bool is_vectorised; /* otherwise every variant is the same code */
 } Program;
 
 Program *schedule_graph(Graph *graph, const Target *target);
+/* In the order in which they are stored: that of their first use, and the spare ones last. */
+BufferList program_weights(const Program *program);
 void plan_memory(Program *program);
 void program_dump(GString *out, const Program *program);
 

@@ -12,6 +12,7 @@ struct Buffer {
     int argument;       /* of an input or output, its place among them; found sizes follow the outputs */
     Expression *count;  /* elements; depends on the model's dimensions alone */
     Tensor *tensor;     /* what it was made for */
+    bool is_spare;      /* weights that only a fallback reads */
     bool outlives_step; /* one pass of its loop reads what the pass before wrote */
     Expression *offset; /* bytes into the workspace, or into the file of weights */
 };
@@ -29,6 +30,7 @@ typedef enum StatementKind {
     STATEMENT_ARRAY,    /* brings the stack buffer that `subject` reads into being */
     STATEMENT_COPY,     /* `subject` elements from where values[0] reads to where targets[0] does */
     STATEMENT_PREFETCH, /* a hint that what `subject` reads is needed soon; it may be out of range */
+    STATEMENT_PREFETCH_NEAR, /* the same, for the first cache */
     STATEMENT_CALL,   /* `routine`; the reads in `values` are its inputs, those in `targets` its outputs, `subject` its
                          heap */
     STATEMENT_PROBE, /* tells the profiler that kernel `subject` now takes values[0] steps */

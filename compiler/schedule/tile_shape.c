@@ -5,19 +5,18 @@
 #include "ir/walk.h"
 
 #include <math.h>
+#include <stdlib.h>
 
-/* A core starts about two vector operations and two loads a cycle, and an operation takes four. */
+/* A core starts about two vector operations a cycle, and an operation takes four. */
 static const double per_cycle = 2, latency = 4;
 /* Even a load that hides behind arithmetic takes some of the front end. */
 static const double load_cost = 0.12;
-/* Bytes a cycle from the second cache, and from beyond it. */
-static const double near_bandwidth = 40, far_bandwidth = 16;
 
 enum {
     MOST_VECTORS = 8,
     MOST_ROWS = 14,
     MOST_WINDOW_ROWS = 8,
-    LONGEST_UNROLLED = 7,
+    
     SHORT_LOOP = 3,
     SCALAR_COLUMNS = 4
 };
@@ -36,16 +35,41 @@ typedef struct Product {
     const Nest *nest;
     double rows, columns, depth;
     bool has_row_pointers; /* the rows are not evenly spaced, so each takes a register */
+    int taps;              /* of an unrolled window that slides along the rows, else 1 */
+    int64_t row_step, tap_step;
 } Product;
+
+/* Rows and taps that meet at one element share its load. */
+static int shared_loads(const Product *product, int rows) {
+    int count = 0;
+    for (int row = 0; row < rows; row++)
+        for (int tap = 0; tap < product->taps; tap++) {
+            bool is_new = true;
+            for (int earlier = 0; earlier < tap; earlier++) {
+                int64_t distance = (tap - earlier) * product->tap_step;
+                is_new = is_new && (distance % product->row_step || row + distance / product->row_step >= rows);
+            }
+            count += is_new;
+        }
+    return count;
+}
+
+static int registers_for(const Product *product, int rows, int vectors) {
+    int waiting = product->taps > 1 ? (int)((product->taps - 1) * product->tap_step / product->row_step) : 0;
+    return (rows + product->taps) * vectors + 1 + MIN(waiting, rows);
+}
 
 static double tile_cycles(const Product *product, int rows, int vectors) {
     const Target *target = product->nest->program->target;
-    double vector_bytes = (double)vectors * product->nest->variant->lanes * sizeof(float);
+    const Variant *variant = product->nest->variant;
+    double vector_bytes = (double)vectors * variant->lanes * sizeof(float);
     double panel_bytes = vector_bytes * product->depth, size = rows * vectors;
-    double step = MAX(MAX(size, rows + vectors + 1) / per_cycle, latency) + load_cost * (rows + vectors + 2);
+    double loads = (double)shared_loads(product, rows) / product->taps + vectors;
+    double step = MAX(MAX(size / per_cycle, (loads + 0.5) / variant->loads_per_cycle), latency) + load_cost * (loads + 2);
+    /* A panel shares the second cache with the one that is being fetched. */
     if (panel_bytes > (double)target->first_cache)
-        step = MAX(step,
-                   vector_bytes / (panel_bytes > (double)target->second_cache * 0.7 ? far_bandwidth : near_bandwidth));
+        step = MAX(step, vector_bytes / (panel_bytes > (double)target->second_cache * 0.4 ? 2 * FAR_BANDWIDTH
+                                                                                          : NEAR_BANDWIDTH));
     return product->depth * step + size + (product->has_row_pointers ? 3 * rows : 0) + 12;
 }
 
@@ -60,49 +84,91 @@ static double product_cycles(const Product *product, int rows, int vectors) {
 
 static double typical_extent(Expression *counter) { return (double)MAX(1, typical_value(extent_of(counter))); }
 
+static int64_t fixed_stride(Expression *read, Expression *counter) {
+    Expression *stride = read->operation == OP_READ ? stride_along(read->operands[0], counter) : NULL;
+    return stride && is_constant(stride) ? stride->value.integer : 0;
+}
+
+/* Finds whether the innermost reduction counter slides along the rows. */
+static void find_taps(Product *product, Expression *other, Expression *row) {
+    const Nest *nest = product->nest;
+    Expression *taps = nest->inner.rank ? extent_of(last_of(nest->inner)) : NULL;
+    product->taps = 1;
+    if (!taps || !is_constant(taps) || taps->maximum > LONGEST_UNROLLED || nest->variant->lanes == 1)
+        return;
+    product->row_step = llabs(fixed_stride(other, row));
+    product->tap_step = llabs(fixed_stride(other, last_of(nest->inner)));
+    if (product->row_step && product->tap_step && product->row_step < taps->maximum * product->tap_step)
+        product->taps = (int)taps->maximum;
+}
+
+/* Tries every tile on these rows. */
+static void try_tiles(const Product *product, Expression *row_count, int most_rows, TileShape shape, TileShape *best,
+                      double *least) {
+    const Variant *variant = product->nest->variant;
+    for (shape.rows = 1; shape.rows <= MIN(most_rows, row_count->maximum); shape.rows++)
+        for (shape.vectors = 1; shape.vectors <= MIN(MOST_VECTORS, ceil(product->columns / variant->lanes)) &&
+                                registers_for(product, shape.rows, shape.vectors) <= variant->registers;
+             shape.vectors++) {
+            /* Groups of four let the C compiler find vectors of its own. */
+            if (variant->lanes == 1 && shape.vectors != MIN(SCALAR_COLUMNS, product->columns))
+                continue;
+            double cycles = product_cycles(product, shape.rows, shape.vectors) / product->rows;
+            /* A second height and an unrolled window are more code. */
+            cycles *= (fills_a_tile(row_count, shape.rows) ? 1 : 1.02) * (product->taps > 1 ? 1.02 : 1);
+            if (cycles < *least) {
+                *least = cycles;
+                *best = shape;
+            }
+        }
+}
+
+/* Whichever operand is walked in the inner loop has to come from a cache again and again. */
+static bool prefers_columns_first(const Product *product, const TileShape *shape) {
+    const Nest *nest = product->nest;
+    const Target *target = nest->program->target;
+    double panels = product->columns * product->depth * type_info[shape->panel->type].size, rows = 1;
+    for (int i = 0; i < nest->outer.rank - 1; i++)
+        rows *= expression_contains(shape->panel, nest->outer.at[i]) ? 1 : typical_extent(nest->outer.at[i]);
+    double depth = nest->inner.rank ? MAX(typical_extent(last_of(nest->inner)), product->depth / 9) : 1;
+    return panels > (double)target->second_cache / 4 ||
+           (panels > (double)target->first_cache && rows * depth * sizeof(float) < (double)target->second_cache / 3);
+}
+
 static TileShape choose_product_tile(const Nest *nest, Expression *panel, Expression *other) {
     const Variant *variant = nest->variant;
-    Product product = {nest, 1, typical_extent(last_of(nest->outer)), 1};
+    Product product = {nest, 1, typical_extent(last_of(nest->outer)), 1, .taps = 1};
     for (int i = 0; i < nest->inner.rank; i++)
         product.depth *= typical_extent(nest->inner.at[i]);
-    TileShape best = {1, 1};
+    /* A first layer has few channels, so its innermost loop would be too short to pay for itself. */
+    Expression *innermost = nest->inner.rank > 1 ? extent_of(last_of(nest->inner)) : NULL;
+    bool is_short = variant->lanes > 1 && innermost && is_constant(innermost) && innermost->maximum <= SHORT_LOOP;
+    TileShape best = {1, 1, .panel = panel, .other = other}, shape = best;
     double least = INFINITY;
     Expression *row_count = integer(1);
-    bool rows_collide = false;
-    for (int counters = 0; counters < nest->outer.rank; counters++) {
-        if (counters > 0) {
-            Expression *counter = nest->outer.at[nest->outer.rank - 1 - counters];
+    for (; shape.row_counters < nest->outer.rank; shape.row_counters++) {
+        Expression *counter = nest->outer.at[nest->outer.rank - 1 - shape.row_counters];
+        int most_rows = MOST_ROWS;
+        if (shape.row_counters > 0) {
             if (expression_contains(panel, counter))
                 break;
-            Expression *stride = other->operation == OP_READ ? stride_along(other->operands[0], counter) : NULL;
-            product.has_row_pointers = counters > 1 || !stride || !is_constant(stride);
-            rows_collide =
-                !product.has_row_pointers && stride->value.integer * type_info[other->type].size % CACHE_WAY_BYTES == 0;
+            int64_t stride = fixed_stride(other, counter);
+            product.has_row_pointers = shape.row_counters > 1 || !stride;
+            if (product.has_row_pointers || stride * type_info[other->type].size % CACHE_WAY_BYTES == 0)
+                most_rows = product.has_row_pointers ? variant->address_registers : CACHE_WAYS;
             product.rows *= typical_extent(counter);
             row_count = multiply(row_count, extent_of(counter));
         }
-        int most_rows = product.has_row_pointers ? variant->address_registers : rows_collide ? CACHE_WAYS : MOST_ROWS;
-        for (int rows = 1; rows <= MIN(most_rows, row_count->maximum); rows++)
-            for (int vectors = 1; vectors <= MOST_VECTORS && (rows + 1) * vectors < variant->registers; vectors++) {
-                /* Groups of four let the C compiler find vectors of its own. */
-                if (vectors > ceil(product.columns / variant->lanes) ||
-                    (variant->lanes == 1 && vectors != MIN(SCALAR_COLUMNS, product.columns)))
-                    continue;
-                double cycles = product_cycles(&product, rows, vectors) / product.rows;
-                cycles *= fills_a_tile(row_count, rows) ? 1 : 1.02;
-                if (cycles < least) {
-                    least = cycles;
-                    best = (TileShape){rows, vectors, counters};
-                }
-            }
+        product.taps = 1;
+        shape.unrolled_counters = is_short;
+        try_tiles(&product, row_count, most_rows, shape, &best, &least);
+        if (shape.row_counters == 1)
+            find_taps(&product, other, counter);
+        shape.unrolled_counters = 1;
+        if (product.taps > 1)
+            try_tiles(&product, row_count, most_rows, shape, &best, &least);
     }
-    double operand_bytes = product.columns * product.depth * type_info[panel->type].size;
-    best.columns_first = operand_bytes > (double)nest->program->target->second_cache / 4;
-    best.panel = panel;
-    /* A first layer has few channels, so its innermost loop would be too short to pay for itself. */
-    Expression *innermost = nest->inner.rank > 1 ? extent_of(last_of(nest->inner)) : NULL;
-    best.unrolled_counters =
-        variant->lanes > 1 && innermost && is_constant(innermost) && innermost->maximum <= SHORT_LOOP;
+    best.columns_first = prefers_columns_first(&product, &best);
     return best;
 }
 
@@ -123,7 +189,9 @@ static TileShape choose_window_tile(const Nest *nest) {
     Expression *counter = nest->outer.at[nest->outer.rank - 2];
     double count = typical_extent(counter), least = INFINITY;
     best.row_counters = 1;
-    for (int rows = 1; rows <= MIN(MOST_WINDOW_ROWS, extent_of(counter)->maximum); rows++) {
+    if (getenv("CF")) best.columns_first = true;
+    if (getenv("UN") && nest->inner.rank == 2 && tuple_product(extents_of(nest->inner))->maximum <= atoi(getenv("UN"))) best.unrolled_counters = 2;
+    for (int rows = 1; rows <= MIN(getenv("WR") ? atoi(getenv("WR")) : MOST_WINDOW_ROWS, extent_of(counter)->maximum); rows++) {
         double cycles = ceil(count / rows) * (rows + 3);
         if (cycles < least) {
             least = cycles;

@@ -12,6 +12,7 @@ typedef struct TileShape {
     int unrolled_counters; /* the last of the reduction */
     bool columns_first;    /* keep one panel of the column operand in the cache, and pass all rows by it */
     Expression *panel;     /* that operand, in a product */
+    Expression *other;     /* and the one that all columns share */
 } TileShape;
 
 TileShape choose_tile(const Nest *nest);

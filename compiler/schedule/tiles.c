@@ -4,20 +4,10 @@
 #include "base/tally.h"
 #include "ir/bounds.h"
 #include "ir/walk.h"
-#include "schedule/tile_shape.h"
+#include "schedule/tile.h"
 
 /* A costlier epilogue runs as a loop over the stored tile, which keeps the C compiler quick. */
-enum { COSTLIEST_UNROLLED_EPILOGUE = 5, CACHE_LINE = 64 };
-
-typedef struct Tile {
-    Nest nest;
-    TileShape shape;
-    Tuple row_counters;
-    Expression *first_row, *first_column;
-    Expression *columns; /* at most one vector's worth unless it is a constant */
-    int rows;
-    Expression *pass, *passes; /* which of the tiles that share a panel this is, and how many there are */
-} Tile;
+enum { COSTLIEST_UNROLLED_EPILOGUE = 5 };
 
 static int vector_count(const Tile *tile) {
     int lanes = tile->nest.variant->lanes;
@@ -26,7 +16,7 @@ static int vector_count(const Tile *tile) {
 
 
 
-static Expression *at_row(const Tile *tile, Expression *formula, Expression *row) {
+Expression *tile_at_row(const Tile *tile, Expression *formula, Expression *row) {
     Tuple index = unflatten_index(add(tile->first_row, row), extents_of(tile->row_counters));
     return expression_replace_all(formula, index.rank, tile->row_counters.at, index.at);
 }
@@ -42,37 +32,22 @@ static Expression *column_at(const Tile *tile, Expression *vector) {
 static void spread(const Tile *tile, Expression *formula, Expression **places) {
     int vectors = vector_count(tile);
     for (int row = 0; row < tile->rows; row++) {
-        Expression *in_row = at_row(tile, formula, integer(row));
+        Expression *in_row = tile_at_row(tile, formula, integer(row));
         for (int vector = 0; vector < vectors; vector++)
             places[row * vectors + vector] =
                 expression_replace(in_row, last_of(tile->nest.outer), column_at(tile, integer(vector)));
     }
 }
 
-/* Weights come from memory, so the tiles that use one panel fetch the next between them, at an even pace. */
-static void prefetch_next_panel(Block *block, const Tile *tile, Tuple looped) {
-    const Nest *nest = &tile->nest;
-    Expression *panel = tile->shape.panel;
-    if (!tile->shape.columns_first || nest->variant->lanes == 1 || panel->operation != OP_READ ||
-        panel->buffer->kind != BUFFER_WEIGHTS || typical_value(tile->passes) < 2)
-        return;
-    int64_t width = (int64_t)tile->shape.vectors * nest->variant->lanes;
-    Expression *start = expression_replace(panel->operands[0], last_of(nest->outer), plus(tile->first_column, width));
-    for (int i = 0; i < nest->inner.rank; i++)
-        start = expression_replace(start, nest->inner.at[i], integer(0));
-    int64_t pace = MIN((width - 1) / typical_value(tile->passes) + 1, CACHE_LINE / type_info[panel->type].size);
-    Tuple extents = extents_of(looped);
-    Expression *step = add(multiply(tile->pass, tuple_product(extents)), flatten_index(looped, extents));
-    block_add(block, STATEMENT_PREFETCH, read_buffer(panel->buffer, add(start, times(step, pace))));
-}
-
 static void accumulate(Block *block, const Tile *tile, Expression **totals) {
     const Nest *nest = &tile->nest;
     int looped = nest->inner.rank - tile->shape.unrolled_counters, count = tile->rows * vector_count(tile);
     Tuple unrolled = tuple_slice(nest->inner, looped, nest->inner.rank), extents = extents_of(unrolled);
-    block = open_loops(block, tuple_slice(nest->inner, 0, looped));
-    prefetch_next_panel(block, tile, tuple_slice(nest->inner, 0, looped));
-    Statement *update = block_add(block, STATEMENT_ASSIGN, NULL);
+    Block loops = {0}, *inside = open_loops(&loops, tuple_slice(nest->inner, 0, looped));
+    prefetch_ahead(block, inside, tile, tuple_slice(nest->inner, 0, looped));
+    Statement *update = block_add(inside, STATEMENT_ASSIGN, NULL);
+    FOR_EACH (Statement, statement, loops)
+        PUSH(*block, statement);
     for (int i = 0; i < count; i++)
         statement_pair(update, totals[i], totals[i]);
     for (int64_t step = 0; step < tuple_product(extents)->value.integer; step++) {
@@ -107,8 +82,8 @@ static void store_through_memory(Block *block, const Tile *tile, Expression **to
     Expression *column = column_at(tile, block_loop(&block, integer(vectors)));
     Expression *position = add(times(row, (int64_t)vectors * lanes), subtract(column, tile->first_column));
     Nest placed = nest_with(*nest, last_of(nest->outer), column);
-    block_assign(block, STATEMENT_ASSIGN, at_row(tile, placed.target, row),
-                 nest_finish(nest, at_row(tile, placed.body, row), read_buffer(saved, position)));
+    block_assign(block, STATEMENT_ASSIGN, tile_at_row(tile, placed.target, row),
+                 nest_finish(nest, tile_at_row(tile, placed.body, row), read_buffer(saved, position)));
 }
 
 static bool has_short_epilogue(const Nest *nest) {
@@ -146,13 +121,17 @@ static void emit_tile(Block *block, const Tile *tile) {
         store_through_memory(block, tile, totals);
 }
 
+static bool is_in_panel(const Tile *tile, Expression *counter) {
+    return tile->shape.panel && expression_contains(tile->shape.panel, counter);
+}
+
 static void walk_columns(Block *block, Tile tile);
 
 /* The last tile is moved back to end with the rows, so that no edge tile is needed; it computes some rows again. */
 static void walk_rows(Block *block, Tile tile) {
     Tuple others = {0};
     for (int i = 0; i < tile.nest.outer.rank - 1 - tile.row_counters.rank; i++)
-        if (!tile.shape.columns_first || !expression_contains(tile.shape.panel, tile.nest.outer.at[i]))
+        if (!tile.shape.columns_first || !is_in_panel(&tile, tile.nest.outer.at[i]))
             tuple_push(&others, tile.nest.outer.at[i]);
     block = open_loops(block, others);
     Expression *count = tuple_product(extents_of(tile.row_counters)), *height = integer(tile.shape.rows);
@@ -216,7 +195,7 @@ void schedule_tiles(Block *block, Nest nest) {
         return;
     }
     for (int i = 0; i < column; i++)
-        if (expression_contains(tile.shape.panel, nest.outer.at[i]))
+        if (is_in_panel(&tile, nest.outer.at[i]))
             block = open_loops(block, TUPLE(nest.outer.at[i]));
     walk_columns(block, tile);
 }

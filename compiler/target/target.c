@@ -8,18 +8,17 @@
 #define X86_COMPILER "defined(__x86_64__) && defined(__GNUC__) && (defined(__clang__) || !defined(_WIN32))"
 
 static const Variant avx512 = {
-    "avx512", 16, 32, 8, "avx512f,avx2,fma", X86_COMPILER, "defined(__AVX512F__)", "runtime/vector_avx512.h"};
+    "avx512", 16, 32, 8, 1.1, "avx512f,avx2,fma", X86_COMPILER, "defined(__AVX512F__)", "runtime/vector_avx512.h"};
 static const Variant avx2 = {
-    "avx2", 8, 16, 8, "avx2,fma", X86_COMPILER, "defined(__AVX2__) && defined(__FMA__)", "runtime/vector_avx2.h"};
+    "avx2", 8, 16, 8, 2, "avx2,fma", X86_COMPILER, "defined(__AVX2__) && defined(__FMA__)", "runtime/vector_avx2.h"};
 static const Variant neon = {"neon",
                              4,
-                             32,
-                             12,
+                             32, 12, 2,
                              NULL,
                              "defined(__aarch64__) && defined(__GNUC__)",
                              "defined(__ARM_NEON)",
                              "runtime/vector_neon.h"};
-static const Variant portable = {"portable", 1, 16, 4, NULL, "1", "1", NULL};
+static const Variant portable = {"portable", 1, 16, 4, 2, NULL, "1", "1", NULL};
 
 enum { KIB = 1024 };
 

@@ -9,6 +9,7 @@ typedef struct Variant {
     int lanes;             /* floats in a vector; 1 is plain C */
     int registers;         /* vector registers, or floating-point ones */
     int address_registers; /* rows of a tile that can each keep a pointer */
+    double loads_per_cycle;
     const char *features;  /* for the `target` attribute and __builtin_cpu_supports; NULL if there is no choice */
     const char *possible;  /* preprocessor condition: the C compiler can build it */
     const char *certain;   /* preprocessor condition: the C compiler's flags promise that it runs */
@@ -16,8 +17,10 @@ typedef struct Variant {
 } Variant;
 
 enum { MAXIMUM_VARIANTS = 4 };
+/* The most taps of a window that a tile writes out. */
+enum { LONGEST_UNROLLED = 7 };
 /* Bytes a cycle that one core reads from the second cache, and from beyond it. */
-enum { NEAR_BANDWIDTH = 40, FAR_BANDWIDTH = 7 };
+enum { NEAR_BANDWIDTH = 40, FAR_BANDWIDTH = 6 };
 
 typedef struct Target {
     const char *name;
