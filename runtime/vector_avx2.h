@@ -14,6 +14,7 @@ typedef __m256i vector_int;
 typedef __m256 vector_mask;
 #define vector_first_lanes(count) _mm256_castsi256_ps(VECTOR_FIRST_LANES(count))
 #define vector_splat _mm256_set1_ps
+#define vector_of _mm256_setr_ps
 #define vector_load _mm256_loadu_ps
 #define vector_load_part(from, count) _mm256_maskload_ps(from, VECTOR_FIRST_LANES(count))
 #define vector_store _mm256_storeu_ps

@@ -13,6 +13,7 @@ typedef __m512i vector_int;
 typedef __mmask16 vector_mask;
 #define vector_first_lanes(count) ((vector_mask)((1u << (count)) - 1))
 #define vector_splat _mm512_set1_ps
+#define vector_of _mm512_setr_ps
 #define vector_load _mm512_loadu_ps
 #define vector_load_part(from, count) _mm512_maskz_loadu_ps(vector_first_lanes(count), from)
 #define vector_store _mm512_storeu_ps

@@ -11,6 +11,7 @@ typedef float32x4_t vector_float;
 typedef int32x4_t vector_int;
 typedef uint32x4_t vector_mask;
 #define vector_splat vdupq_n_f32
+#define vector_of(a, b, c, d) ((vector_float){a, b, c, d})
 #define vector_load vld1q_f32
 #define vector_store vst1q_f32
 #define vector_first(a) vgetq_lane_f32(a, 0)

@@ -74,6 +74,8 @@ static inline bool is_plain_in_literal(int byte) {
 /* One operation, without regard to sharing. */
 const char *spell_scalar(Printer *printer, Expression *value);
 const char *spell_vector(Printer *printer, Expression *value);
+/* `lanes` are those that the position mentions, and `in_use` the fewest of theirs. */
+const char *spell_gather(Printer *printer, Expression *read, ExpressionList lanes, Expression *in_use);
 const char *spell_splat(Printer *printer, Expression *value);
 void print_vector_store(Printer *printer, Expression *target, Expression *value);
 

@@ -3,6 +3,9 @@
 #include "emit/printer.h"
 #include "ir/walk.h"
 
+/* A longer position is computed in a loop, rather than written out for each lane. */
+enum { DEEPEST_GATHER = 9 };
+
 static const char *primitive(Printer *printer, const char *name, Type type) {
     printer->uses_vectors = true;
     const char *family = type == TYPE_INT32 ? "int" : type_info[type].name;
@@ -65,6 +68,10 @@ static Run run_of(const Printer *printer, Expression *read, bool is_written) {
 
 static const char *spell_read(Printer *printer, Expression *read) {
     Run run = run_of(printer, read, false);
+    Expression *in_use;
+    ExpressionList lanes = lanes_in((ExpressionList){&read, 1}, &in_use);
+    if (!run.first && read->type == TYPE_FLOAT && read->operands[0]->depth <= DEEPEST_GATHER)
+        return spell_gather(printer, read, lanes, in_use);
     if (!run.first || (run.count && read->type != TYPE_FLOAT))
         return NULL;
     const char *address = address_text(printer, run.first, false);

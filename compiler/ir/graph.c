@@ -2,6 +2,7 @@
 #include "base/refusal.h"
 #include "ir/bounds.h"
 #include "ir/evaluate.h"
+#include "ir/pieces.h"
 #include "ir/tensor.h"
 #include "ir/walk.h"
 
@@ -123,6 +124,8 @@ Tensor *graph_constant(Graph *graph, Type type, Tuple shape, const void *data) {
     }
     if (size && memcmp(data, (const char *)data + element, size - element) == 0)
         fields.body = constant(type, scalar_read(type, data, 0));
+    else
+        fields.body = counting_formula(type, shape, data);
     return share(graph, fields);
 }
 
@@ -166,6 +169,11 @@ Tensor *graph_scan(Graph *graph, Type type, Tuple shape, Operation combine, int 
 
 Tensor *graph_scatter(Graph *graph, Tensor *base, Operation combine, Tuple extents, Tuple target, Expression *value,
                       Expression *mask) {
+    Tensor *pieces = combine == OP_CONSTANT && (!mask || is_true(mask))
+                         ? scatter_as_pieces(graph, base, extents, target, value)
+                         : NULL;
+    if (pieces)
+        return pieces;
     Tensor fields = {TENSOR_SCATTER,       base->type,         base->shape,      .term = cast(base->type, value),
                      .reduction = extents, .combine = combine, .target = target, .mask = mask ? mask : boolean(true)};
     PUSH(fields.operands, base);

@@ -4,6 +4,7 @@
 #include "base/refusal.h"
 #include "ir/bounds.h"
 #include "ir/evaluate.h"
+#include "ir/pieces.h"
 #include "ir/walk.h"
 
 /* Tensors this small may hold shapes, so their elements are followed through any arithmetic. */
@@ -111,12 +112,16 @@ static Expression *stored_element(Tensor *tensor, Tuple index) {
     if (tensor_count(tensor) == 0)
         return number(tensor->type, 0);
     if (tensor->kind == TENSOR_CONSTANT && tensor->body)
-        return tensor->body;
+        return expression_at(tensor->body, index, SCALAR_SHAPE);
     for (int i = 0; i < index.rank; i++)
         if (is_value(tensor->shape.at[i], 1))
             index.at[i] = integer(0);
     if (dissolves(tensor, index))
         return expression_at(tensor->body, index, SCALAR_SHAPE);
+    Expression *element =
+        tensor->kind == TENSOR_CONCAT || tensor->kind == TENSOR_PAD ? element_in_piece(tensor, index) : NULL;
+    if (element)
+        return element;
     if (tensor->is_constant && tuple_is_constant(index) && is_inside(index, tensor->shape)) {
         int64_t position = flatten_index(index, tensor->shape)->value.integer;
         return constant(tensor->type, scalar_read(tensor->type, tensor_data(tensor), position));

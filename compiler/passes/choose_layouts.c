@@ -14,6 +14,16 @@ enum { REUSE_WORTH_A_COPY = 4 };
 
 
 
+/* A depthwise layer is as quick along rows that fill a vector, which spares transposing its input. */
+static bool reads_long_rows(const Tensor *tensor, const Target *target) {
+    Expression *access = main_load(tensor->term);
+    int place = access ? innermost_axis(access->tensor) : -1;
+    uint32_t axes = place < 0 ? 0 : access->operands[place]->axes & ((1u << MAXIMUM_RANK) - 1);
+    Expression *leaf = axes ? axes_of(tensor->shape).at[__builtin_ctz(axes)] : NULL;
+    return leaf && access->axes == tensor->term->axes && stride_along(access->operands[place], leaf) == integer(1) &&
+           typical_value(leaf->operands[0]) >= 2 * (int64_t)target->variants[0]->lanes;
+}
+
 static void follow_weights(Tensor *tensor) {
     Expression *const *factors = tensor->term->operands;
     int side = is_foldable(factors[1]), best = -1;
@@ -108,19 +118,21 @@ static Tensor *keep_row_major(Graph *graph, Tensor *result) {
 }
 
 void choose_layouts(Graph *graph, const Target *target) {
-    (void)target;
+    
     TensorList all = graph_tidy(graph);
     FOR_EACH (Tensor, tensor, all) {
         if (tensor->is_constant)
             continue;
-        if (is_contraction(tensor))
+        if (is_contraction(tensor) && !reads_long_rows(tensor, target))
             follow_weights(tensor);
         else if (tensor->kind == TENSOR_COMPUTE)
             follow_input(tensor);
         else if (tensor->kind == TENSOR_CONCAT || tensor->kind == TENSOR_PAD)
             follow_operands(tensor);
         Tensor *computed = tensor->is_result ? keep_row_major(graph, tensor) : tensor;
-        if (is_contraction(computed))
+        if (is_contraction(computed)) {
+            move_factors(graph, target, computed);
             align_operands(graph, computed);
+        }
     }
 }

@@ -8,6 +8,10 @@ typedef void Pass(Graph *graph, const Target *target);
 
 /* Merges tensors so that fewer values go through memory. */
 Pass fuse;
+/* Turns products with one-hot vectors into gathers. */
+Pass look_up_rows;
+/* Shrinks tensors to the part that is read. */
+Pass crop_tensors;
 /* Moves a constant scale after a product into its weights, which is how BatchNorm disappears. */
 Pass fold_scales;
 /* Chooses the order in which each tensor stores its axes. */
@@ -22,3 +26,6 @@ Pass order_reductions;
 Pass pack_weights;
 /* Finds the chains of tensors that are best computed a strip at a time. */
 Pass form_groups;
+
+/* For a product whose own layout has been chosen: spares its operands the pass that scales them. */
+void move_factors(Graph *graph, const Target *target, Tensor *product);

@@ -15,7 +15,7 @@ static const double load_cost = 0.12;
 enum {
     MOST_VECTORS = 8,
     MOST_ROWS = 14,
-    MOST_WINDOW_ROWS = 8,
+    
     
     SHORT_LOOP = 3,
     SCALAR_COLUMNS = 4
@@ -189,9 +189,15 @@ static TileShape choose_window_tile(const Nest *nest) {
     Expression *counter = nest->outer.at[nest->outer.rank - 2];
     double count = typical_extent(counter), least = INFINITY;
     best.row_counters = 1;
-    if (getenv("CF")) best.columns_first = true;
-    if (getenv("UN") && nest->inner.rank == 2 && tuple_product(extents_of(nest->inner))->maximum <= atoi(getenv("UN"))) best.unrolled_counters = 2;
-    for (int rows = 1; rows <= MIN(getenv("WR") ? atoi(getenv("WR")) : MOST_WINDOW_ROWS, extent_of(counter)->maximum); rows++) {
+    /* A small window's weights stay in registers, and its rows in the first cache while one vector goes down them. */
+    Expression *taps = tuple_product(extents_of(nest->inner));
+    if (is_constant(taps) && 3 * taps->maximum < nest->variant->registers)
+        best.unrolled_counters = nest->inner.rank;
+    const Target *target = nest->program->target;
+    double row_bytes = count * typical_extent(last_of(nest->outer)) * sizeof(float);
+    best.columns_first = row_bytes * 8 > (double)target->first_cache &&
+                         typical_value(tuple_product(extents_of(nest->outer))) < target->second_cache / 8;
+    for (int rows = 1; rows <= MIN(MIN(MOST_ROWS, nest->variant->registers / 2), extent_of(counter)->maximum); rows++) {
         double cycles = ceil(count / rows) * (rows + 3);
         if (cycles < least) {
             least = cycles;

@@ -184,7 +184,7 @@ static void walk_columns(Block *block, Tile tile) {
 
 void schedule_tiles(Block *block, Nest nest) {
     Tile tile = {nest, choose_tile(&nest)};
-    tally(tile.shape.columns_first ? "schedule: product tiles, by panel"
+    tally(tile.shape.panel && tile.shape.columns_first ? "schedule: product tiles, by panel"
           : tile.shape.panel       ? "schedule: product tiles"
           : nest.term              ? "schedule: window tiles"
                                    : "schedule: elementwise");
