@@ -3,7 +3,7 @@
 
 #include "base/arena.h"
 
-enum { DEFAULT_CAPACITY = 4096, DEFAULT_TEXT_CAPACITY = 1 << 20 };
+enum { DEFAULT_CAPACITY = 4096, DEFAULT_TEXT_CAPACITY = 1 << 20, MOST_THREADS = 1024 };
 
 /* --dim NAME=MINIMUM..MAXIMUM */
 typedef struct DimensionOption {
@@ -47,6 +47,6 @@ typedef struct Options {
     const char *dump_after;   /* a pass's name, or "all" */
     int64_t strip_rows;       /* rows that a group handles per step; 0 lets the compiler choose */
     double profiled_seconds; /* for onnxcc bench, whose kernels report themselves; otherwise 0 */
-    int threads;
+    int threads; /* 0 is 1 */
     const char *summary;      /* the options that shape the output, as text for the banner */
 } Options;

@@ -149,6 +149,8 @@ static void run_command(TextList command, const char *purpose) {
 static void build(const Harness *harness, const Variant *forced) {
     TextList command = {0};
     append_words(&command, harness->options->compiler);
+    if (harness->program->graph->options->threads > 1)
+        PUSH(command, "-fopenmp");
     if (forced) {
         g_autofree char *name = g_ascii_strup(forced->name, -1);
         PUSH(command, arena_format("-DONNXCC_FORCE_%s", name));

@@ -95,6 +95,8 @@ void emit_source(FILE *out, const Program *program) {
     emit_header(out, program);
     fputs(embedded_template("templates/preamble.c.in", "alignment", arena_format("%" PRId64, program->alignment), NULL),
           out);
+    if (program->graph->options->threads > 1)
+        fputs(embedded_file("templates/threads.c.in"), out);
     if (program->kernels.count)
         fputs("extern volatile int onnxcc_current_kernel;\nextern uint64_t onnxcc_kernel_steps[];\n\n", out);
     if (unit.tests_for_nan)

@@ -153,6 +153,8 @@ static void print_compound(Printer *printer, const Statement *statement) {
     if (statement->kind == STATEMENT_FOR) {
         const char *extent = atom_text(printer, subject->operands[0]), *name = fresh_name(printer, "i");
         g_hash_table_insert(printer->variables, subject, (gpointer)name);
+        if (statement->is_shared)
+            print_line(printer, "ONNXCC_OPENMP(omp for schedule(static)%s)", statement->needs_no_wait ? " nowait" : "");
         print_line(printer, "for (ptrdiff_t %s = 0; %s < %s; %s++) {", name, name, extent, name);
     } else {
         /* A loop's condition is one read, which must be spelled in place. */
@@ -168,6 +170,19 @@ static void print_compound(Printer *printer, const Statement *statement) {
     print_line(printer, "}");
 }
 
+/* The first thread works alone, since what the kernels before left in a cache is in its own. */
+static void print_team(Printer *printer, const Statement *statement) {
+    if (statement->kind == STATEMENT_TEAM)
+        print_line(printer, "ONNXCC_OPENMP(omp parallel num_threads(%s))", value_text(printer, statement->subject));
+    else
+        print_line(printer, "ONNXCC_OPENMP(omp master)");
+    print_line(printer, "{");
+    print_nested(printer, statement->body);
+    print_line(printer, "}");
+    if (statement->kind == STATEMENT_ALONE)
+        print_line(printer, "ONNXCC_OPENMP(omp barrier)");
+}
+
 static void print_statement(Printer *printer, const Statement *statement) {
     if (statement->origins.count)
         print_line(printer, "%s", origins_comment(statement->origins, printer->indent));
@@ -177,6 +192,10 @@ static void print_statement(Printer *printer, const Statement *statement) {
     case STATEMENT_WHILE:
     case STATEMENT_IF:
         print_compound(printer, statement);
+        break;
+    case STATEMENT_TEAM:
+    case STATEMENT_ALONE:
+        print_team(printer, statement);
         break;
     case STATEMENT_DECLARE:
     case STATEMENT_ASSIGN:

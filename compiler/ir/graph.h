@@ -80,6 +80,7 @@ struct Tensor {
 typedef struct Strip {
     int batch_axis, axis;
     int64_t scale, low, high;
+    int64_t reach; /* like `low`, but for a first step, which finds nothing kept */
 } Strip;
 
 /* Like `low`, for the rows that are computed. */

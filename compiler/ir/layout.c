@@ -16,6 +16,10 @@ Tensor *storage_owner(Tensor *tensor, Tuple *index) {
     return tensor;
 }
 
+bool is_computed_in_place(const Tensor *tensor) {
+    return is_map(tensor) && tensor->body->operation == OP_LOAD && tensor->body->tensor->host == tensor;
+}
+
 Tuple in_stored_order(const Tensor *tensor, Tuple items) {
     Tuple stored = items;
     for (int i = 0; i < items.rank; i++)

@@ -5,6 +5,8 @@
 
 /* The outermost Concat, Pad or scatter that the tensor is a piece of, or itself. Moves `index` along. */
 Tensor *storage_owner(Tensor *tensor, Tuple *index);
+/* Whether it is a copy of a tensor that is computed straight into its storage. */
+bool is_computed_in_place(const Tensor *tensor);
 /* The items in the order in which the tensor stores its axes. */
 Tuple in_stored_order(const Tensor *tensor, Tuple items);
 /* The position of a load's element within its owner. */

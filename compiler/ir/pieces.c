@@ -1,5 +1,6 @@
 #include "ir/pieces.h"
 
+#include "base/tally.h"
 #include "ir/tensor.h"
 #include "ir/walk.h"
 
@@ -14,7 +15,7 @@ Expression *element_in_piece(Tensor *whole, Tuple index) {
     for (int i = 0; i < whole->operands.count && whole->operands.count <= MOST_PIECES; i++) {
         Tensor *piece = whole->operands.items[i];
         /* Once it has its place there, the whole is as near. */
-        if (piece->host || whole->is_constant)
+        if (piece->host)
             return NULL;
         Tuple offset = piece_offset(whole, i), inside = index;
         bool is_inside = true;
@@ -105,5 +106,6 @@ Tensor *scatter_as_pieces(Graph *graph, Tensor *base, Tuple extents, Tuple targe
     }
     if (tuple_product(shape) != tuple_product(extents))
         return NULL;
+    tally("rewrite: scatter a box as pieces");
     return with_box(graph, base, graph_map(graph, base->type, shape, expression_at(value, SCALAR_SHAPE, index)), start, 0);
 }

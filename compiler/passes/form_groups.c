@@ -56,12 +56,13 @@ static bool cover(Strip *strip, const Tensor *user, Strip needed, Tuple index) {
         step * needed.scale > UINT16_MAX)
         return false;
     Strip own = {batch, place, step * needed.scale, step * first_new_row(needed) + rest->minimum,
-                 step * needed.high + rest->maximum};
+                 step * needed.high + rest->maximum, step * needed.reach + rest->minimum};
     if (strip->scale && (strip->axis != place || strip->batch_axis != batch || strip->scale != own.scale))
         return false;
     if (strip->scale) {
         own.low = MIN(own.low, strip->low);
         own.high = MAX(own.high, strip->high);
+        own.reach = MIN(own.reach, strip->reach);
     }
     *strip = own;
     return true;

@@ -145,8 +145,7 @@ static Expression *steps_in(const Tensor *tensor, Box box) {
 void schedule_kernel(Block *block, StorageMap *map, const Variant *variant, Tensor *tensor, Box box) {
     if (!tensor->group)
         check_room(map, block, storage_owner(tensor, &(Tuple){0})->shape);
-    bool is_in_place = is_map(tensor) && tensor->body->operation == OP_LOAD && tensor->body->tensor->host == tensor;
-    if (is_in_place || tensor->kind == TENSOR_CONCAT || tensor_count(tensor) == 0)
+    if (is_computed_in_place(tensor) || tensor->kind == TENSOR_CONCAT || tensor_count(tensor) == 0)
         return;
     int outer_variable = renumber_variables(FIRST_KERNEL_VARIABLE);
     Block body = {0};

@@ -27,13 +27,14 @@ static void touch(Lifetime *lifetime, int first, int last) {
 
 static void find_lifetimes(Walk *walk, Block block, bool in_kernel) {
     FOR_EACH (Statement, statement, block) {
+        /* Threads may be anywhere in a shared loop at once, so all of it is one moment. */
         int start = walk->clock += !in_kernel;
         ExpressionList expressions = statement_expressions(statement), reads = {0};
         FOR_EACH (Expression, expression, expressions)
             expression_collect(expression, OP_READ, &reads);
         FOR_EACH (Expression, read, reads)
             touch(&walk->lifetimes[read->buffer->number], start, start);
-        find_lifetimes(walk, statement->body, in_kernel || statement->kind == STATEMENT_KERNEL);
+        find_lifetimes(walk, statement->body, in_kernel || statement->kind == STATEMENT_KERNEL || statement->is_shared);
         find_lifetimes(walk, statement->otherwise, in_kernel);
         if (!in_kernel && (statement->kind == STATEMENT_FOR || statement->kind == STATEMENT_WHILE))
             PUSH(walk->loops, arena_copy(&(Lifetime){NULL, start, walk->clock}, sizeof(Lifetime)));

@@ -8,7 +8,8 @@
 #include "ir/tensor.h"
 #include "ir/walk.h"
 #include "schedule/boundary.h"
-#include "schedule/kernel.h"
+#include "schedule/group.h"
+#include "schedule/threads.h"
 
 typedef struct Scheduler {
     StorageMap map;
@@ -19,59 +20,6 @@ static void schedule_region(Scheduler *scheduler, Block *block, const Region *re
 
 static Expression *element(Scheduler *scheduler, Tensor *tensor, Expression *position) {
     return read_buffer(storage_of(&scheduler->map, tensor)->buffer, position);
-}
-
-/* Keeps the rows that the next strip needs again, by moving them to the top of the window. */
-static void slide_window(Block *block, const Storage *storage, const Group *group, Strip strip) {
-    int64_t advance = strip.scale * group->rows, kept = window_rows(group, strip) - advance;
-
-    storage->buffer->outlives_step = true;
-    Expression *size = tuple_product(tuple_with(storage->extents, strip.axis, integer(1)));
-    Expression *row = block_loop(&block, integer(kept));
-    block_copy(block, read_buffer(storage->buffer, multiply(row, size)),
-               read_buffer(storage->buffer, multiply(plus(row, advance), size)), size);
-}
-
-static void schedule_member(Scheduler *scheduler, Block *block, Tensor *member, Expression *item, Expression *first) {
-    const Group *group = member->group;
-    Strip strip = group->strips[POSITION(group->members, member)];
-    Expression *start = plus(times(first, strip.scale), first_new_row(strip));
-    Expression *end = plus(times(plus(first, group->rows - 1), strip.scale), strip.high + 1);
-    Expression *most = subtract(end, start);
-    Box box = whole_box(member->shape);
-    if (item) {
-        box.start.at[strip.batch_axis] = item;
-        box.count.at[strip.batch_axis] = integer(1);
-    }
-    start = maximum(start, integer(0));
-    int size = MAX(member->block[strip.axis], 1);
-    box.start.at[strip.axis] = times(block_let(block, floor_divide(start, integer(size))), size);
-    end = minimum(end, member->shape.at[strip.axis]);
-    box.count.at[strip.axis] = block_let(block, clamp(subtract(end, start), integer(0), most));
-    schedule_kernel(block, &scheduler->map, scheduler->variant, member, box);
-}
-
-static void schedule_group(Scheduler *scheduler, Block *block, const Group *group) {
-    Strip own = group->strips[group->members.count - 1];
-    Expression *item = group->by_batch ? block_loop(&block, group->sink->shape.at[own.batch_axis]) : NULL;
-    Expression *height = ceiling_divide(group->sink->shape.at[own.axis], integer(own.scale));
-    Expression *steps = ceiling_divide(plus(height, group->lead), integer(group->rows));
-    Expression *step = block_loop(&block, steps), *first = plus(times(step, group->rows), -group->lead);
-    for (int i = 0; i < group->members.count - 1; i++) {
-        Tensor *member = group->members.items[i];
-        Strip strip = group->strips[i];
-        if (member->host)
-            continue;
-        Storage *storage = storage_of(&scheduler->map, member);
-        storage->origin = whole_box(member->shape).start;
-        storage->origin.at[strip.axis] = plus(times(first, strip.scale), strip.low);
-        if (item)
-            storage->origin.at[strip.batch_axis] = item;
-        if (!is_constant(step) && first_new_row(strip) > strip.low)
-            slide_window(block_when(block, less(integer(0), step)), storage, group, strip);
-    }
-    FOR_EACH (Tensor, member, group->members)
-        schedule_member(scheduler, block, member, item, first);
 }
 
 static void schedule_if(Scheduler *scheduler, Block *block, Tensor *tensor) {
@@ -120,26 +68,84 @@ static void schedule_routine(Scheduler *scheduler, Block *block, Tensor *tensor)
     schedule_call(block, call, tensor->origins);
 }
 
-static void schedule_region(Scheduler *scheduler, Block *block, const Region *region) {
-    FOR_EACH (Tensor, tensor, region->tensors) {
-        if (tensor->is_constant || CONTAINS(scheduler->map.program->entry_checks, tensor))
+static void schedule_tensor(Scheduler *scheduler, Block *block, Tensor *tensor) {
+    if (tensor->is_constant || CONTAINS(scheduler->map.program->entry_checks, tensor))
+        return;
+    if (tensor->group) {
+        if (tensor == tensor->group->sink)
+            schedule_group(block, &scheduler->map, scheduler->variant, tensor->group, 1);
+    } else if (tensor->kind == TENSOR_IF) {
+        schedule_if(scheduler, block, tensor);
+    } else if (tensor->kind == TENSOR_CALL) {
+        schedule_routine(scheduler, block, tensor);
+    } else if (tensor->kind == TENSOR_LOOP) {
+        schedule_loop(scheduler, block, tensor);
+    } else if (tensor->kind != TENSOR_PARAMETER && tensor->kind != TENSOR_RESULT) {
+        schedule_kernel(block, &scheduler->map, scheduler->variant, tensor, whole_box(tensor->shape));
+    }
+    if (tensor->type == TYPE_INDEX && tensor->shape.rank == 0 && (tensor->is_kept || tensor->kind != TENSOR_COMPUTE))
+        block_assign(block, STATEMENT_DECLARE, size_variable(tensor),
+                     storage_element(&scheduler->map, tensor, SCALAR_SHAPE));
+}
+
+static double cycles_of(TensorList tensors) {
+    double cycles = 0;
+    FOR_EACH (Tensor, tensor, tensors)
+        cycles += typical_cycles(tensor);
+    return cycles;
+}
+
+static bool schedule_shared(Scheduler *scheduler, Block *team, Tensor *tensor) {
+    const Group *group = tensor->group;
+    if (!group)
+        return schedule_in_parts(team, &scheduler->map, scheduler->variant, tensor);
+    int parts = tensor == group->sink ? thread_count(scheduler->map.program, cycles_of(group->members)) : 1;
+    if (parts > 1)
+        schedule_group(team, &scheduler->map, scheduler->variant, group, parts);
+    return parts > 1;
+}
+
+/* One team runs all of these, since a barrier costs far less than starting another. */
+static void schedule_team(Scheduler *scheduler, Block *block, TensorList tensors) {
+    Block *team = &block_add(block, STATEMENT_TEAM, integer(scheduler->map.program->graph->options->threads))->body;
+    const Tensor *shared = NULL;
+    const Statement *open = NULL;
+    FOR_EACH (Tensor, tensor, tensors) {
+        Block alone = {0};
+        if (schedule_shared(scheduler, team, tensor)) {
+            shared = tensor;
             continue;
-        if (tensor->group) {
-            if (tensor == tensor->group->sink)
-                schedule_group(scheduler, block, tensor->group);
-        } else if (tensor->kind == TENSOR_IF) {
-            schedule_if(scheduler, block, tensor);
-        } else if (tensor->kind == TENSOR_CALL) {
-            schedule_routine(scheduler, block, tensor);
-        } else if (tensor->kind == TENSOR_LOOP) {
-            schedule_loop(scheduler, block, tensor);
-        } else if (tensor->kind != TENSOR_PARAMETER && tensor->kind != TENSOR_RESULT) {
-            schedule_kernel(block, &scheduler->map, scheduler->variant, tensor, whole_box(tensor->shape));
         }
-        if (tensor->type == TYPE_INDEX && tensor->shape.rank == 0 &&
-            (tensor->is_kept || tensor->kind != TENSOR_COMPUTE))
-            block_assign(block, STATEMENT_DECLARE, size_variable(tensor),
-                         storage_element(&scheduler->map, tensor, SCALAR_SHAPE));
+        schedule_tensor(scheduler, &alone, tensor);
+        if (!alone.count)
+            continue;
+        Statement *last = team->count ? team->items[team->count - 1] : NULL;
+        /* Margins lie around the piece, in a buffer that is in use already. Whatever comes after them has to wait. */
+        bool is_beside = shared && last && last->is_shared && tensor->kind == TENSOR_PAD && shared->host == tensor;
+        if (is_beside)
+            last->needs_no_wait = true;
+        if (!last || last != open)
+            last = block_add(team, STATEMENT_ALONE, NULL);
+        open = is_beside ? NULL : last;
+        FOR_EACH (Statement, statement, alone)
+            PUSH(last->body, statement);
+    }
+}
+
+static void schedule_region(Scheduler *scheduler, Block *block, const Region *region) {
+    bool has_threads = scheduler->map.program->graph->options->threads > 1;
+    for (TensorList rest = region->tensors; rest.count;) {
+        TensorList run = {rest.items, 0};
+        while (has_threads && run.count < rest.count && suits_a_team(rest.items[run.count]))
+            run.count++;
+        if (is_worth_a_team(cycles_of(run))) {
+            schedule_team(scheduler, block, run);
+        } else {
+            run.count = MAX(run.count, 1);
+            FOR_EACH (Tensor, tensor, run)
+                schedule_tensor(scheduler, block, tensor);
+        }
+        rest = (TensorList){rest.items + run.count, rest.count - run.count};
     }
 }
 

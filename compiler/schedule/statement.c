@@ -74,6 +74,12 @@ Expression *block_let(Block *block, Expression *index) {
     return name;
 }
 
+Expression *block_variable(Block *block, Expression *count) {
+    Expression *name = variable((Expression){.type = TYPE_INDEX, .minimum = 0, .maximum = MAX(count->maximum, 1)});
+    block_assign(block, STATEMENT_DECLARE, name, count);
+    return name;
+}
+
 void statement_pair(Statement *statement, Expression *target, Expression *value) {
     PUSH(statement->targets, target);
     PUSH(statement->values, value);

@@ -35,6 +35,8 @@ typedef enum StatementKind {
                          heap */
     STATEMENT_PROBE, /* tells the profiler that kernel `subject` now takes values[0] steps */
     STATEMENT_FAIL,   /* ends the run with `status` */
+    STATEMENT_TEAM, /* `body` on `subject` threads, which holds only shared loops and the next kind */
+    STATEMENT_ALONE, /* `body` on one thread of a team */
     STATEMENT_KERNEL, /* `body`, as a function of its own */
 } StatementKind;
 
@@ -43,6 +45,8 @@ struct Statement {
     Expression *subject;
     ExpressionList targets, values;
     Block body, otherwise;
+    bool is_shared;   /* a loop whose passes a team divides among its threads */
+    bool needs_no_wait; /* what follows in the team does not touch the same memory */
     Status status;
     const Routine *routine;
     Tuple sizes;      /* of a call */
@@ -67,6 +71,8 @@ Expression *block_loop(Block **block, Expression *extent);
 Block *block_when(Block *block, Expression *condition);
 /* Names an index, keeping its range, so that it is computed here and only once. */
 Expression *block_let(Block *block, Expression *index);
+/* The same, but even a constant becomes a variable, which may be anything from 0 to its value. */
+Expression *block_variable(Block *block, Expression *count);
 void block_assign(Block *block, StatementKind kind, Expression *target, Expression *value);
 void block_copy(Block *block, Expression *to, Expression *from, Expression *count);
 void block_fail_unless(Block *block, Expression *condition, Status status);

@@ -72,7 +72,7 @@ static Tuple held_extents(const Tensor *tensor) {
 
 static Storage *assign(StorageMap *map, Tensor *tensor, Buffer *buffer) {
     Storage *storage = NEW(Storage);
-    *storage = (Storage){buffer, held_extents(tensor)};
+    *storage = (Storage){buffer, held_extents(tensor), .start = integer(0)};
     g_hash_table_insert(map->by_tensor, tensor, storage);
     return storage;
 }
@@ -94,6 +94,18 @@ Storage *storage_of(StorageMap *map, Tensor *tensor) {
         map->program->weight_bytes += tensor_count(tensor) * type_info[tensor->type].size;
     }
     return assign_new(map, tensor, tensor->is_constant ? BUFFER_WEIGHTS : BUFFER_WORKSPACE);
+}
+
+void storage_share(Storage *storage, Expression *part) {
+    Buffer *buffer = storage->buffer;
+    if (is_constant(part))
+        return;
+    /* Whole cache lines, so that threads never write to the same one. */
+    if (!storage->is_shared)
+        buffer->count = multiply(times(ceiling_divide(buffer->count, integer(WORKSPACE_ALIGNMENT)), WORKSPACE_ALIGNMENT),
+                                 part->operands[0]);
+    storage->is_shared = true;
+    storage->start = multiply(part, floor_divide(buffer->count, part->operands[0]));
 }
 
 /* Both branches write one buffer, and a loop's values start and end in its parameters. */
@@ -148,8 +160,8 @@ Expression *storage_element(StorageMap *map, Tensor *tensor, Tuple index) {
     const Storage *storage = storage_of(map, owner);
     for (int i = 0; i < storage->origin.rank; i++)
         index.at[i] = subtract(index.at[i], storage->origin.at[i]);
-    return read_buffer(storage->buffer,
-                       flatten_index(in_stored_order(owner, index), in_stored_order(owner, storage->extents)));
+    Expression *position = flatten_index(in_stored_order(owner, index), in_stored_order(owner, storage->extents));
+    return read_buffer(storage->buffer, add(storage->start, position));
 }
 
 static Expression *lower_load(Expression *expression, void *context) {

@@ -7,6 +7,8 @@ typedef struct Storage {
     Buffer *buffer;
     Tuple extents; /* what is held: the shape, or a group's window of it */
     Tuple origin;  /* the index of the first element held; rank 0 if that is all zeros */
+Expression *start; /* of this thread's share of the buffer */
+    bool is_shared;
 } Storage;
 
 typedef struct StorageMap {
@@ -19,6 +21,8 @@ typedef struct StorageMap {
 /* Makes the buffers that regions and the caller share. The others are made when first asked for. */
 void storage_begin(StorageMap *map, Program *program, TensorList all);
 Storage *storage_of(StorageMap *map, Tensor *tensor);
+/* Gives each pass of a shared loop, whose counter is `part`, a copy of its own. */
+void storage_share(Storage *storage, Expression *part);
 Buffer *new_buffer(Program *program, BufferKind kind, Type type, Expression *count);
 /* Ends the run if the shape, whose found sizes are each within their bounds, is too large as a whole. */
 void check_room(StorageMap *map, Block *block, Tuple shape);

@@ -11,21 +11,14 @@ from tests.support import assert_agrees, onnxcc, save_model
 GRAPHS_PER_BATCH, FEEDS = 20, 2
 STEPS = [
     *[layers.activation, layers.convolution, layers.dense, tensors.arithmetic, tensors.reshaping, tensors.slicing] * 2,
-    *(layers.transposed_convolution, layers.pooling, layers.inverted_residual, layers.branches, layers.excitation),
-    *(
-        layers.classifier,
-        layers.feed_forward,
-        layers.attention,
-        layers.product,
-        layers.normalisation,
-        layers.attention,
-        layers.recurrent,
-        layers.resizing,
-    ),
+    *[layers.wide_convolution, layers.attention, layers.excitation, layers.inverted_residual] * 2,
+    *(layers.transposed_convolution, layers.pooling, layers.branches, layers.classifier, layers.feed_forward),
+    *(layers.product, layers.normalisation, layers.recurrent, layers.resizing, layers.embedding, tensors.updating),
     *(layers.sampling, layers.signal, layers.quantization, tensors.logic, tensors.integers, tensors.reduction),
     *(tensors.indexing, tensors.selection, tensors.control, tensors.sequence, tensors.text, tensors.microsoft),
+    *(layers.first_token, layers.wide_convolution),
 ]
-OPTIONS = [[], [], [], ["--target=portable"], ["--optimize=size"], ["--strip-rows=3"], []]
+OPTIONS = [[], ["--threads=3"], [], ["--target=portable"], ["--optimize=size"], ["--strip-rows=3"], []]
 
 
 def random_graph(seed, counts):

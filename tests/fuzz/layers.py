@@ -50,6 +50,15 @@ def convolution(b, x):
     return normalise_batch(b, x) if b.below(2) else x
 
 
+def wide_convolution(b, x):
+    """Enough channels for Winograd's algorithm, and sometimes more weights than stay in a cache."""
+    need(x.rank in (3, 4) and min(x.shape[2:]) >= 7)
+    rank = x.rank - 2
+    x = activation(b, convolve(b, x, b.pick(16, 33, 48, 64), [1] * rank))
+    kernel = [b.pick(3, 3, 3, 3, 3, 2, 5) for _ in range(rank)]
+    return convolve(b, x, b.pick(9, 16, 40, 64, 200), kernel, pads=[b.below(size) for size in kernel * 2])
+
+
 def transposed_convolution(b, x):
     inputs = channels_of(x)
     kernel, window = random_window(b, x)
@@ -82,9 +91,20 @@ def branches(b, x):
 
 def excitation(b, x):
     channels = channels_of(x)
-    return b.apply(
-        "Mul", x, b.apply("Sigmoid", convolve(b, b.apply("GlobalAveragePool", x), channels, [1] * (x.rank - 2)))
-    )
+    points = [1] * (x.rank - 2)
+    x = b.apply("Mul", x, b.apply("Sigmoid", convolve(b, b.apply("GlobalAveragePool", x), channels, points)))
+    return convolve(b, x, b.pick(*CHANNELS[:7]), points) if b.below(4) else x
+
+
+def embedding(b, x):
+    need(x.is_exact and x.rank)
+    depth, numbers = b.pick(2, 7, 20), b.apply("Floor", b.apply("Mul", x, 8.0))
+    if b.below(2):
+        hot = b.apply("OneHot", b.apply("Cast", numbers, to=7), depth, np.float32([0, 1]))
+    else:
+        labels = np.arange(depth, dtype=np.float32) - b.below(3)
+        hot = b.apply("Cast", b.apply("Equal", b.apply("Unsqueeze", numbers, [-1]), labels), to=1)
+    return dense(b, hot)
 
 
 def dense(b, x, width=None):
@@ -100,6 +120,10 @@ def dense(b, x, width=None):
 def classifier(b, x):
     need(x.rank > 2)
     return dense(b, activation(b, b.apply("Flatten", b.pick(x, convolution(b, x)))), b.pick(1, 2, 10, 33))
+
+
+def first_token(b, x):
+    return b.apply("Gather", normalisation(b, dense(b, x)), b.pick(0, [1, 0]), axis=b.below(x.rank))
 
 
 def feed_forward(b, x):
@@ -178,7 +202,12 @@ def sampling(b, x):
 
 def signal(b, x):
     need(2 <= x.rank <= 4)
-    return b.apply("DFT", b.apply("Unsqueeze", b.apply("Mul", x, 0.2), [-1]), None, x.rank - 1, onesided=b.below(2))
+    x, onesided = b.apply("Mul", x, 0.2), b.below(2)
+    result = b.apply("DFT", b.apply("Unsqueeze", x, [-1]), None, x.rank - 1, onesided=onesided)
+    # ONNX Runtime's own error comes near the tolerance at lengths that are no power of two.
+    spectra = [(np.fft.rfft if onesided else np.fft.fft)(array.astype(np.float64)) for array in x.arrays]
+    result.arrays = [np.stack([spectrum.real, spectrum.imag], -1).astype(np.float32) for spectrum in spectra]
+    return result
 
 
 def quantization(b, x):

@@ -123,6 +123,16 @@ def indexing(b, x):
     return b.apply(kind, x, indices, b.weights(*indices.shape), axis=axis, reduction=b.pick("add", "max"))
 
 
+def updating(b, x):
+    """What PyTorch writes for an assignment to a slice."""
+    need(x.rank and x.is_fixed(*range(x.rank)))
+    for _ in range(1 + b.below(2)):
+        ranges = [np.arange(start := b.pick(0, b.below(size)), b.pick(size, start + 1)) for size in x.shape]
+        indices = np.stack(np.meshgrid(*ranges[: 1 + b.below(x.rank)], indexing="ij"), -1)
+        x = b.apply("ScatterND", x, indices, b.input(*[[*indices.shape[:-1], *x.shape[indices.shape[-1] :]]] * 2))
+    return x
+
+
 def selection(b, x):
     """Sorting, and sizes that the data decides."""
     need(x.is_exact and x.rank)

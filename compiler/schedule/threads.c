@@ -1,0 +1,115 @@
+#include "schedule/threads.h"
+
+#include "base/tally.h"
+#include "ir/bounds.h"
+#include "ir/layout.h"
+#include "ir/tensor.h"
+#include "ir/walk.h"
+
+/* Sleeping threads take tens of microseconds to wake, and a barrier takes a fraction of one. */
+enum { CYCLES_PER_TEAM = 600000, CYCLES_PER_PART = 1500 };
+/* Columns are cut at whole panels, and where that is fair at whole tiles. */
+enum { PANEL_COLUMNS = 16, TILE_COLUMNS = 64 };
+static const double terms_per_cycle = 28, elements_per_cycle = 3, most_unfairness = 1.13;
+
+static double weight_bytes_of(const Tensor *tensor) {
+    Expression *weights = is_contraction(tensor) && !tensor->shortcut ? tensor->term->operands[1] : NULL;
+    weights = weights && !is_foldable(weights) ? tensor->term->operands[0] : weights;
+    return weights && weights->operation == OP_LOAD && is_foldable(weights) ? (double)typical_bytes(weights->tensor) : 0;
+}
+
+double typical_cycles(const Tensor *tensor) {
+    double elements = (double)typical_value(tuple_product(tensor->shape));
+    if (tensor->kind != TENSOR_COMPUTE || tensor->is_constant)
+        return 0;
+    if (has_blocks(tensor))
+        return elements / elements_per_cycle * (tensor->shortcut ? 2 : 1);
+    double terms = tensor->term ? typical_steps(tensor) / (is_contraction(tensor) ? terms_per_cycle : 8) : 0;
+    return MAX(terms, weight_bytes_of(tensor) / NEAR_BANDWIDTH) +
+           elements * (1 / elements_per_cycle + expression_cost(tensor->body) / 32.0);
+}
+
+bool suits_a_team(Tensor *tensor) {
+    if (tensor->is_constant || tensor->kind == TENSOR_PARAMETER)
+        return tensor->type != TYPE_INDEX || tensor->is_constant;
+    return tensor->kind >= TENSOR_COMPUTE && tensor->kind <= TENSOR_PAD && !tensor->guard &&
+           (tensor->type != TYPE_INDEX || tensor->shape.rank) &&
+           !has_several_sizes(storage_owner(tensor, &(Tuple){0})->shape);
+}
+
+bool is_worth_a_team(double cycles) { return cycles >= CYCLES_PER_TEAM; }
+
+int thread_count(const Program *program, double cycles) {
+    return (int)CLAMP(cycles / CYCLES_PER_PART, 1, MAX(program->graph->options->threads, 1));
+}
+
+Expression *shared_loop(Block **block, int parts) {
+    Statement *loop = block_add(*block, STATEMENT_FOR, new_counter(integer(parts)));
+    loop->is_shared = true;
+    *block = &loop->body;
+    return loop->subject;
+}
+
+typedef struct Cut {
+    int axis, parts;
+    int64_t unit;      /* parts are multiples of this */
+    double unfairness; /* the largest part over an even share */
+} Cut;
+
+static Cut cut_along(const Tensor *tensor, int along, int64_t unit, int threads) {
+    int64_t extent = MAX(typical_value(tensor->shape.at[along]), 1), units = (extent + unit - 1) / unit;
+    /* An open batch is most often 1. */
+    if (along == 0 && !is_constant(tensor->shape.at[0]) && tensor->shape.rank > 2)
+        units = extent = MAX(tensor->shape.at[0]->minimum, 1);
+    int64_t each = (units + threads - 1) / threads;
+    return (Cut){along, (int)((units + each - 1) / each), unit, (double)MIN(each * unit, extent) * threads / (double)extent};
+}
+
+/* Cutting the outermost axis leaves each thread with the rows that it computed in the layer before. Weights that are
+   larger than the data are better cut instead, so that each is read once. */
+static Cut choose_cut(const Tensor *tensor, int threads) {
+    Expression *data = tensor->term && !tensor->shortcut ? main_load(tensor->term) : NULL;
+    bool cuts_weights = data && weight_bytes_of(tensor) > 2 * (double)typical_bytes(data->tensor);
+    uint32_t of_weights = !cuts_weights ? 0 : tensor->term->operands[is_foldable(tensor->term->operands[1])]->axes;
+    Cut best = {.parts = 1, .unfairness = threads};
+    for (int i = 0; i < 3 * tensor->shape.rank && best.unfairness > most_unfairness; i++) {
+        int round = i / tensor->shape.rank, along = tensor->order[i % tensor->shape.rank];
+        bool is_columns = along == innermost_axis(tensor);
+        if (round < 2 && (cuts_weights ? !(of_weights >> along & 1) : is_columns))
+            continue;
+        int64_t unit = !is_columns ? MAX(tensor->block[along], 1) : round ? PANEL_COLUMNS : TILE_COLUMNS;
+        Cut cut = cut_along(tensor, along, unit, threads);
+        if (cut.unfairness < best.unfairness - 0.01)
+            best = cut;
+    }
+    return best;
+}
+
+bool schedule_in_parts(Block *block, StorageMap *map, const Variant *variant, Tensor *tensor) {
+    int threads = thread_count(map->program, typical_cycles(tensor));
+    Cut cut = choose_cut(tensor, threads);
+    if (cut.parts < 2 || is_computed_in_place(tensor))
+        return false;
+    tally("schedule: parts for threads");
+    Expression *extent = tensor->shape.at[cut.axis], *part = shared_loop(&block, cut.parts);
+    Expression *units = ceiling_divide(ceiling_divide(extent, integer(cut.unit)), integer(cut.parts));
+    units = block_let(block, units);
+    Expression *each = times(units, cut.unit), *rest = subtract(extent, times(each, cut.parts - 1));
+    Box box = whole_box(tensor->shape);
+    box.start.at[cut.axis] = times(block_let(block, multiply(part, units)), cut.unit);
+    /* A kernel that knows its count is quicker. One of a single position would lose that loop, and might then add up
+       in another order. */
+    if (!is_constant(each) || is_value(each, 1) || is_value(rest, 1)) {
+        Expression *count = clamp(subtract(extent, box.start.at[cut.axis]), integer(0), each);
+        box.count.at[cut.axis] = block_variable(block, count);
+        schedule_kernel(block, map, variant, tensor, box);
+        return true;
+    }
+    Expression *is_last = each == rest ? boolean(false) : equal(part, integer(cut.parts - 1));
+    box.count.at[cut.axis] = each;
+    schedule_kernel(block_when(block, opposite(is_last)), map, variant, tensor, box);
+    box.count.at[cut.axis] = rest;
+    if (each != rest)
+        schedule_kernel(block_when(block, is_last), map, variant, tensor, box);
+    return true;
+}
