@@ -89,9 +89,13 @@ fuzz: all .venv/installed
 	$(call cmake_build,$(BUILD)/sanitize,-DONNXCC_SANITIZE=ON)
 	$(PYTHON) -m tests.fuzz --graphs $(GRAPHS) --jobs $(JOBS) --log $(BUILD)/fuzz.jsonl
 
-bench: all .venv/installed $(BUILD)/bench/race
-	@$(call make_models,$(MODELS))
-	@$(PYTHON) -m bench --build $(BUILD) --onnxcc-flags='$(ONNXCC_FLAGS)' --cc-flags='$(CC_FLAGS)' \
+bench_parts = $(PYTHON) -m bench $(addprefix --part=,$(PARTS))
+
+bench: all .venv/installed $(BUILD)/bench/race $(BUILD)/bench/start_onnxruntime \
+    $(if $(filter all portable,$(PARTS)),.venv-emx/installed)
+	@$(if $(filter all clang,$(PARTS)),$(INSTALL_PACKAGES) clang)
+	@files=$$($(bench_parts) --list-models $(MODELS)) && $(MAKE) --no-print-directory -s .venv/installed $$files
+	@$(bench_parts) --build $(BUILD) --onnxcc-flags='$(ONNXCC_FLAGS)' --cc-flags='$(CC_FLAGS)' \
 	    $(addprefix --shape=,$(SHAPES)) $(addprefix --seconds=,$(DURATION)) $(MODELS)
 
 build/models/%.onnx: models/networks.py models/export.py | .venv-export/installed
@@ -105,17 +109,22 @@ $(KERAS_MODELS): models/from_keras.py | .venv-keras/installed
 	.venv-keras/bin/python -W ignore -m models.from_keras $(@D)
 
 # The peers' libraries come from their wheels. ONNX Runtime's is not stored under the name that the loader asks for.
-$(BUILD)/bench/race: $(wildcard bench/*.[ch]) .venv/installed $(OPENVINO)/installed
+$(BUILD)/bench/race: $(filter-out bench/start.c,$(wildcard bench/*.[ch])) .venv/installed $(OPENVINO)/installed
 	@mkdir -p $(@D)
 	ln -sf $(abspath .venv)/lib/python*/site-packages/onnxruntime/capi/libonnxruntime.so.* $(@D)/libonnxruntime.so.1
-	gcc -O2 -march=native -Wall -Wextra -isystem $(OPENVINO)/include $(filter %.c,$^) -o $@ -ldl \
+	gcc -O2 -march=native -Wall -Wextra -isystem $(OPENVINO)/include $(filter %.c,$^) -o $@ -rdynamic -ldl \
 	    $(@D)/libonnxruntime.so.1 $(OPENVINO)/libs/libopenvino_c.so.* \
 	    -Wl,-rpath,$(abspath $(@D)):$(abspath $(OPENVINO)/libs)
 
+$(BUILD)/bench/start_onnxruntime: bench/start.c bench/course.c bench/onnxruntime.c $(BUILD)/bench/race
+	gcc -O2 -DCONTESTANT=onnxruntime_contestant $(filter %.c,$^) -o $@ $(@D)/libonnxruntime.so.1 \
+	    -Wl,-rpath,$(abspath $(@D))
+
+.venv-emx/installed: requirements/emx.txt
 .venv/installed: requirements/test.txt
 .venv-export/installed: requirements/export.txt
 .venv-keras/installed: requirements/keras.txt
-.venv/installed .venv-export/installed .venv-keras/installed:
+.venv/installed .venv-emx/installed .venv-export/installed .venv-keras/installed:
 	@$(INSTALL_PACKAGES) python3 python3-venv
 	@echo "Installing with pip into $(@D):" $$(grep -v '^#' $<)
 	@python3 -m venv $(@D)

@@ -1,14 +1,16 @@
 """Time onnxcc's output against ONNX Runtime and OpenVINO. Start it with `make bench`; see docs/performance.md."""
 
 import argparse
+import os
 import shlex
 import sys
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
 from bench import report
-from bench.measure import OURS, measure
-from bench.toolchain import Toolchain
+from bench.measure import measure
+from bench.parts import PARTS, Part
 from models import catalogue
 
 
@@ -19,7 +21,9 @@ def named_shape(text: str) -> tuple[str, tuple[int, ...]]:
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
-    parser.add_argument("models", nargs="*", help="suite (the default), core, names from the catalogue, .onnx files")
+    parser.add_argument("models", nargs="*", help="in place of the part's own: names from the catalogue, .onnx files")
+    parser.add_argument("--part", choices=[*PARTS, "all"], action="append", default=[])
+    parser.add_argument("--list-models", action="store_true", help="print the scripted files that a run needs")
     parser.add_argument("--build", type=Path, default=Path("build"), help="the folder of onnxcc and bench/race")
     parser.add_argument("--shape", type=named_shape, action="append", default=[], metavar="INPUT=1x3x224x224")
     parser.add_argument("--onnxcc-flags", type=shlex.split, default=[])
@@ -28,19 +32,36 @@ def parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
+def with_flags(part: Part, arguments: argparse.Namespace) -> Part:
+    recipes = (
+        replace(recipe, options=(*recipe.options, *arguments.onnxcc_flags), cc=(*recipe.cc, *arguments.cc_flags))
+        if recipe.is_ours
+        else recipe
+        for recipe in part.recipes
+    )
+    return replace(part, recipes=tuple(recipes))
+
+
+def run_part(part: Part, arguments: argparse.Namespace) -> bool:
+    """Returns whether our code had a fault."""
+    print(f"\n{part.title}", report.line(part, "model", report.headings(part)), sep="\n", flush=True)
+    results = []
+    for case in catalogue.select(arguments.models or [part.models]):
+        sized = replace(case, shapes={**case.shapes, **dict(arguments.shape)})
+        with patch.dict(os.environ, part.environment):
+            results.append(measure(sized, part, arguments.build.resolve(), arguments.seconds))
+        print(report.row(part, results[-1]), flush=True)
+    print(*report.summary(part, results), sep="\n", flush=True)
+    return any(result.has_fault for result in results)
+
+
 def main() -> int:
     arguments = parse_arguments()
-    build = arguments.build.resolve()
-    toolchain = Toolchain(build / "onnxcc", arguments.onnxcc_flags, arguments.cc_flags)
-    cases = catalogue.select(arguments.models)
-    print(report.line("model", report.HEADINGS), flush=True)
-    results = []
-    for case in cases:
-        sized = replace(case, shapes={**case.shapes, **dict(arguments.shape)})
-        results.append(measure(sized, toolchain, build / "bench/race", arguments.seconds))
-        print(report.row(results[-1]), flush=True)
-    print("", *report.summary(results), sep="\n")
-    return int(any(result.verdicts.get(OURS) in ("wrong", "failed", "crashed") for result in results))
+    parts = PARTS.values() if "all" in arguments.part else [PARTS[name] for name in arguments.part or ["suite"]]
+    if arguments.list_models:
+        print(*catalogue.scripted_files(arguments.models or [part.models for part in parts]))
+        return 0
+    return int(sum(run_part(with_flags(part, arguments), arguments) for part in parts) > 0)
 
 
 if __name__ == "__main__":

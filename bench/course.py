@@ -11,9 +11,9 @@ def tensor_path(directory: Path, index: int) -> Path:
     return directory / f"tensor_{index}.bin"
 
 
-def write_course(directory: Path, inputs: Tensors, outputs: Tensors, weight_bytes: int) -> None:
+def write_course(directory: Path, inputs: Tensors, outputs: Tensors, weight_bytes: int, threads: int) -> None:
     tensors = [*inputs.items(), *outputs.items()]
-    lines = [f"{weight_bytes} {len(tensors)} {len(inputs)}"]
+    lines = [f"{weight_bytes} {threads} {len(tensors)} {len(inputs)}"]
     for name, array in tensors:
         onnx_type = onnx.helper.np_dtype_to_tensor_dtype(array.dtype)
         lines.append(" ".join(map(str, [onnx_type, array.nbytes, array.ndim, *array.shape, name])))

@@ -1,5 +1,9 @@
 """Measure one model: build it, check every contestant's answer, then race those that answered."""
 
+import contextlib
+import os
+import statistics
+import time
 from dataclasses import dataclass, field
 from pathlib import Path
 from subprocess import CalledProcessError
@@ -8,12 +12,13 @@ import numpy as np
 import onnx
 
 from bench import course
-from bench.toolchain import Toolchain, compile_library, count_work, generate, run
-from models.catalogue import Case
+from bench.parts import RUNTIME, Part
+from bench.toolchain import Built, Job, Recipe, compile_library, generate_ours, generate_rival, link_program, run
+from models.catalogue import ROOT, Case
 from models.inputs import Reference, Tensors, agrees, draw_inputs, fed_inputs
 
-OURS = "onnxcc"
-PEERS = ("onnxruntime", "openvino")
+EMX = ROOT / ".venv-emx/bin/emx-onnx-cgen"
+PROCESS_ROUNDS = 21
 
 
 @dataclass
@@ -24,9 +29,8 @@ class Result:
     seconds: dict[str, float] = field(default_factory=dict)
     verdicts: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-    operations: int = 0
-    weight_bytes: int = 0
-    build_seconds: dict[str, float] = field(default_factory=dict)
+    built: Built | None = None  # by the part's first recipe
+    has_fault: bool = False  # of ours
 
     def set_aside(self, contestant: str, verdict: str, reason: str) -> None:
         self.verdicts[contestant] = verdict
@@ -48,64 +52,91 @@ def shape_options(graph: onnx.GraphProto, inputs: Tensors) -> list[str]:
     ]
 
 
-def build_ours(result: Result, toolchain: Toolchain, pins: list[str], directory: Path, tensor_count: int) -> None:
+def build(result: Result, onnxcc: Path, recipe: Recipe, job: Job) -> Built | None:
+    folder, built = job.directory / recipe.name, None
+    folder.mkdir(exist_ok=True)
     try:
-        result.build_seconds[OURS] = generate(toolchain, result.case.path, pins, directory)
-        result.operations, result.weight_bytes = count_work(toolchain, result.case.path, pins)
-        result.build_seconds["cc"] = compile_library(toolchain, directory, tensor_count)
+        built = generate_ours(onnxcc, recipe, job, folder) if recipe.is_ours else generate_rival(EMX, recipe, job, folder)
+        built.compiling = compile_library(recipe, folder)
     except CalledProcessError as error:
-        result.record_failure(OURS, "failed" if result.build_seconds else "refused", error)
+        result.record_failure(recipe.name, "failed" if built else "refused", error)
+    return built
 
 
-def check_answer(result: Result, contestant: str, race: Path, directory: Path, first: int, expected: Tensors) -> None:
+def check_answer(result: Result, contestant: str, is_ours: bool, job: Job, expected: Tensors) -> None:
     """Each contestant answers in a process of its own, so one that refuses or crashes does not end the others."""
     try:
-        run(race, directory, "answer", contestant)
+        run(job.directory.parent / "race", job.directory, "answer", contestant)
     except CalledProcessError as error:
-        result.record_failure(contestant, "failed" if contestant == OURS else "refused", error)
+        result.record_failure(contestant, "failed" if is_ours else "refused", error)
         return
-    for index, (name, reference) in enumerate(expected.items(), first):
-        answer = np.fromfile(course.tensor_path(directory, index), reference.dtype).reshape(reference.shape)
+    for index, (name, reference) in enumerate(expected.items(), len(job.inputs)):
+        answer = np.fromfile(course.tensor_path(job.directory, index), reference.dtype).reshape(reference.shape)
         if agrees(answer, reference):
             continue
         difference = np.max(np.abs(answer.astype(np.float64) - reference))
         reason = f"{name} is off by {difference:.2g}, with values up to {np.max(np.abs(reference)):.2g}"
-        if contestant == OURS:
-            result.set_aside(OURS, "wrong", reason)
+        if is_ours:
+            result.set_aside(contestant, "wrong", reason)
         else:
             # Dropping an inexact peer could only flatter us.
             result.notes.append(f"{contestant} is timed although {reason}")
 
 
-def measure(case: Case, toolchain: Toolchain, race: Path, seconds: float) -> Result:
-    result = Result(case)
+def time_processes(programs: dict[str, Path], directory: Path) -> dict[str, float]:
+    samples: dict[str, list[float]] = {name: [] for name in programs}
+    with contextlib.chdir(directory):
+        for _ in range(PROCESS_ROUNDS):
+            for name, program in programs.items():
+                start = time.perf_counter()
+                if os.waitpid(os.posix_spawn(program, [program], {}), 0)[1]:
+                    raise RuntimeError(f"{program} failed")
+                samples[name].append(time.perf_counter() - start)
+    return {name: statistics.median(times) for name, times in samples.items()}
+
+
+def time_all(result: Result, part: Part, job: Job, seconds: float) -> None:
+    first = part.recipes[0]
+    if part.times_processes and not result.verdicts:
+        programs = {first.name: link_program(first, job.directory / first.name)}
+        result.seconds = time_processes(programs | {RUNTIME: job.directory.parent / f"start_{RUNTIME}"}, job.directory)
+        return
+    names = [*(recipe.name for recipe in part.recipes), *part.peers, "arithmetic", "memory"]
+    entrants = [name for name in names if name not in result.verdicts]
+    for line in run(job.directory.parent / "race", job.directory, str(seconds), *entrants).splitlines():
+        name, median = line.split()
+        result.seconds[name] = float(median)
+
+
+def measure(case: Case, part: Part, build_folder: Path, seconds: float) -> Result:
+    result, first = Result(case), part.recipes[0].name
     if not case.path.exists():
-        result.set_aside(OURS, "skipped", f"{case.path.name} is not in the folder that PUBLISHED_MODELS names")
+        result.set_aside(first, "skipped", f"{case.path.name} is not in the folder that PUBLISHED_MODELS names")
         return result
-    directory = race.parent / case.name
-    directory.mkdir(exist_ok=True)
     try:
         model = onnx.load(case.path)
         inputs = draw_inputs(model.graph, case.shapes, case.ranges)
         expected = Reference(case.path).answer(inputs)
     except Exception as error:  # ONNX Runtime's errors have no narrower base class.
-        result.set_aside(OURS, "skipped", f"there is no reference answer: {error}")
+        result.set_aside(first, "skipped", f"there is no reference answer: {error}")
         return result
     if not all(isinstance(array, np.ndarray) and array.dtype != object for array in (inputs | expected).values()):
-        result.set_aside(OURS, "skipped", "the timing loop passes numeric tensors only")
+        result.set_aside(first, "skipped", "the timing loop passes numeric tensors only")
         return result
     for name in case.shapes.keys() - inputs.keys():
         result.notes.append(f"the shape given for {name} is not used; the inputs are {', '.join(inputs)}")
-    build_ours(result, toolchain, shape_options(model.graph, inputs), directory, len(inputs) + len(expected))
-    course.write_course(directory, inputs, expected, result.weight_bytes)
+    directory = build_folder / "bench" / case.name
+    directory.mkdir(exist_ok=True)
+    job = Job(case.path, shape_options(model.graph, inputs), inputs, len(inputs) + len(expected), directory)
     if case.pinned_for_peers:
         course.pin_shapes(model.graph, inputs)
     course.write_peer_model(directory, model)
-    for contestant in (OURS, *PEERS):
+    result.built, *_ = (build(result, build_folder / "onnxcc", recipe, job) for recipe in part.recipes)
+    course.write_course(directory, inputs, expected, result.built.weight_bytes if result.built else 0, part.threads)
+    ours = [recipe.name for recipe in part.recipes if recipe.is_ours]
+    for contestant in (*(recipe.name for recipe in part.recipes), *part.peers):
         if contestant not in result.verdicts:
-            check_answer(result, contestant, race, directory, len(inputs), expected)
-    entrants = [name for name in (OURS, *PEERS, "arithmetic", "memory") if name not in result.verdicts]
-    for line in run(race, directory, str(seconds), *entrants).splitlines():
-        name, median = line.split()
-        result.seconds[name] = float(median)
+            check_answer(result, contestant, contestant in ours, job, expected)
+    result.has_fault = any(result.verdicts.get(name) in ("wrong", "failed", "crashed") for name in ours)
+    time_all(result, part, job, seconds)
     return result

@@ -54,7 +54,7 @@ static double open_model(const Course *course) {
     check(interface->create_environment(LOG_ERRORS, "race", &environment));
     check(interface->create_options(&options));
     check(interface->set_optimization_level(options, OPTIMIZE_ALL));
-    check(interface->set_threads(options, 1));
+    check(interface->set_threads(options, course->threads));
     check(interface->create_session(environment, "peer.onnx", options, &session));
     check(interface->describe_memory(DEVICE_ALLOCATOR, DEFAULT_MEMORY, &memory));
     for (int index = 0; index < course->tensor_count; index++) {

@@ -2,6 +2,7 @@
 #include "race.h"
 
 #include <openvino/c/openvino.h>
+#include <stdio.h>
 
 static ov_infer_request_t *request;
 
@@ -22,11 +23,13 @@ static void bind_tensor(const Tensor *tensor) {
 }
 
 static double open_model(const Course *course) {
+    char threads[16];
+    snprintf(threads, sizeof threads, "%d", course->threads);
     /* Without the precision hint it computes in bfloat16 where the processor can. */
     const ov_property_t properties[] = {
         {ov_property_key_hint_inference_precision, "f32"},
         {ov_property_key_hint_performance_mode, "LATENCY"},
-        {ov_property_key_inference_num_threads, "1"},
+        {ov_property_key_inference_num_threads, threads},
         {ov_property_key_hint_enable_cpu_pinning, "NO"},
     };
     ov_core_t *core;

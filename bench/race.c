@@ -6,6 +6,7 @@
  * DIRECTORY is one that `python -m bench` has prepared. */
 #include "race.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,10 +14,12 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { CONTESTANT_COUNT = 5, CACHE_LINE = 64, LEAST_ROUNDS = 7, MAX_SAMPLES = 1 << 20 };
+enum { CONTESTANT_COUNT = 8, LEAST_ROUNDS = 7, MAX_SAMPLES = 1 << 20 };
 
 /* A sample is long enough to hide the clock's cost; a turn is short enough that all see the same clock speed. */
 static const double SAMPLE_SECONDS = 50e-6, TURN_SECONDS = 10e-3;
+/* Idle workers spin for a while, and would take a core from the next contestant. */
+enum { PAUSE_MICROSECONDS = 100000, WARM_UP_CALLS = 3 };
 
 typedef struct {
     const Contestant *contestant;
@@ -26,87 +29,20 @@ typedef struct {
     size_t sample_count;
 } Lane;
 
-void fail(const char *subject, const char *reason) {
-    fprintf(stderr, "%s: %s\n", subject, reason);
-    exit(1);
-}
-
-void *allocate(size_t bytes) {
-    size_t rounded = (bytes / CACHE_LINE + 1) * CACHE_LINE;
-    void *memory = aligned_alloc(CACHE_LINE, rounded);
-    if (!memory)
-        fail("race", "out of memory");
-    return memset(memory, 0, rounded);
-}
-
-static FILE *open_file(const char *path, const char *mode) {
-    FILE *file = fopen(path, mode);
-    if (!file)
-        fail(path, strerror(errno));
-    return file;
-}
-
-static FILE *open_tensor(int index, const char *mode) {
-    char path[32];
-    snprintf(path, sizeof path, "tensor_%d.bin", index);
-    return open_file(path, mode);
-}
-
-static int64_t read_number(FILE *file, int64_t most) {
-    long long number;
-    if (fscanf(file, "%lld", &number) != 1 || number < 0 || number > most)
-        fail("course.txt", "a number is missing or out of range");
-    return number;
-}
-
-/* course.txt holds the weight bytes and the counts, then a line for each tensor: type, bytes, rank, shape, name. */
-static void read_course(Course *course) {
-    FILE *file = open_file("course.txt", "r");
-    course->weight_bytes = read_number(file, PTRDIFF_MAX);
-    course->tensor_count = (int)read_number(file, MAX_TENSORS);
-    course->input_count = (int)read_number(file, course->tensor_count);
-    for (int index = 0; index < course->tensor_count; index++) {
-        Tensor *tensor = &course->tensors[index];
-        tensor->onnx_type = (int)read_number(file, INT32_MAX);
-        tensor->bytes = read_number(file, PTRDIFF_MAX);
-        tensor->rank = (int)read_number(file, MAX_RANK);
-        for (int axis = 0; axis < tensor->rank; axis++)
-            tensor->shape[axis] = read_number(file, INT64_MAX);
-        if (fgetc(file) != ' ' || !fgets(tensor->name, MAX_NAME, file))
-            fail("course.txt", "a name is missing");
-        tensor->name[strcspn(tensor->name, "\n")] = '\0';
-        tensor->data = allocate(tensor->bytes);
-    }
-    fclose(file);
-}
-
-static void read_inputs(const Course *course) {
-    for (int index = 0; index < course->input_count; index++) {
-        const Tensor *tensor = &course->tensors[index];
-        FILE *file = open_tensor(index, "rb");
-        if (fread(tensor->data, 1, tensor->bytes, file) != tensor->bytes)
-            fail(tensor->name, "its file is too short");
-        fclose(file);
-    }
-}
-
-static void write_outputs(const Course *course) {
-    for (int index = course->input_count; index < course->tensor_count; index++) {
-        const Tensor *tensor = &course->tensors[index];
-        FILE *file = open_tensor(index, "wb");
-        size_t written = fwrite(tensor->data, 1, tensor->bytes, file);
-        if (fclose(file) != 0 || written != tensor->bytes)
-            fail(tensor->name, strerror(errno));
-    }
-}
-
+/* Any other name is a library of generated C. */
 static const Contestant *find_contestant(const char *name) {
-    static const Contestant *const contestants[CONTESTANT_COUNT] = {
-        &onnxcc_contestant, &onnxruntime_contestant, &openvino_contestant, &arithmetic_contestant, &memory_contestant};
-    for (int index = 0; index < CONTESTANT_COUNT; index++)
-        if (strcmp(contestants[index]->name, name) == 0)
-            return contestants[index];
-    fail(name, "not one of onnxcc, onnxruntime, openvino, arithmetic, memory");
+    static const Contestant *const built_in[] = {&onnxruntime_contestant, &openvino_contestant, &arithmetic_contestant,
+                                                 &memory_contestant};
+    for (size_t index = 0; index < sizeof built_in / sizeof(Contestant *); index++)
+        if (strcmp(built_in[index]->name, name) == 0)
+            return built_in[index];
+    char path[MAX_NAME];
+    snprintf(path, sizeof path, "./%s/model.so", name);
+    void *library = dlopen(path, RTLD_NOW);
+    const Contestant *contestant = library ? dlsym(library, "generated_contestant") : NULL;
+    if (!contestant)
+        fail(name, dlerror());
+    return contestant;
 }
 
 static double now(void) {
@@ -122,9 +58,12 @@ static double time_sample(const Lane *lane) {
     return now() - start;
 }
 
-static void take_turn(Lane *lane) {
-    /* Not timed: it refills the caches that the others emptied. */
-    lane->contestant->run();
+static void take_turn(Lane *lane, int threads) {
+    if (threads > 1)
+        usleep(PAUSE_MICROSECONDS);
+    /* Not timed: it refills the caches that the others emptied, and wakes the workers. */
+    for (int call = 0; call < (threads > 1 ? WARM_UP_CALLS : 1); call++)
+        lane->contestant->run();
     double start = now();
     do {
         double seconds = time_sample(lane);
@@ -145,7 +84,7 @@ static double median(Lane *lane) {
     return lane->samples[lane->sample_count / 2];
 }
 
-static void race(Lane *lanes, int count, double seconds) {
+static void race(Lane *lanes, int count, int threads, double seconds) {
     for (int index = 0; index < count; index++) {
         lanes[index].calls_per_sample = 1;
         lanes[index].samples = allocate(MAX_SAMPLES * sizeof(double));
@@ -153,7 +92,7 @@ static void race(Lane *lanes, int count, double seconds) {
     double start = now();
     for (int round = 0; round < LEAST_ROUNDS || now() - start < seconds; round++)
         for (int index = 0; index < count; index++)
-            take_turn(&lanes[index]);
+            take_turn(&lanes[index], threads);
     for (int index = 0; index < count; index++)
         printf("%s %.6e\n", lanes[index].contestant->name, median(&lanes[index]) / lanes[index].units_per_call);
 }
@@ -176,7 +115,7 @@ int main(int argument_count, char **arguments) {
         lanes[0].contestant->run();
         write_outputs(&course);
     } else {
-        race(lanes, count, strtod(arguments[2], NULL));
+        race(lanes, count, course.threads, strtod(arguments[2], NULL));
     }
     return 0;
 }

@@ -19,6 +19,7 @@ typedef struct {
 /* One model at one size: its inputs, filled, and then its outputs, allocated. Every contestant uses these buffers. */
 typedef struct {
     size_t weight_bytes;
+    int threads; /* for the peers */
     int input_count;
     int tensor_count;
     Tensor tensors[MAX_TENSORS];
@@ -32,11 +33,15 @@ typedef struct {
     void (*run)(void);
 } Contestant;
 
-extern const Contestant onnxcc_contestant, onnxruntime_contestant, openvino_contestant;
+extern const Contestant generated_contestant, onnxruntime_contestant, openvino_contestant;
 extern const Contestant arithmetic_contestant, memory_contestant;
 
 _Noreturn void fail(const char *subject, const char *reason);
 /* Zeroed, resident and aligned to a cache line. */
 void *allocate(size_t bytes);
+
+void read_course(Course *course);
+void read_inputs(const Course *course);
+void write_outputs(const Course *course);
 
 #endif

@@ -3,18 +3,24 @@
 from collections.abc import Sequence
 from statistics import geometric_mean
 
-from bench.measure import OURS, PEERS, Result
+from bench.measure import Result
+from bench.parts import Part, Ratio
 
-HEADINGS = (
-    *("ours µs", "ORT µs", "OpenVINO µs", "floor µs", "ratio", "of peak"),
-    *("peak GFLOP/s", "read GB/s", "onnxcc s", "cc s"),
-)
+LIMITS = ("floor µs", "of peak", "peak GFLOP/s", "read GB/s", "onnxcc s", "cc s")
 ABSENT = "-"
 
 
-def line(name: str, cells: Sequence[str]) -> str:
-    padded = [cell.rjust(max(len(heading), 8)) for cell, heading in zip(cells, HEADINGS, strict=True)]
-    return "  ".join([name.ljust(22), *padded])
+def contestants(part: Part) -> list[str]:
+    return [*(recipe.name for recipe in part.recipes), *part.peers]
+
+
+def headings(part: Part) -> list[str]:
+    return [*(f"{name} µs" for name in contestants(part)), *(ratio.heading for ratio in part.ratios), *LIMITS]
+
+
+def line(part: Part, name: str, cells: Sequence[str]) -> str:
+    padded = [cell.rjust(max(len(heading), 6)) for cell, heading in zip(cells, headings(part), strict=True)]
+    return "  ".join([name.ljust(20), *padded])
 
 
 def microseconds(seconds: float) -> str:
@@ -22,40 +28,42 @@ def microseconds(seconds: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:#.3g}"
 
 
-def ratio(result: Result) -> float | None:
-    """The faster peer's time over ours."""
-    peers = [result.seconds[peer] for peer in PEERS if peer in result.seconds]
-    return min(peers) / result.seconds[OURS] if peers and OURS in result.seconds else None
+def value_of(ratio: Ratio, result: Result) -> float | None:
+    others = [result.seconds[other] for other in ratio.others if other in result.seconds]
+    return min(others) / result.seconds[ratio.subject] if others and ratio.subject in result.seconds else None
 
 
-def comparison_cells(result: Result) -> list[str]:
-    if OURS not in result.seconds:
-        return [ABSENT] * 3
-    arithmetic = result.operations * result.seconds["arithmetic"]
-    floor = max(arithmetic, result.weight_bytes * result.seconds["memory"])
-    speedup = ratio(result)
-    return [microseconds(floor), f"{speedup:.2f}x" if speedup else ABSENT, f"{arithmetic / result.seconds[OURS]:.0%}"]
+def limit_cells(part: Part, result: Result) -> list[str]:
+    seconds, built = result.seconds, result.built
+    if not built:
+        return [ABSENT] * len(LIMITS)
+    times = [f"{built.generating:.2f}", f"{built.compiling:.2f}"]
+    if not {part.recipes[0].name, "arithmetic"} <= seconds.keys():
+        return [ABSENT] * (len(LIMITS) - len(times)) + times
+    arithmetic = built.operations * seconds["arithmetic"]
+    floor = microseconds(max(arithmetic, built.weight_bytes * seconds["memory"]))
+    rates = (f"{1e-9 / seconds[limit]:.0f}" for limit in ("arithmetic", "memory"))
+    return [floor, f"{arithmetic / seconds[part.recipes[0].name]:.0%}", *rates, *times]
 
 
-def row(result: Result) -> str:
-    seconds, built = result.seconds, result.build_seconds
-    cells = [
-        *(microseconds(seconds[n]) if n in seconds else result.verdicts.get(n, ABSENT) for n in (OURS, *PEERS)),
-        *comparison_cells(result),
-        *(f"{1e-9 / seconds[limit]:.0f}" if OURS in seconds else ABSENT for limit in ("arithmetic", "memory")),
-        *(f"{built[tool]:.2f}" if tool in built else ABSENT for tool in (OURS, "cc")),
+def row(part: Part, result: Result) -> str:
+    times = [
+        microseconds(result.seconds[name]) if name in result.seconds else result.verdicts.get(name, ABSENT)
+        for name in contestants(part)
     ]
-    return line(result.case.name, cells)
+    ratios = [f"{value:.2f}x" if (value := value_of(ratio, result)) else ABSENT for ratio in part.ratios]
+    return line(part, result.case.name, [*times, *ratios, *limit_cells(part, result)])
 
 
-def summary(results: Sequence[Result]) -> list[str]:
+def summary(part: Part, results: Sequence[Result]) -> list[str]:
     counted = [result for result in results if result.case.in_mean]
-    ratios = {result.case.name: speedup for result in counted if (speedup := ratio(result))}
     lines = [f"{result.case.name}: {note}" for result in results for note in result.notes]
-    if ratios:
-        slowest = min(ratios, key=ratios.__getitem__)
-        lines.append(
-            f"Geometric mean of {len(ratios)} of {len(counted)} models: {geometric_mean(ratios.values()):.2f}x "
-            f"the faster peer. Lowest: {ratios[slowest]:.2f}x ({slowest})."
-        )
+    for ratio in part.ratios:
+        values = {result.case.name: value for result in counted if (value := value_of(ratio, result))}
+        if values:
+            low, high = (pick(values, key=values.__getitem__) for pick in (min, max))
+            lines.append(
+                f"{ratio.heading}: geometric mean {geometric_mean(values.values()):.2f}x over {len(values)} of "
+                f"{len(counted)} models, from {values[low]:.2f}x ({low}) to {values[high]:.2f}x ({high})."
+            )
     return lines

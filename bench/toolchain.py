@@ -1,23 +1,58 @@
-"""Turn a model into model.so with onnxcc and the C compiler."""
+"""Turn a model into a library that the timing loop can load."""
 
 import hashlib
-import re
+import json
 import subprocess
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
-WRAPPER = """#include "model.h"
-const size_t workspace_bytes = MODEL_WORKSPACE_SIZE;
-int run_on_buffers(void *workspace, void *const *buffers) {{ return model_run(workspace, workspace_bytes, {}); }}
+from models.inputs import Tensors
+
+BENCH = Path(__file__).parent
+WRAPPER = """#include "race.h"
+{declarations}
+static const Course *course;
+static void *workspace;
+static size_t size;
+static double open_model(const Course *given) {{
+    course = given;
+    {opening}
+    return 1;
+}}
+static void run(void) {{ {call} }}
+const Contestant generated_contestant = {{"{name}", open_model, run}};
 """
 
 
 @dataclass(frozen=True)
-class Toolchain:
-    onnxcc: Path
-    onnxcc_flags: list[str]
-    cc_flags: list[str]
+class Recipe:
+    """One way to generate and build C."""
+
+    name: str
+    options: tuple[str, ...] = ()
+    cc: tuple[str, ...] = ("cc", "-O2")
+    is_pinned: bool = True
+    is_ours: bool = True
+
+
+@dataclass(frozen=True)
+class Job:
+    """A model at one size, and the folder of what is made from it."""
+
+    model: Path
+    pins: list[str]
+    inputs: Tensors
+    tensor_count: int
+    directory: Path
+
+
+@dataclass
+class Built:
+    generating: float
+    compiling: float = 0
+    operations: int = 0
+    weight_bytes: int = 0
 
 
 def run(*command: str | Path) -> str:
@@ -30,32 +65,62 @@ def time_command(*command: str | Path) -> float:
     return time.perf_counter() - start
 
 
-def generate(toolchain: Toolchain, model: Path, pins: list[str], directory: Path) -> float:
-    """Write model.c, and return the seconds that it took."""
-    return time_command(toolchain.onnxcc, model, "-o", directory / "model.c", *pins, *toolchain.onnxcc_flags)
+def buffers(job: Job) -> list[str]:
+    return [f"course->tensors[{index}].data" for index in range(job.tensor_count)]
 
 
-def count_work(toolchain: Toolchain, model: Path, pins: list[str]) -> tuple[int, int]:
-    """Return the operations and the weight bytes."""
-    info = run(toolchain.onnxcc, "info", model, *pins, *toolchain.onnxcc_flags)
-    counts = dict(re.findall(r"^\s*(work|weights):\s+(\d+)", info, re.MULTILINE))
-    return int(counts["work"]), int(counts["weights"])
+def generate_ours(onnxcc: Path, recipe: Recipe, job: Job, folder: Path) -> Built:
+    options = [*(job.pins if recipe.is_pinned else []), *recipe.options]
+    built = Built(time_command(onnxcc, job.model, "-o", folder / "model.c", *options))
+    info = json.loads(run(onnxcc, "info", "--json", job.model, *options))
+    if recipe.is_pinned:
+        built.operations, built.weight_bytes = info["work"], info["weights"]
+    extents = {
+        place: str(size)
+        for argument in info["arguments"]
+        if argument["role"] == "input"
+        for place, size in zip(argument["shape"], job.inputs[argument["name"]].shape, strict=True)
+    }
+    sizes = [extents[argument["name"]] for argument in info["arguments"] if argument["role"] == "dimension"]
+    opening = f"workspace = allocate(size = model_workspace_size({', '.join(sizes)}));"
+    arguments = ", ".join(["workspace", "size", *sizes, *buffers(job)])
+    call = f'int status = model_run({arguments}); if (status) fail("{recipe.name}", model_status_text(status));'
+    wrapper = WRAPPER.format(declarations='#include "model.h"', opening=opening, call=call, name=recipe.name)
+    (folder / "wrapper.c").write_text(wrapper)
+    return built
 
 
-def compile_library(toolchain: Toolchain, directory: Path, tensor_count: int) -> float:
+def generate_rival(emx: Path, recipe: Recipe, job: Job, folder: Path) -> Built:
+    """emx-onnx-cgen gets the model with its shapes pinned, as the peers do."""
+    built = Built(time_command(emx, "compile", job.directory / "peer.onnx", folder / "model.c", *recipe.options))
+    declarations = f"_Bool model_load(const char *);\nvoid model({', '.join(['void *'] * job.tensor_count)});"
+    opening = f'if (!model_load("{recipe.name}/model.bin")) fail("{recipe.name}", "no weights");'
+    call = f"model({', '.join(buffers(job))});"
+    wrapper = WRAPPER.format(declarations=declarations, opening=opening, call=call, name=recipe.name)
+    (folder / "wrapper.c").write_text(wrapper)
+    return built
+
+
+def compile_library(recipe: Recipe, folder: Path) -> float:
     """Build model.so unless it is current, and return the seconds that compiling model.c took when it was built."""
-    source, wrapper, compiled = directory / "model.c", directory / "wrapper.c", directory / "model.o"
-    wrapper.write_text(WRAPPER.format(", ".join(f"buffers[{index}]" for index in range(tensor_count))))
-    command = ["cc", "-O2", "-fPIC", f"-I{directory}", *toolchain.cc_flags]
-    digest = hashlib.sha256(repr([command, run("cc", "--version")]).encode())
-    for path in (source, directory / "model.h", wrapper):
+    source, wrapper, compiled = folder / "model.c", folder / "wrapper.c", folder / "model.o"
+    command = [*recipe.cc, "-fPIC", f"-I{folder}", f"-I{BENCH}"]
+    digest = hashlib.sha256(repr([command, run(recipe.cc[0], "--version")]).encode())
+    for path in (source, wrapper, BENCH / "race.h"):
         digest.update(path.read_bytes())
-    stamp = directory / f"{digest.hexdigest()}.seconds"
+    stamp = folder / f"{digest.hexdigest()}.seconds"
     if not stamp.exists():
-        for stale in directory.glob("*.seconds"):
+        for stale in folder.glob("*.seconds"):
             stale.unlink()
         seconds = time_command(*command, "-c", source, "-o", compiled)
-        run(*command, "-shared", wrapper, compiled, "-lm", "-o", directory / "model.so")
-        compiled.unlink()
+        run(*command, "-shared", "-Wl,-Bsymbolic", wrapper, compiled, "-lm", "-o", folder / "model.so")
         stamp.write_text(str(seconds))
+    # The C of a large model takes hundreds of megabytes, and the same command writes it again.
+    source.unlink()
     return float(stamp.read_text())
+
+
+def link_program(recipe: Recipe, folder: Path) -> Path:
+    sources = BENCH / "start.c", BENCH / "course.c", folder / "wrapper.c", folder / "model.o"
+    run(*recipe.cc, f"-I{folder}", f"-I{BENCH}", "-static", *sources, "-lm", "-o", folder / "start")
+    return folder / "start"

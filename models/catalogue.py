@@ -5,7 +5,7 @@ As a program, it prints the scripted files that a selection needs, for make to e
 
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -61,7 +61,7 @@ SMALL_PUBLISHED = [
     ),
 ]
 
-SELECTIONS: Mapping[str, list[Case]] = {
+SELECTIONS: dict[str, list[Case]] = {
     "suite": [
         *map(scripted, ("mlp", "lstm", "transformer")),
         *SMALL_PUBLISHED,
@@ -84,6 +84,24 @@ SELECTIONS: Mapping[str, list[Case]] = {
 CASES = {case.name: case for cases in SELECTIONS.values() for case in cases}
 
 
+def named(names: str) -> list[Case]:
+    return [CASES[name] for name in names.split()]
+
+
+IMAGE_NETWORKS = named(
+    "ultraface_rfb320 mobilenet_v3_small efficientnet_b0 squeezenet1_1 mobilenet_v2_dynamo resnet18_dynamo "
+    "resnet50_dynamo"
+)
+LARGE = [*IMAGE_NETWORKS, *named("magika_v3_3 minilm_dynamo_16 minilm_dynamo_128")]
+SELECTIONS |= {
+    "large": LARGE,
+    "small": [case for case in SELECTIONS["suite"] if case not in LARGE],
+    "convolutional": [*named("cntk_mnist mlperf_kws_f32 mlperf_vww_f32 mlperf_resnet8_f32"), *IMAGE_NETWORKS],
+    "open": [*named("mlperf_ad_f32 mlperf_kws_f32 mlperf_vww_f32 mlperf_resnet8_f32 silero_vad mtcnn_pnet"), *LARGE[1:]],
+    "start": named("linear_dynamo mobilenet_v2_dynamo resnet50_dynamo"),
+}
+
+
 def find(word: str) -> list[Case]:
     """Resolve a selection, a file, a model's name, or the first words of several names."""
     if word in SELECTIONS:
@@ -102,5 +120,9 @@ def select(words: Sequence[str]) -> list[Case]:
     return [case for word in words or ["suite"] for case in find(word)]
 
 
+def scripted_files(words: Sequence[str]) -> list[Path]:
+    return sorted({case.path.relative_to(ROOT) for case in select(words) if case.path.parent == SCRIPTED})
+
+
 if __name__ == "__main__":
-    print(*{case.path.relative_to(ROOT) for case in select(sys.argv[1:]) if case.path.parent == SCRIPTED})
+    print(*scripted_files(sys.argv[1:]))

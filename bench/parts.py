@@ -1,0 +1,75 @@
+"""The comparisons that the benchmark makes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from bench.toolchain import Recipe
+
+RUNTIME, OPENVINO = PEERS = ("onnxruntime", "openvino")
+NATIVE = ("cc", "-O3", "-march=native")
+DEFAULT = Recipe("onnxcc")
+
+
+@dataclass(frozen=True)
+class Ratio:
+    """The time of the fastest of `others` over that of `subject`."""
+
+    subject: str
+    others: tuple[str, ...]
+
+    @property
+    def heading(self) -> str:
+        return f"{'peer' if self.others == PEERS else self.others[0]}/{self.subject}"
+
+
+@dataclass(frozen=True)
+class Part:
+    title: str
+    models: str
+    recipes: tuple[Recipe, ...] = (DEFAULT,)
+    peers: tuple[str, ...] = PEERS
+    ratios: tuple[Ratio, ...] = (Ratio(DEFAULT.name, PEERS),)
+    threads: int = 1
+    environment: Mapping[str, str] = field(default_factory=dict)
+    times_processes: bool = False
+
+
+def against_default(title: str, models: str, recipe: Recipe) -> Part:
+    return Part(title, models, (DEFAULT, recipe), (), (Ratio(DEFAULT.name, (recipe.name,)),))
+
+
+def on_two_threads(title: str, models: str) -> Part:
+    recipes = Recipe("threads", ("--threads=2",), ("cc", "-O2", "-fopenmp")), DEFAULT
+    return Part(title, models, recipes, ratios=(Ratio("threads", (DEFAULT.name,)), Ratio("threads", PEERS)), threads=2)
+
+
+PARTS = {
+    "suite": Part("The suite", "suite"),
+    "unseen": Part("Networks that were picked after the tuning", "unseen"),
+    "open": against_default("Open dimensions against pinned ones", "open", Recipe("open", is_pinned=False)),
+    "clang": against_default("Clang against GCC", "suite", Recipe("clang", cc=("clang", "-O2"))),
+    "avx2": Part(
+        "AVX2, named and forced in auto, against OpenVINO held to it",
+        "suite",
+        (Recipe("avx2", ("--target=avx2",)), Recipe("forced", cc=("cc", "-O2", "-DONNXCC_FORCE_AVX2"))),
+        (OPENVINO,),
+        (Ratio("avx2", (OPENVINO,)), Ratio("forced", (OPENVINO,))),
+        environment={"ONEDNN_MAX_CPU_ISA": "AVX2"},
+    ),
+    "portable": Part(
+        "Plain C against emx-onnx-cgen's",
+        "convolutional",
+        (Recipe("portable", ("--target=portable", "--optimize=speed"), NATIVE), Recipe("emx", (), NATIVE, True, False)),
+        (),
+        (Ratio("portable", ("emx",)),),
+    ),
+    "threads": on_two_threads("Two threads, on the models that take over 1 ms", "large"),
+    "idle_threads": on_two_threads("Two threads, on the others", "small"),
+    "start": Part(
+        "From the start of a process to its first answer",
+        "start",
+        peers=(RUNTIME,),
+        ratios=(Ratio(DEFAULT.name, (RUNTIME,)),),
+        times_processes=True,
+    ),
+}
