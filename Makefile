@@ -98,7 +98,7 @@ bench: all .venv/installed $(BUILD)/bench/race $(BUILD)/bench/start_onnxruntime 
 	@$(bench_parts) --build $(BUILD) --onnxcc-flags='$(ONNXCC_FLAGS)' --cc-flags='$(CC_FLAGS)' \
 	    $(addprefix --shape=,$(SHAPES)) $(addprefix --seconds=,$(DURATION)) $(MODELS)
 
-build/models/%.onnx: models/networks.py models/export.py | .venv-export/installed
+build/models/%.onnx: models/networks.py models/unseen.py models/export.py | .venv-export/installed
 	@echo "Exporting $@"
 	.venv-export/bin/python -W ignore -m models.export $@
 

@@ -71,6 +71,10 @@ SELECTIONS: dict[str, list[Case]] = {
         *convolutional("dynamo"),
         *(minilm("dynamo", tokens) for tokens in (16, 128)),
     ],
+    "unseen": [
+        *map(scripted, ("odd_channels", "temporal", "dilated", "regnet", "shufflenet")),
+        *map(scripted, ("generator", "tagger", "resnet34_batch8", "unet", "decoder")),
+    ],
     "core": [
         *(scripted(f"linear_{exporter}") for exporter in EXPORTERS),
         *SMALL_PUBLISHED,

@@ -5,13 +5,15 @@ from pathlib import Path
 
 import torch
 
-from models import networks
+from models import networks, unseen
+
+BUILDERS = networks.BUILDERS | unseen.BUILDERS
 
 
 def export(network: networks.Network, path: Path, dynamo: bool) -> None:
     names = list(network.inputs)
     torch.onnx.export(
-        network.module,
+        network.module.eval(),
         tuple(network.inputs.values()),
         path,
         input_names=names,
@@ -25,11 +27,12 @@ def export(network: networks.Network, path: Path, dynamo: bool) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("paths", nargs="+", type=Path, help=f"NAME is one of {', '.join(networks.BUILDERS)}")
+    parser.add_argument("paths", nargs="+", type=Path, help=f"NAME is one of {', '.join(BUILDERS)}")
     for path in parser.parse_args().paths:
         name = path.stem.removesuffix("_script").removesuffix("_dynamo")
         path.parent.mkdir(parents=True, exist_ok=True)
-        export(networks.build(name), path, dynamo=path.stem.endswith("_dynamo"))
+        torch.manual_seed(0)
+        export(BUILDERS[name](), path, dynamo=path.stem.endswith("_dynamo"))
 
 
 if __name__ == "__main__":

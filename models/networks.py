@@ -123,10 +123,3 @@ BUILDERS: dict[str, Callable[[], Network]] = {
     "resnet18": partial(classifier, "resnet18"),
     "resnet50": partial(classifier, "resnet50"),
 }
-
-
-def build(name: str) -> Network:
-    torch.manual_seed(0)
-    network = BUILDERS[name]()
-    network.module.eval()
-    return network

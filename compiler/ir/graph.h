@@ -32,6 +32,11 @@ typedef enum TensorKind {
     TENSOR_RESULT,  /* result `axis` of the If, Loop or call in operands[0] */
 } TensorKind;
 
+/* Along an axis, `count` positions that lie `spacing` apart share their work. All zeros where none do. */
+typedef struct Blocking {
+    int count, spacing;
+} Blocking;
+
 struct Tensor {
     TensorKind kind;
     Type type;
@@ -71,7 +76,7 @@ struct Tensor {
     int order[MAXIMUM_RANK]; /* the axes as stored, outermost first */
     Tensor *host;            /* whose storage it is computed into, as an operand or as the same elements */
     Group *group;
-    int block[MAXIMUM_RANK]; /* how many neighbours along each axis share their work; 0 where none do */
+    Blocking blocks[MAXIMUM_RANK];
     Expression *shortcut;    /* the finished reduction in fewer steps, wherever that comes out finite */
 };
 

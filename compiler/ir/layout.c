@@ -55,9 +55,40 @@ Tensor *transposed_copy(Graph *graph, Tensor *tensor, int innermost) {
     return copy;
 }
 
+Expression *block_number(Blocking blocks, Expression *position) {
+    Expression *spans = floor_divide(position, integer(block_span(blocks)));
+    return add(times(spans, blocks.spacing), modulo(position, integer(blocks.spacing)));
+}
+
 bool is_contraction(const Tensor *tensor) {
     return is_reduction(tensor) && tensor->combine == OP_ADD && tensor->term->operation == OP_MULTIPLY &&
            tensor->term->operands[0] != tensor->term->operands[1] && !is_constant(tensor->term->operands[1]);
+}
+
+int64_t columns_per_element(const Tensor *product) {
+    int along = innermost_axis(product);
+    Expression *access = main_load(product->term);
+    if (along < 0 || !access || !uses_axis(access, along))
+        return along < 0 ? 1 : typical_value(product->shape.at[along]);
+    /* In a grouped convolution, the axis is divided by the size of a group. */
+    ExpressionList parts = expression_parts(access);
+    FOR_EACH (Expression, part, parts)
+        if (part->operation == OP_FLOOR_DIVIDE && part->operands[0] == axes_of(product->shape).at[along])
+            return typical_value(part->operands[1]);
+    return 1;
+}
+
+int sliding_taps(const Tensor *product) {
+    int along = innermost_axis(product), row = -1;
+    Expression *access = main_load(product->term);
+    for (int i = 0; along >= 0 && product->order[i] != along; i++)
+        row = is_value(product->shape.at[product->order[i]], 1) ? row : product->order[i];
+    for (int i = 0; access && i < access->count && row >= 0; i++) {
+        uint32_t taps = access->operands[i]->axes >> FIRST_REDUCTION_AXIS;
+        if (uses_axis(access->operands[i], row) && __builtin_popcount(taps) == 1)
+            return __builtin_ctz(taps);
+    }
+    return -1;
 }
 
 double typical_steps(const Tensor *tensor) {

@@ -18,12 +18,20 @@ void move_innermost(Tensor *tensor, int moved);
 Tensor *transposed_copy(Graph *graph, Tensor *tensor, int innermost);
 static inline bool has_blocks(const Tensor *tensor) {
     for (int i = 0; i < tensor->shape.rank; i++)
-        if (tensor->block[i])
+        if (tensor->blocks[i].count)
             return true;
     return false;
 }
+/* The positions that interleaved blocks fill between them. A box must start at a multiple of this. */
+static inline int block_span(Blocking blocks) { return MAX(blocks.count * blocks.spacing, 1); }
+/* Which block a position belongs to. */
+Expression *block_number(Blocking blocks, Expression *position);
 /* A sum of products of two values: a matrix product or a convolution of any kind. */
 bool is_contraction(const Tensor *tensor);
+/* Of a product: how many neighbours along its innermost axis multiply the same element of the data. */
+int64_t columns_per_element(const Tensor *product);
+/* Of a product: the reduction axis that moves through the data as the axis outside the innermost does, or -1. */
+int sliding_taps(const Tensor *product);
 /* The typical number of terms or elements that the tensor computes. */
 double typical_steps(const Tensor *tensor);
 /* Whether a formula's value is known at compile time for every position. */

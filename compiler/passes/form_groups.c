@@ -42,9 +42,9 @@ static bool cover(Strip *strip, const Tensor *user, Strip needed, Tuple index) {
     int batch = needed.batch_axis < 0 ? -1 : place_using(index, needed.batch_axis);
     if (place < 0 || (needed.batch_axis >= 0 && (batch < 0 || index.at[batch] != axes.at[needed.batch_axis])))
         return false;
-    int size = user->block[needed.axis];
-    if (size && index.at[place] == floor_divide(axes.at[needed.axis], integer(size))) {
-        needed = (Strip){needed.batch_axis, needed.axis, 1};
+    Blocking blocks = user->blocks[needed.axis];
+    if (blocks.count && index.at[place] == block_number(blocks, axes.at[needed.axis])) {
+        needed = (Strip){needed.batch_axis, needed.axis, blocks.spacing, .high = blocks.spacing - 1};
         index.at[place] = axes.at[needed.axis];
     }
     Expression *stride = stride_along(index.at[place], axes.at[needed.axis]);
@@ -88,7 +88,7 @@ static bool find_strip(const Candidate *candidate, Tensor *tensor, Strip *strip)
     }
     /* A window slides as one run of memory, and only the sink's strips start where blocks do. */
     bool slides = first_new_row(*strip) > strip->low;
-    return strip->scale && !tensor->block[strip->axis] && strip->axis != innermost_axis(tensor) &&
+    return strip->scale && !tensor->blocks[strip->axis].count && strip->axis != innermost_axis(tensor) &&
            (!slides || strip->axis == strip_axis(tensor, strip->batch_axis));
 }
 
@@ -128,7 +128,7 @@ static void grow_group(Graph *graph, const Target *target, Tensor *sink) {
     Candidate candidate = {{sink, .by_batch = batch_axis == 0}, {{batch_axis, strip_axis(sink, batch_axis), 1}}};
     if (candidate.strips[0].axis < 0 || candidate.strips[0].axis == innermost_axis(sink))
         return;
-    candidate.strips[0].scale = MAX(sink->block[candidate.strips[0].axis], 1);
+    candidate.strips[0].scale = block_span(sink->blocks[candidate.strips[0].axis]);
     candidate.strips[0].high = candidate.strips[0].scale - 1;
     Group *group = &candidate.group;
     PUSH(group->members, sink);

@@ -29,23 +29,6 @@ static bool split_an_axis(Tensor *tensor) {
     return false;
 }
 
-/* With one vector of columns, each element that is loaded gets one multiplication. If the taps along a row come last,
-   a tile uses it for each of them instead. Returns that axis of the reduction, or -1. */
-static int sliding_axis(const Tensor *tensor, const Target *target, Expression *access) {
-    int along = innermost_axis(tensor), row = -1, lanes = target->variants[0]->lanes;
-    if (!is_contraction(tensor) || along < 0 || tensor->shape.at[along]->maximum > lanes || uses_axis(access, along))
-        return -1;
-    for (int i = 0; tensor->order[i] != along; i++)
-        row = is_value(tensor->shape.at[tensor->order[i]], 1) ? row : tensor->order[i];
-    for (int i = 0; i < access->count && row >= 0; i++) {
-        uint32_t taps = access->operands[i]->axes >> FIRST_REDUCTION_AXIS;
-        if (uses_axis(access->operands[i], row) && __builtin_popcount(taps) == 1 &&
-            tensor->reduction.at[__builtin_ctz(taps)]->maximum <= LONGEST_UNROLLED)
-            return __builtin_ctz(taps);
-    }
-    return -1;
-}
-
 static void sort_axes(Tensor *tensor, const Target *target) {
     Expression *access = main_load(tensor->term);
     if (!access)
@@ -55,8 +38,11 @@ static void sort_axes(Tensor *tensor, const Target *target) {
     int64_t steps[MAXIMUM_RANK];
     for (int i = 0; i < axes.rank; i++)
         steps[i] = is_constant(axes.at[i]) ? INT64_MAX : typical_step(position, axes.at[i]);
-    int sliding = sliding_axis(tensor, target, access);
-    if (sliding >= 0)
+    /* With one vector of columns, each element that is loaded gets one multiplication. If the taps along a row come
+       last, a tile uses it for each of them instead. */
+    int64_t columns = is_contraction(tensor) ? columns_per_element(tensor) : 1;
+    int sliding = columns > 1 && columns <= target->variants[0]->lanes ? sliding_taps(tensor) : -1;
+    if (sliding >= 0 && tensor->reduction.at[sliding]->maximum <= LONGEST_UNROLLED)
         steps[sliding] = -1;
     for (int i = 0; i < axes.rank; i++) {
         int place = 0;

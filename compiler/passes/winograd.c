@@ -12,7 +12,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { FEWEST_CHANNELS = 8, COSTLIEST_EPILOGUE = 80 };
+enum { FEWEST_CHANNELS = 8, COSTLIEST_EPILOGUE = 80, WIDEST_DILATION = 4096 };
 
 static bool find_slide(const Convolution *convolution, int place, Slide *slide) {
     const Tensor *tensor = convolution->tensor;
@@ -26,8 +26,11 @@ static bool find_slide(const Convolution *convolution, int place, Slide *slide) 
     *slide = (Slide){place, __builtin_ctz(outer), __builtin_ctz(inner)};
     Expression *taps = tensor->reduction.at[slide->tap];
     slide->taps = (int)MIN(taps->maximum, MOST_POINTS);
-    slide->offset = subtract(
-        index, add(axes_of(tensor->shape).at[slide->axis], reduction_axes_of(tensor->reduction).at[slide->tap]));
+    Expression *tap = reduction_axes_of(tensor->reduction).at[slide->tap], *dilation = stride_along(index, tap);
+    if (!dilation || !is_constant(dilation) || dilation->minimum < 1 || dilation->maximum > WIDEST_DILATION)
+        return false;
+    slide->dilation = (int)dilation->maximum;
+    slide->offset = subtract(index, add(axes_of(tensor->shape).at[slide->axis], multiply(tap, dilation)));
     return is_constant(taps) && is_constant(slide->offset) && slide->axis != innermost_axis(tensor);
 }
 
@@ -78,7 +81,8 @@ Tuple transformed_extents(const Convolution *convolution) {
     }
     for (int i = 0; i < convolution->count; i++) {
         Slide slide = convolution->slides[i];
-        extents.at[slide.place] = ceiling_divide(convolution->tensor->shape.at[slide.axis], integer(results_of(slide)));
+        Expression *extent = convolution->tensor->shape.at[slide.axis];
+        extents.at[slide.place] = times(ceiling_divide(extent, integer(block_span(blocks_of(slide)))), slide.dilation);
     }
     return extents;
 }
@@ -148,11 +152,13 @@ static Tensor *transform_source(Graph *graph, const Convolution *convolution) {
             index.at[i] = add(index.at[i], range_start(convolution->data->operands[i]));
     for (int i = 0; i < convolution->count; i++) {
         Slide slide = convolution->slides[i];
-        Expression *position = add(times(at.at[slide.place], results_of(slide)), stand_ins.at[i]);
+        Expression *spacing = integer(slide.dilation), *spans = floor_divide(at.at[slide.place], spacing);
+        Expression *position = multiply(add(times(spans, results_of(slide)), stand_ins.at[i]), spacing);
+        position = add(position, modulo(at.at[slide.place], spacing));
         /* A last tile that overhangs reads the edge again, for results that are not stored. */
-        Expression *last = plus(convolution->tensor->shape.at[slide.axis], slide.taps - 2);
+        Expression *last = plus(convolution->tensor->shape.at[slide.axis], (int64_t)(slide.taps - 1) * slide.dilation - 1);
         index.at[slide.place] = add(minimum(position, last), slide.offset);
-        stage->block[index.rank + i] = slide.points;
+        stage->blocks[index.rank + i] = (Blocking){slide.points, 1};
     }
     stage->body = transformed(convolution, convolution->count - 1, true, load(source, index), stand_ins,
                               tuple_slice(at, index.rank, at.rank));
@@ -220,9 +226,10 @@ static void rewrite(Graph *graph, const Convolution *convolution) {
     Tensor *products = multiply_points(graph, convolution, weights, others);
     for (int i = 0; i < convolution->count; i++) {
         Slide slide = convolution->slides[i];
-        tensor->block[slide.axis] = results_of(slide);
-        tuple_push(&position, modulo(at.at[slide.axis], integer(results_of(slide))));
-        at.at[slide.axis] = floor_divide(at.at[slide.axis], integer(results_of(slide)));
+        tensor->blocks[slide.axis] = blocks_of(slide);
+        Expression *steps = floor_divide(at.at[slide.axis], integer(slide.dilation));
+        tuple_push(&position, modulo(steps, integer(results_of(slide))));
+        at.at[slide.axis] = block_number(blocks_of(slide), at.at[slide.axis]);
     }
     Tuple stand_ins = stand_ins_of(convolution);
     tensor->shortcut = transformed(convolution, convolution->count - 1, false,

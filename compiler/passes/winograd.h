@@ -5,10 +5,10 @@
 
 enum { MOST_SLIDES = 2 };
 
-/* The data is read at `axis + tap + offset` in one place, and neither axis matters to it elsewhere. */
+/* The data is read at `axis + tap * dilation + offset` in one place, and neither axis matters to it elsewhere. */
 typedef struct Slide {
     int place, axis, tap; /* in the data, the result and the reduction */
-    int taps;
+    int taps, dilation;
     Expression *offset;
     int points;
 } Slide;
@@ -22,6 +22,7 @@ typedef struct Convolution {
 } Convolution;
 
 static inline int results_of(Slide slide) { return slide.points - slide.taps + 1; }
+static inline Blocking blocks_of(Slide slide) { return (Blocking){results_of(slide), slide.dilation}; }
 /* The extents of the transformed data, before those of the points. */
 Tuple transformed_extents(const Convolution *convolution);
 /* Sets the points of the slides that are worth transforming, and drops the others. */

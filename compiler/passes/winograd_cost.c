@@ -30,17 +30,21 @@ static double cycles_of(const Convolution *convolution, const Target *target, bo
     const Tensor *tensor = convolution->tensor;
     int lanes = target->variants[0]->lanes, along = innermost_axis(tensor);
     double depth = (double)typical_value(tuple_product(tensor->reduction)), points = 1;
-    Tuple tiles = tensor->shape;
+    Tuple tiles = tensor->shape, extents = transformed_extents(convolution);
+    int sliding = sliding_taps(tensor);
     for (int i = 0; i < convolution->count; i++) {
         Slide slide = convolution->slides[i];
-        tiles.at[slide.axis] = ceiling_divide(tiles.at[slide.axis], integer(results_of(slide)));
+        tiles.at[slide.axis] = extents.at[slide.place];
+        sliding = sliding == slide.tap ? -1 : sliding;
         depth /= slide.taps;
         points *= slide.points;
     }
     double products = points * vectors_in(tiles, along, lanes);
-    double data = points * vectors_in(transformed_extents(convolution), convolution->channel_place, lanes);
-    /* With one vector of columns, every multiplication needs a load of its own. */
-    double per_term = typical_value(tensor->shape.at[along]) <= lanes ? 0.6 : 0.5;
+    double data = points * vectors_in(extents, convolution->channel_place, lanes);
+    /* With one vector of columns every multiplication needs a load of its own, unless the taps share them. */
+    double per_term = columns_per_element(tensor) > lanes ? 0.5
+                      : sliding >= 0                      ? 0.57
+                                                          : MAX(0.57, 1.1 / target->variants[0]->loads_per_cycle);
     double arithmetic = products * (depth + tile_overhead) * per_term;
     double weight_bytes = points * depth * (double)typical_value(tensor->shape.at[along]) * sizeof(float);
     bool is_cold = has_cold_weights || weight_bytes > (double)target->second_cache / 2;

@@ -3,6 +3,7 @@
 
 #include "base/tally.h"
 #include "ir/bounds.h"
+#include "ir/layout.h"
 #include "schedule/threads.h"
 
 /* One step of one thread. Rows count in the sink's blocks. */
@@ -36,7 +37,7 @@ static Box box_of_step(Block *block, const Tensor *member, Strip strip, Step ste
         end = minimum(end, plus(times(plus(step.bottom, -1), strip.scale), strip.high + 1));
     }
     start = maximum(start, integer(0));
-    int size = MAX(member->block[strip.axis], 1);
+    int size = block_span(member->blocks[strip.axis]);
     box.start.at[strip.axis] = times(block_let(block, floor_divide(start, integer(size))), size);
     end = minimum(end, member->shape.at[strip.axis]);
     Expression *count = clamp(subtract(end, start), integer(0), most);

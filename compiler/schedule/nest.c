@@ -77,13 +77,17 @@ Nest nest_in_blocks(StorageMap *map, Tensor *tensor, Box box) {
     Nest nest = {.combine = tensor->combine, .program = map->program};
     Tuple index = box.start, within = index;
     for (int i = 0; i < index.rank; i++) {
-        int k = tensor->order[i], size = MAX(tensor->block[k], 1);
-        Expression *blocks = ceiling_divide(box.count.at[k], integer(size));
-        Expression *offset = times(counted(&nest.outer, blocks), size);
-        offset = add(offset, counted(&nest.block, integer(size)));
-        index.at[k] = add(box.start.at[k], offset);
-        bool overhangs = !is_value(modulo(tensor->shape.at[k], integer(size)), 0);
-        within.at[k] = overhangs ? minimum(index.at[k], plus(tensor->shape.at[k], -1)) : index.at[k];
+        int k = tensor->order[i], span = block_span(tensor->blocks[k]), spacing = MAX(tensor->blocks[k].spacing, 1);
+        bool overhangs = !is_value(modulo(tensor->shape.at[k], integer(span)), 0);
+        Expression *spans = counted(&nest.outer, ceiling_divide(box.count.at[k], integer(span)));
+        Expression *first = add(box.start.at[k], times(spans, span)), *phases = integer(spacing);
+        if (overhangs && spacing > 1)
+            phases = clamp(subtract(tensor->shape.at[k], first), integer(0), phases);
+        first = add(first, counted(&nest.outer, phases));
+        Expression *member = counted(&nest.block, integer(span / spacing));
+        Expression *last = floor_divide(subtract(plus(tensor->shape.at[k], -1), first), integer(spacing));
+        index.at[k] = add(first, times(member, spacing));
+        within.at[k] = overhangs ? add(first, times(minimum(member, last), spacing)) : index.at[k];
     }
     if (tensor->shortcut)
         nest.term = expression_at(storage_lower(map, tensor->shortcut), index, SCALAR_SHAPE);

@@ -77,7 +77,7 @@ static Cut choose_cut(const Tensor *tensor, int threads) {
         bool is_columns = along == innermost_axis(tensor);
         if (round < 2 && (cuts_weights ? !(of_weights >> along & 1) : is_columns))
             continue;
-        int64_t unit = !is_columns ? MAX(tensor->block[along], 1) : round ? PANEL_COLUMNS : TILE_COLUMNS;
+        int64_t unit = !is_columns ? block_span(tensor->blocks[along]) : round ? PANEL_COLUMNS : TILE_COLUMNS;
         Cut cut = cut_along(tensor, along, unit, threads);
         if (cut.unfairness < best.unfairness - 0.01)
             best = cut;

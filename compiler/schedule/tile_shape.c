@@ -37,6 +37,7 @@ typedef struct Product {
     bool has_row_pointers; /* the rows are not evenly spaced, so each takes a register */
     int taps;              /* of an unrolled window that slides along the rows, else 1 */
     int64_t row_step, tap_step;
+    bool is_grouped; /* each vector has data of its own */
 } Product;
 
 /* Rows and taps that meet at one element share its load. */
@@ -64,11 +65,11 @@ static double tile_cycles(const Product *product, int rows, int vectors) {
     const Variant *variant = product->nest->variant;
     double vector_bytes = (double)vectors * variant->lanes * sizeof(float);
     double panel_bytes = vector_bytes * product->depth, size = rows * vectors;
-    double loads = (double)shared_loads(product, rows) / product->taps + vectors;
+    double loads = (double)shared_loads(product, rows) / product->taps * (product->is_grouped ? vectors : 1) + vectors;
     double step = MAX(MAX(size / per_cycle, (loads + 0.5) / variant->loads_per_cycle), latency) + load_cost * (loads + 2);
     /* A panel shares the second cache with the one that is being fetched. */
     if (panel_bytes > (double)target->first_cache)
-        step = MAX(step, vector_bytes / (panel_bytes > (double)target->second_cache * 0.4 ? 2 * FAR_BANDWIDTH
+        step = MAX(step, vector_bytes / (panel_bytes > (double)target->second_cache * 0.3 ? 2 * FAR_BANDWIDTH
                                                                                           : NEAR_BANDWIDTH));
     return product->depth * step + size + (product->has_row_pointers ? 3 * rows : 0) + 12;
 }
@@ -135,9 +136,10 @@ static bool prefers_columns_first(const Product *product, const TileShape *shape
            (panels > (double)target->first_cache && rows * depth * sizeof(float) < (double)target->second_cache / 3);
 }
 
-static TileShape choose_product_tile(const Nest *nest, Expression *panel, Expression *other) {
+static TileShape choose_product_tile(const Nest *nest, Expression *panel, Expression *other, bool is_grouped) {
     const Variant *variant = nest->variant;
     Product product = {nest, 1, typical_extent(last_of(nest->outer)), 1, .taps = 1};
+    product.is_grouped = is_grouped;
     for (int i = 0; i < nest->inner.rank; i++)
         product.depth *= typical_extent(nest->inner.at[i]);
     /* A first layer has few channels, so its innermost loop would be too short to pay for itself. */
@@ -218,7 +220,7 @@ TileShape choose_tile(const Nest *nest) {
         Expression *other =
             nest->variant->lanes > 1 ? expression_replace(factors[!side], column, probe) : factors[!side];
         if (!(other->uses & USES_VECTOR) && !expression_contains(other, column))
-            return choose_product_tile(nest, factors[side], other);
+            return choose_product_tile(nest, factors[side], other, other != factors[!side]);
     }
     return choose_window_tile(nest);
 }

@@ -56,7 +56,10 @@ def wide_convolution(b, x):
     rank = x.rank - 2
     x = activation(b, convolve(b, x, b.pick(16, 33, 48, 64), [1] * rank))
     kernel = [b.pick(3, 3, 3, 3, 3, 2, 5) for _ in range(rank)]
-    return convolve(b, x, b.pick(9, 16, 40, 64, 200), kernel, pads=[b.below(size) for size in kernel * 2])
+    dilations = [b.pick(1, 1, 1, 2, 3) for _ in kernel]
+    pads = [b.below(size + 1) for size in kernel * 2]
+    group = b.pick(1, 1, 1, 2 - x.shape[1] % 2)
+    return convolve(b, x, group * b.pick(9, 16, 40, 64, 200), kernel, group, pads=pads, dilations=dilations)
 
 
 def transposed_convolution(b, x):
