@@ -17,6 +17,7 @@ typedef uint32x4_t vector_mask;
 #define vector_first(a) vgetq_lane_f32(a, 0)
 #define vector_swap(a, distance) ((distance) == 2 ? vextq_f32(a, a, 2) : vrev64q_f32(a))
 #define vector_held(a) (a)
+#define vector_release_registers()
 #define vector_add vaddq_f32
 #define vector_subtract vsubq_f32
 #define vector_multiply vmulq_f32

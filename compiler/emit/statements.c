@@ -211,6 +211,9 @@ static void print_statement(Printer *printer, const Statement *statement) {
                    buffer->count->maximum);
         break;
     }
+    case STATEMENT_RELEASE:
+        print_line(printer, "%s_release_registers();", printer->variant->name);
+        break;
     case STATEMENT_COPY:
         print_copy(printer, statement);
         break;

@@ -77,9 +77,17 @@ Tensor *tensor_new(Graph *graph, Tensor fields) {
     return tensor;
 }
 
-static bool only_moves(const Expression *body) {
+/* Such as that of a reflection, which turns back at the edges. */
+static bool is_bent(const Expression *index) {
+    bool bends = index->operation == OP_MINIMUM || index->operation == OP_MAXIMUM || index->operation == OP_SELECT;
+    for (int i = 0; i < index->count && index->axes && !is_leaf(index) && !bends; i++)
+        bends = is_bent(index->operands[i]);
+    return bends && index->axes;
+}
+
+bool only_moves(const Expression *body) {
     for (int i = 0; i < body->count && body->operation == OP_LOAD; i++)
-        if (body->operands[i]->uses & USES_DATA)
+        if (body->operands[i]->uses & USES_DATA || (body->uses & USES_DATA && is_bent(body->operands[i])))
             return false;
     return body->operation == OP_LOAD;
 }

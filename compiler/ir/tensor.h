@@ -16,6 +16,8 @@ Expression *size_from(Tensor *scalar, Expression *bound);
 /* The derived bound of an extent where it is of a usable size, else the capacity. */
 Expression *graph_bound(const Graph *graph, Expression *value);
 
+/* Whether the formula is a load whose index costs next to nothing, so that it may be repeated in its users. */
+bool only_moves(const Expression *body);
 static inline bool is_map(const Tensor *tensor) { return tensor->kind == TENSOR_COMPUTE && !tensor->term; }
 static inline bool is_reduction(const Tensor *tensor) { return tensor->kind == TENSOR_COMPUTE && tensor->term; }
 static inline Tuple load_index(const Expression *access) {

@@ -62,13 +62,11 @@ static bool is_trivial(Tensor *map) {
 static bool inline_map(Tensor *map, bool is_last_round) {
     if (!is_fusable(map) || map->term || map->users.count == 0)
         return false;
-    bool only_moves = map->body->operation == OP_LOAD && !(map->body->uses & USES_WEIGHTS);
-    for (int i = 0; i < map->body->count; i++)
-        only_moves = only_moves && !(map->body->operands[i]->uses & USES_DATA);
-    if (!only_moves && map->users.count > 1 && !(is_last_round && is_trivial(map)))
+    bool is_movement = only_moves(map->body) && !(map->body->uses & USES_WEIGHTS);
+    if (!is_movement && map->users.count > 1 && !(is_last_round && is_trivial(map)))
         return false;
     FOR_EACH (Tensor, user, map->users)
-        if (only_moves ? CONTAINS(user->operands, map) : (user->term && !is_last_round) || !may_inline(map, user))
+        if (is_movement ? CONTAINS(user->operands, map) : (user->term && !is_last_round) || !may_inline(map, user))
             return false;
     tally("rewrite: inline a map");
     TensorList users = map->users;

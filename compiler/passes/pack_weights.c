@@ -6,9 +6,6 @@
 #include "ir/walk.h"
 #include "passes/passes.h"
 
-/* One cache line of floats, which suits every variant. Plain C works on four columns at a time. */
-enum { VECTOR_PANEL = 16, SCALAR_PANEL = 4 };
-
 typedef struct Packer {
     Graph *graph;
     const Target *target;
@@ -16,8 +13,10 @@ typedef struct Packer {
 } Packer;
 
 static int64_t panel_width(const Packer *packer, int64_t extent) {
-    int64_t width = packer->target->variants[0]->lanes > 1 ? VECTOR_PANEL : SCALAR_PANEL;
-    bool may_pad = packer->target->goal == GOAL_SPEED && width == VECTOR_PANEL && extent > 1;
+    int64_t width = panel_columns(packer->target);
+    /* Plain C never reads past a column, so it needs no padding for one panel. */
+    int64_t fewest = packer->target->variants[0]->lanes > 1 ? 1 : width;
+    bool may_pad = packer->target->goal == GOAL_SPEED && extent > fewest;
     return extent % width == 0 || may_pad ? width : extent;
 }
 

@@ -7,7 +7,7 @@
 #include "ir/walk.h"
 
 /* A smaller kernel stays plain C, which all variants share. */
-enum { LEAST_VECTOR_WORK = 96, WORTH_GATHERING = 8, FIRST_KERNEL_VARIABLE = 1 << 24 };
+enum { LEAST_VECTOR_WORK = 96, WORTH_GATHERING = 8, PROBED_LANES = 8, FIRST_KERNEL_VARIABLE = 1 << 24 };
 
 typedef struct Reads {
     int contiguous, scattered;
@@ -44,7 +44,9 @@ static void schedule_compute(Block *block, Nest nest, Tensor *tensor) {
         return;
     }
     if (lanes == 1) {
-        (nest.is_product && nest.outer.rank ? schedule_tiles : schedule_naive)(block, nest);
+        bool is_window = nest.term && nest.outer.rank && nest.program->target->goal == GOAL_SPEED &&
+                         !reads_along(formula, last_of(nest.outer), PROBED_LANES).scattered;
+        ((nest.is_product && nest.outer.rank) || is_window ? schedule_tiles : schedule_naive)(block, nest);
         return;
     }
     bool may_tile = nest.outer.rank && reads_along(nest.target, last_of(nest.outer), lanes).contiguous;

@@ -22,25 +22,35 @@ static Expression *first_position(const Tile *tile, Expression *read) {
     return position;
 }
 
+static Expression *shrink(Expression *e, void *context G_GNUC_UNUSED) {
+    return e->operation == OP_DIMENSION ? integer(MAX(e->minimum, 1)) : NULL;
+}
+
+static int64_t small_value(Expression *count) { return typical_value(expression_rewrite(count, shrink, NULL)); }
+
 /* Weights lie in the order of their use. The tiles that share a panel fetch as much again between them, from a fixed
    distance ahead, so the stream runs on into the next kernel's weights. */
 static void fetch_weights(Block *before, Block *inside, const Tile *tile, Tuple looped) {
     const Nest *nest = &tile->nest;
     Expression *panel = tile->shape.panel;
-    int64_t passes = typical_value(tile->passes), size = type_info[panel->type].size;
     if (!nest->program->has_cold_weights || panel->operation != OP_READ || panel->buffer->kind != BUFFER_WEIGHTS ||
-        passes < 2)
+        typical_value(tile->passes) < 2 || tile->rows < tile->shape.rows)
         return;
     tally("schedule: weights fetched ahead");
     Tuple extents = extents_of(looped);
+    int64_t size = type_info[panel->type].size, steps = MAX(typical_value(tuple_product(extents)), 1);
     int64_t elements = typical_value(tile->columns) * typical_value(tuple_product(extents_of(nest->inner)));
-    int64_t share = (elements - 1) / passes + 1, pace = (share - 1) / MAX(typical_value(tuple_product(extents)), 1) + 1;
+    /* Where the passes are open, there are hints enough for a small input, and the pace is found at run time. */
+    int64_t most = (elements - 1) / MAX(small_value(tile->passes), is_constant(tile->passes) ? 1 : 3) + 1;
+    Expression *share = block_let(before, plus(floor_divide(integer(elements - 1), maximum(tile->passes, integer(1))), 1));
     Expression *first = plus(first_position(tile, panel), MAX(LOOKAHEAD_BYTES / size, elements));
-    first = add(first, times(tile->pass, share));
-    if (share * size <= (int64_t)LONGEST_BURST * CACHE_LINE)
-        fetch(before, panel->buffer, first, share, false);
-    else
-        fetch(inside, panel->buffer, add(first, times(flatten_index(looped, extents), pace)), pace, false);
+    first = add(first, multiply(tile->pass, share));
+    if (most * size <= (int64_t)LONGEST_BURST * CACHE_LINE) {
+        fetch(before, panel->buffer, first, most, false);
+        return;
+    }
+    Expression *pace = block_let(before, ceiling_divide(share, integer(steps)));
+    fetch(inside, panel->buffer, add(first, multiply(flatten_index(looped, extents), pace)), (most - 1) / steps + 1, false);
 }
 
 /* Where a tile's rows lie end to end, each step brings its share of them into the first cache. */

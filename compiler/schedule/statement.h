@@ -28,6 +28,7 @@ typedef enum StatementKind {
     STATEMENT_DECLARE,  /* new variables or sizes `targets`, set to `values` */
     STATEMENT_ASSIGN,   /* `values` into the variables or reads in `targets`; no value reads another's target */
     STATEMENT_ARRAY,    /* brings the stack buffer that `subject` reads into being */
+    STATEMENT_RELEASE, /* a hint that what follows needs every vector register */
     STATEMENT_COPY,     /* `subject` elements from where values[0] reads to where targets[0] does */
     STATEMENT_PREFETCH, /* a hint that what `subject` reads is needed soon; it may be out of range */
     STATEMENT_PREFETCH_NEAR, /* the same, for the first cache */

@@ -18,7 +18,9 @@ enum {
     
     
     SHORT_LOOP = 3,
-    SCALAR_COLUMNS = 4
+    SCALAR_COLUMNS = 4,
+    FEWEST_LOOPED_COLUMNS = 8,
+    LOOPED_TOTALS = 96
 };
 
 /* Rows a multiple of this apart compete for the same few places in the first cache. */
@@ -209,7 +211,7 @@ static TileShape choose_window_tile(const Nest *nest) {
     return best;
 }
 
-TileShape choose_tile(const Nest *nest) {
+static TileShape choose_register_tile(const Nest *nest) {
     if (!nest->term)
         return (TileShape){1, 1};
     Expression *column = last_of(nest->outer), *const *factors = nest->term->operands;
@@ -223,4 +225,19 @@ TileShape choose_tile(const Nest *nest) {
             return choose_product_tile(nest, factors[side], other, other != factors[!side]);
     }
     return choose_window_tile(nest);
+}
+
+TileShape choose_tile(const Nest *nest) {
+    TileShape shape = choose_register_tile(nest);
+    const Target *target = nest->program->target;
+    Expression *columns = extent_of(last_of(nest->outer));
+    if (nest->variant->lanes > 1 || target->goal != GOAL_SPEED || !is_constant(columns) ||
+        columns->maximum < FEWEST_LOOPED_COLUMNS)
+        return shape;
+    shape.is_looped = true;
+    shape.vectors = (int)MIN(columns->maximum, panel_columns(target));
+    shape.row_counters = MAX(shape.row_counters, !shape.panel && nest->outer.rank > 1);
+    Tuple rows = extents_of(tuple_slice(nest->outer, nest->outer.rank - 1 - shape.row_counters, nest->outer.rank - 1));
+    shape.rows = (int)MIN(tuple_product(rows)->maximum, LOOPED_TOTALS / MAX(shape.vectors, LOOPED_TOTALS / 6));
+    return shape;
 }

@@ -11,6 +11,7 @@ typedef struct TileShape {
     int row_counters;
     int unrolled_counters; /* the last of the reduction */
     bool columns_first;    /* keep one panel of the column operand in the cache, and pass all rows by it */
+    bool is_looped;        /* plain C, with a loop over the columns */
     Expression *panel;     /* that operand, in a product */
     Expression *other;     /* and the one that all columns share */
 } TileShape;

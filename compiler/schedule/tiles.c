@@ -68,22 +68,51 @@ static void store_from_registers(Block *block, const Tile *tile, Expression **to
         statement_pair(store, targets[i], totals ? nest_finish(&tile->nest, bodies[i], totals[i]) : bodies[i]);
 }
 
-static void store_through_memory(Block *block, const Tile *tile, Expression **totals) {
+static Buffer *new_array(Block *block, const Nest *nest, int64_t count) {
+    Buffer *array = new_buffer(nest->program, BUFFER_STACK, nest->term->type, integer(count));
+    block_add(block, STATEMENT_ARRAY, read_buffer(array, integer(0)));
+    return array;
+}
+
+/* Applies the epilogue to the totals in the array, in a loop. */
+static void store_from_array(Block *block, const Tile *tile, Buffer *saved) {
     const Nest *nest = &tile->nest;
-    int lanes = nest->variant->lanes, vectors = vector_count(tile), count = tile->rows * vectors;
-    Buffer *saved = new_buffer(nest->program, BUFFER_STACK, nest->term->type, integer((int64_t)count * lanes));
-    block_add(block, STATEMENT_ARRAY, read_buffer(saved, integer(0)));
+    int vectors = vector_count(tile);
+    Expression *row = block_loop(&block, integer(tile->rows));
+    Expression *column = column_at(tile, block_loop(&block, integer(vectors)));
+    Expression *position = add(times(row, (int64_t)vectors * nest->variant->lanes), subtract(column, tile->first_column));
+    Nest placed = nest_with(*nest, last_of(nest->outer), column);
+    block_assign(block, STATEMENT_ASSIGN, tile_at_row(tile, placed.target, row),
+                 nest_finish(nest, tile_at_row(tile, placed.body, row), read_buffer(saved, position)));
+}
+
+/* Plain C keeps its totals in an array and loops over the columns, which is the form that C compilers vectorise. */
+static void emit_looped_tile(Block *block, const Tile *tile) {
+    const Nest *nest = &tile->nest;
+    int64_t columns = vector_count(tile);
+    Buffer *totals = new_array(block, nest, tile->rows * columns);
+    Block *loop = block;
+    Expression *each = read_buffer(totals, block_loop(&loop, totals->count));
+    block_assign(loop, STATEMENT_ASSIGN, each, nest_identity(nest));
+    loop = open_loops(block, nest->inner);
+    Expression *column = block_loop(&loop, integer(columns));
+    Expression *term = expression_replace(nest->term, last_of(nest->outer), column_at(tile, column));
+    Statement *update = block_add(loop, STATEMENT_ASSIGN, NULL);
+    for (int row = 0; row < tile->rows; row++) {
+        Expression *total = read_buffer(totals, plus(column, row * columns));
+        statement_pair(update, total, nest_accumulate(nest, total, tile_at_row(tile, term, integer(row))));
+    }
+    store_from_array(block, tile, totals);
+}
+
+static void store_through_memory(Block *block, const Tile *tile, Buffer *saved, Expression **totals) {
+    int lanes = tile->nest.variant->lanes, count = tile->rows * vector_count(tile);
     Statement *save = block_add(block, STATEMENT_ASSIGN, NULL);
     for (int i = 0; i < count; i++) {
         Expression *position = plus(lanes > 1 ? lane(integer(lanes)) : integer(0), (int64_t)i * lanes);
         statement_pair(save, read_buffer(saved, position), totals[i]);
     }
-    Expression *row = block_loop(&block, integer(tile->rows));
-    Expression *column = column_at(tile, block_loop(&block, integer(vectors)));
-    Expression *position = add(times(row, (int64_t)vectors * lanes), subtract(column, tile->first_column));
-    Nest placed = nest_with(*nest, last_of(nest->outer), column);
-    block_assign(block, STATEMENT_ASSIGN, tile_at_row(tile, placed.target, row),
-                 nest_finish(nest, tile_at_row(tile, placed.body, row), read_buffer(saved, position)));
+    store_from_array(block, tile, saved);
 }
 
 static bool has_short_epilogue(const Nest *nest) {
@@ -108,17 +137,25 @@ static void emit_tile(Block *block, const Tile *tile) {
         store_from_registers(block, tile, NULL);
         return;
     }
+    if (tile->shape.is_looped) {
+        emit_looped_tile(block, tile);
+        return;
+    }
     Expression *totals[MOST_ACCUMULATORS] = {0};
+    int64_t count = (int64_t)tile->rows * vector_count(tile);
+    Buffer *saved = has_short_epilogue(nest) ? NULL : new_array(block, nest, count * nest->variant->lanes);
+    if (saved && nest->variant->lanes > 1 && count > nest->variant->registers / 2)
+        block_add(block, STATEMENT_RELEASE, NULL);
     Statement *start = block_add(block, STATEMENT_DECLARE, NULL);
     for (int i = 0; i < tile->rows * vector_count(tile); i++) {
         totals[i] = new_variable(nest->term->type, nest->variant->lanes > 1);
         statement_pair(start, totals[i], nest_identity(nest));
     }
     accumulate(block, tile, totals);
-    if (has_short_epilogue(nest))
-        store_from_registers(block, tile, totals);
+    if (saved)
+        store_through_memory(block, tile, saved, totals);
     else
-        store_through_memory(block, tile, totals);
+        store_from_registers(block, tile, totals);
 }
 
 static bool is_in_panel(const Tile *tile, Expression *counter) {
@@ -184,7 +221,7 @@ static void walk_columns(Block *block, Tile tile) {
 
 void schedule_tiles(Block *block, Nest nest) {
     Tile tile = {nest, choose_tile(&nest)};
-    tally(tile.shape.panel && tile.shape.columns_first ? "schedule: product tiles, by panel"
+    tally(tile.shape.is_looped ? "schedule: looped tiles" : tile.shape.panel && tile.shape.columns_first ? "schedule: product tiles, by panel"
           : tile.shape.panel       ? "schedule: product tiles"
           : nest.term              ? "schedule: window tiles"
                                    : "schedule: elementwise");

@@ -69,3 +69,9 @@ const Variant *variant_named(const Target *target, const char *name) {
     }
     stop(EXIT_USAGE, "--variant %s: the variants of the target %s are %s", name, target->name, names);
 }
+
+/* One cache line of floats suits every vector variant. Plain C that is meant to be quick needs loops long enough that
+   C compilers vectorise them rather than write them out. */
+int panel_columns(const Target *target) {
+    return target->variants[0]->lanes > 1 ? 16 : target->goal == GOAL_SPEED ? 32 : 4;
+}

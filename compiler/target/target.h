@@ -36,3 +36,5 @@ const Target *target_for(const Options *options);
 bool variant_runs_here(const Variant *variant);
 /* For --variant. An unknown name is a usage error. */
 const Variant *variant_named(const Target *target, const char *name);
+/* The columns in a panel of weights. */
+int panel_columns(const Target *target);
