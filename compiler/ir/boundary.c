@@ -21,6 +21,9 @@ Tensor *graph_parameter(Graph *graph, Type type, Tuple shape) {
 
 Tensor *graph_input(Graph *graph, const char *name, Type type, Tuple shape) {
     PUSH(graph->input_names, name);
+    /* Images and sequences mostly come one at a time, unlike the rows of a table. */
+    if (shape.rank > 2 && shape.at[0]->operation == OP_DIMENSION)
+        shape.at[0]->is_usually_one = true;
     return graph_parameter(graph, type, shape);
 }
 

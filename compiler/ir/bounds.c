@@ -147,10 +147,17 @@ int64_t typical_value(Expression *index) {
     if (index->operation == OP_SELECT)
         return MAX(typical_value(index->operands[1]), typical_value(index->operands[2]));
     if (index->count != 2 || index->operation < OP_ADD)
-        return CLAMP(TYPICAL_EXTENT, index->minimum, index->maximum);
+        return CLAMP(index->is_usually_one ? 1 : TYPICAL_EXTENT, index->minimum, index->maximum);
     Scalar operands[] = {{.integer = typical_value(index->operands[0])},
                          {.integer = typical_value(index->operands[1])}};
     if (index->operation == OP_MULTIPLY)
         return (int64_t)CLAMP((double)operands[0].integer * (double)operands[1].integer, -far, far);
     return operation_apply(index->operation, TYPE_INDEX, TYPE_INDEX, operands).integer;
+}
+
+double typical_count(Tuple extents) {
+    double count = 1;
+    for (int i = 0; i < extents.rank; i++)
+        count *= (double)MAX(typical_value(extents.at[i]), !is_constant(extents.at[i]));
+    return MIN(count, 0x1p40);
 }

@@ -16,3 +16,5 @@ Expression *capacity_of(Expression *index);
 Expression *stride_along(Expression *index, Expression *leaf);
 /* A plausible value, for cost models only. */
 int64_t typical_value(Expression *index);
+/* The same for a product. An open extent counts as at least 1, however small the typical dimensions make it. */
+double typical_count(Tuple extents);

@@ -92,8 +92,8 @@ int sliding_taps(const Tensor *product) {
 }
 
 double typical_steps(const Tensor *tensor) {
-    return (double)typical_value(tuple_product(tensor->shape)) *
-           (double)typical_value(tuple_product(tensor->reduction));
+    return typical_count(tensor->shape) *
+           typical_count(tensor->reduction);
 }
 
 Expression *main_load(Expression *formula) {

@@ -16,7 +16,7 @@ int64_t tensor_count(const Tensor *tensor) {
 }
 
 int64_t typical_bytes(const Tensor *tensor) {
-    return typical_value(tuple_product(tensor->shape)) * type_info[tensor->type].size;
+    return (int64_t)typical_count(tensor->shape) * type_info[tensor->type].size;
 }
 
 int64_t constant_bytes(TensorList tensors) {

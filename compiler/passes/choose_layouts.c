@@ -85,7 +85,7 @@ static void align_operands(Graph *graph, Tensor *tensor) {
     FOR_EACH (Expression, access, loads) {
         Tensor *source = access->tensor;
         if (along < 0 || source->is_constant || !uses_axis(access, along) ||
-            typical_steps(tensor) < REUSE_WORTH_A_COPY * (double)typical_value(tuple_product(source->shape)))
+            typical_steps(tensor) < REUSE_WORTH_A_COPY * typical_count(source->shape))
             continue;
         for (int i = 0; i < access->count; i++) {
             Expression *stride = stride_along(access->operands[i], axes_of(tensor->shape).at[along]);

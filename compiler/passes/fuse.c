@@ -46,7 +46,7 @@ static bool may_inline(Tensor *map, Tensor *user) {
     FOR_EACH (Expression, access, loads)
         evaluations += user->term && expression_contains(user->term, access)
                            ? typical_steps(user)
-                           : (double)typical_value(tuple_product(user->shape));
+                           : typical_count(user->shape);
     return loads.count > 0 && evaluations <= typical_steps(map);
 }
 

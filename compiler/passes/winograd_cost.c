@@ -15,21 +15,14 @@ static const double least_gain = 1.1;
 /* With more points than this along each of two axes, the rounding errors would come near the tolerance. */
 enum { MOST_PLANAR_POINTS = 6, FEWEST_POINTS = 4 };
 
-/* An open batch is most often 1, and then the weights are used least. */
-static double usual_count(Tuple shape) {
-    if (!is_constant(shape.at[0]) && shape.rank > 2)
-        shape.at[0] = integer(MAX(1, shape.at[0]->minimum));
-    return (double)typical_value(tuple_product(shape));
-}
-
 static double vectors_in(Tuple shape, int along, int lanes) {
-    return usual_count(tuple_with(shape, along, ceiling_divide(shape.at[along], integer(lanes))));
+    return typical_count(tuple_with(shape, along, ceiling_divide(shape.at[along], integer(lanes))));
 }
 
 static double cycles_of(const Convolution *convolution, const Target *target, bool has_cold_weights) {
     const Tensor *tensor = convolution->tensor;
     int lanes = target->variants[0]->lanes, along = innermost_axis(tensor);
-    double depth = (double)typical_value(tuple_product(tensor->reduction)), points = 1;
+    double depth = typical_count(tensor->reduction), points = 1;
     Tuple tiles = tensor->shape, extents = transformed_extents(convolution);
     int sliding = sliding_taps(tensor);
     for (int i = 0; i < convolution->count; i++) {

@@ -19,7 +19,7 @@ static double weight_bytes_of(const Tensor *tensor) {
 }
 
 double typical_cycles(const Tensor *tensor) {
-    double elements = (double)typical_value(tuple_product(tensor->shape));
+    double elements = typical_count(tensor->shape);
     if (tensor->kind != TENSOR_COMPUTE || tensor->is_constant)
         return 0;
     if (has_blocks(tensor))
@@ -58,9 +58,6 @@ typedef struct Cut {
 
 static Cut cut_along(const Tensor *tensor, int along, int64_t unit, int threads) {
     int64_t extent = MAX(typical_value(tensor->shape.at[along]), 1), units = (extent + unit - 1) / unit;
-    /* An open batch is most often 1. */
-    if (along == 0 && !is_constant(tensor->shape.at[0]) && tensor->shape.rank > 2)
-        units = extent = MAX(tensor->shape.at[0]->minimum, 1);
     int64_t each = (units + threads - 1) / threads;
     return (Cut){along, (int)((units + each - 1) / each), unit, (double)MIN(each * unit, extent) * threads / (double)extent};
 }

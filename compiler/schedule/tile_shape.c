@@ -19,6 +19,7 @@ enum {
     
     SHORT_LOOP = 3,
     SCALAR_COLUMNS = 4,
+    FEWEST_OPEN_ROWS = 4,
     FEWEST_LOOPED_COLUMNS = 8,
     LOOPED_TOTALS = 96
 };
@@ -162,6 +163,9 @@ static TileShape choose_product_tile(const Nest *nest, Expression *panel, Expres
                 most_rows = product.has_row_pointers ? variant->address_registers : CACHE_WAYS;
             product.rows *= typical_extent(counter);
             row_count = multiply(row_count, extent_of(counter));
+            /* A single row has a tile of its own, so the other may as well suit several. */
+            if (row_count->uses & USES_DIMENSION)
+                product.rows = MAX(product.rows, FEWEST_OPEN_ROWS);
         }
         product.taps = 1;
         shape.unrolled_counters = is_short;
