@@ -56,7 +56,9 @@ def build(result: Result, onnxcc: Path, recipe: Recipe, job: Job) -> Built | Non
     folder, built = job.directory / recipe.name, None
     folder.mkdir(exist_ok=True)
     try:
-        built = generate_ours(onnxcc, recipe, job, folder) if recipe.is_ours else generate_rival(EMX, recipe, job, folder)
+        built = (
+            generate_ours(onnxcc, recipe, job, folder) if recipe.is_ours else generate_rival(EMX, recipe, job, folder)
+        )
         built.compiling = compile_library(recipe, folder)
     except CalledProcessError as error:
         result.record_failure(recipe.name, "failed" if built else "refused", error)

@@ -101,7 +101,10 @@ SELECTIONS |= {
     "large": LARGE,
     "small": [case for case in SELECTIONS["suite"] if case not in LARGE],
     "convolutional": [*named("cntk_mnist mlperf_kws_f32 mlperf_vww_f32 mlperf_resnet8_f32"), *IMAGE_NETWORKS],
-    "open": [*named("mlperf_ad_f32 mlperf_kws_f32 mlperf_vww_f32 mlperf_resnet8_f32 silero_vad mtcnn_pnet"), *LARGE[1:]],
+    "open": [
+        *named("mlperf_ad_f32 mlperf_kws_f32 mlperf_vww_f32 mlperf_resnet8_f32 silero_vad mtcnn_pnet"),
+        *LARGE[1:],
+    ],
     "start": named("linear_dynamo mobilenet_v2_dynamo resnet50_dynamo"),
 }
 

@@ -96,7 +96,9 @@ def decoder() -> Network:
 
     def block() -> nn.Module:
         widen = nn.LayerNorm(width), nn.Linear(width, 4 * width), nn.GELU("tanh"), nn.Linear(4 * width, width)
-        return Function(attend, nn.LayerNorm(width), nn.Linear(width, 3 * width), nn.Linear(width, width), residual(*widen))
+        return Function(
+            attend, nn.LayerNorm(width), nn.Linear(width, 3 * width), nn.Linear(width, width), residual(*widen)
+        )
 
     def step(parts: nn.ModuleList, x: Tensor, *past: Tensor) -> tuple[Tensor, ...]:
         present: list[Tensor] = []

@@ -1,6 +1,5 @@
 """The passes and schedules give ONNX Runtime's answers, on every instruction set and at every strip height."""
 
-import ctypes
 import math
 import re
 
@@ -9,9 +8,8 @@ import pytest
 
 from tests.fuzz import layers
 from tests.fuzz.builder import Builder
-from tests.support import assert_agrees, compile_model, make_model, node, onnxcc, random, run, run_reference, save_model
-
-ON_ARM = ["--variant", "neon", "--cc", "aarch64-linux-gnu-gcc", "--cflags", "-O2 -static", "--runner", "qemu-aarch64"]
+from tests.kernels import ON_ARM, answer
+from tests.support import assert_agrees, compile_model, make_model, node, onnxcc, random, run_reference, save_model
 
 
 def mobile_block(size, stride, batch=1):
@@ -21,21 +19,6 @@ def mobile_block(size, stride, batch=1):
     ), builder.feeds()[0]
 
 
-def answer(source, feeds, like, *flags):
-    library = source.with_suffix(".so")
-    run("cc", "-O2", "-shared", "-fPIC", *flags, source, "-o", library, "-lm")
-    model = ctypes.CDLL(str(library))
-    size = ctypes.c_size_t(getattr(model, f"{source.stem}_workspace_size")())
-    workspace, output = np.full(size.value, 0xFF, np.uint8), np.empty_like(like)
-    assert (
-        getattr(model, f"{source.stem}_run")(
-            workspace.ctypes, size, *(array.ctypes for array in feeds.values()), output.ctypes
-        )
-        == 0
-    )
-    return output
-
-
 @pytest.mark.parametrize(
     ("size", "stride", "batch", "target"), [(3, 1, 1, "native"), (3, 2, 2, "portable"), (5, 1, 2, "portable")]
 )
@@ -43,7 +26,7 @@ def test_expand_depthwise_and_project_are_one_group_with_the_same_bits_at_every_
     tmp_path, size, stride, batch, target
 ):
     model, feeds = mobile_block(size, stride, batch)
-    dump = onnxcc(save_model(model, tmp_path), "-o", "-", "--dump-after=group").stderr
+    dump = onnxcc(save_model(model, tmp_path), "-o", "-", f"--target={target}", "--dump-after=group").stderr
     groups = [re.findall(r" group (t\d+) ", line) for line in dump.splitlines() if "add over" in line]
     assert len(groups) == 3 and groups[0] and groups[0] == groups[1] == groups[2]
 
@@ -86,7 +69,12 @@ def test_int8_convolution_is_exact_on_the_float_tiles(tmp_path, options):
 @pytest.mark.parametrize("options", [[], ON_ARM], ids=["host", "neon"])
 @pytest.mark.parametrize(
     ("operator", "function", "reach", "ulps"),
-    [("Exp", np.exp, 88.7, 2), ("Tanh", np.tanh, 10, 7), ("Erf", np.vectorize(math.erf), 4.5, 4)],
+    [
+        ("Exp", np.exp, 88.7, 2),
+        ("Tanh", np.tanh, 10, 7),
+        ("Erf", np.vectorize(math.erf), 4.5, 4),
+        ("Sigmoid", lambda x: 1 / (1 + np.exp(-x)), 87, 4),
+    ],
 )
 def test_vector_functions_are_within_their_stated_error(operator, function, reach, ulps, options):
     small = np.geomspace(1e-30, reach, 20_000)

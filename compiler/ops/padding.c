@@ -15,20 +15,23 @@ static Expression *folded_back(PadMode mode, Expression *position, Expression *e
     return minimum(position, subtract(period, position));
 }
 
+/* The margins are pieces of their own, so that the middle is a plain copy, or none. */
 static void output_folded(Node *node, PadMode mode, Tensor *x, Tuple before, Tuple after) {
-    Tuple shape = x->shape;
-    for (int i = 0; i < shape.rank; i++)
-        shape.at[i] = add(shape.at[i], add(before.at[i], after.at[i]));
-    Tuple index = axes_of(shape);
-    for (int i = 0; i < shape.rank; i++) {
-        if (shape.at[i] == x->shape.at[i])
-            continue;
-        require_at_most(node, minimum(shape.at[i], integer(1)), x->shape.at[i],
+    for (int i = x->shape.rank; i-- > 0;) {
+        Expression *extent = x->shape.at[i], *margins[] = {before.at[i], after.at[i]};
+        require_at_most(node, minimum(add(margins[0], margins[1]), integer(1)), extent,
                         "an empty axis has nothing to pad with");
-        index.at[i] =
-            folded_back(mode, subtract(index.at[i], before.at[i]), x->shape.at[i], maximum(before.at[i], after.at[i]));
+        Tensor *pieces[] = {NULL, x, NULL};
+        for (int side = 0; side < 2; side++) {
+            Tuple shape = tuple_with(x->shape, i, margins[side]), index = axes_of(shape);
+            Expression *position = side ? add(extent, index.at[i]) : subtract(index.at[i], margins[0]);
+            index.at[i] = folded_back(mode, position, extent, margins[side]);
+            pieces[side ? 2 : 0] = graph_map(node->graph, x->type, shape, load(x, index));
+        }
+        if (!is_value(add(margins[0], margins[1]), 0))
+            x = graph_concat(node->graph, (TensorList){pieces, 3}, i);
     }
-    output_map(node, shape, load(x, index));
+    set_output(node, 0, x);
 }
 
 /* Negative margins cut, and are applied first. `shape` is the result's. */

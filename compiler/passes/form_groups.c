@@ -152,7 +152,7 @@ static void grow_group(Graph *graph, const Target *target, Tensor *sink) {
     }
     if (!saves_memory)
         return;
-    group->rows = choose_strip_height(group, candidate.strips, target);
+    group->rows = choose_strip_height(group, candidate.strips, target, graph->options->threads);
     if (graph->options->strip_rows)
         group->rows = MIN(graph->options->strip_rows,
                           MIN(sink->shape.at[candidate.strips[0].axis]->maximum, UINT16_MAX) + group->lead);

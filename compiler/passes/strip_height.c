@@ -60,7 +60,7 @@ static double cycles_at(Load load, const Target *target, double rows, double ste
            moved * missed(window, target->first_cache) / NEAR_BANDWIDTH;
 }
 
-int64_t choose_strip_height(const Group *group, const Strip *strips, const Target *target) {
+int64_t choose_strip_height(const Group *group, const Strip *strips, const Target *target, int threads) {
     Load load = load_of(group, strips, target);
     Expression *extent = ceiling_divide(group->sink->shape.at[strips[0].axis], integer(strips[0].scale));
     int64_t height = MAX(1, typical_value(extent)), best = 0;
@@ -68,8 +68,9 @@ int64_t choose_strip_height(const Group *group, const Strip *strips, const Targe
     Load whole = load;
     whole.bytes_per_row *= load.items;
     double least = cycles_at(whole, target, (double)height, 1 / load.items);
-    /* Where the height is open, or RAM matters most, the workspace should stop growing. */
-    if (!is_constant(extent) || target->goal == GOAL_SIZE)
+    /* Where the height is open, or RAM matters most, the workspace should stop growing. Otherwise separate kernels are
+       a single step, unless they have a batch to take at once or threads to cut their weights for. */
+    if (!is_constant(extent) || target->goal == GOAL_SIZE || (!group->by_batch && threads <= 1))
         least = INFINITY;
     for (int64_t parts = 1; parts <= MIN(height + group->lead, MOST_STEPS_TRIED); parts++) {
         int64_t rows = (height + group->lead + parts - 1) / parts, steps = (height + group->lead + rows - 1) / rows;

@@ -1,12 +1,11 @@
 """Seeded random graphs, checked a batch at a time because building C is the slow part."""
 
-import re
-import tempfile
 from collections import Counter
 
 from tests.fuzz import layers, tensors
 from tests.fuzz.builder import Builder, model_of
-from tests.support import assert_agrees, onnxcc, save_model
+from tests.kernels import fired
+from tests.support import assert_agrees
 
 GRAPHS_PER_BATCH, FEEDS = 20, 2
 STEPS = [
@@ -55,9 +54,7 @@ def check_graphs(seeds, options, sanitized=False):
     assert_agrees(
         model, feeds, *options, *([] if sanitized else ["--cflags=-O1"]), sanitized=sanitized, expected_list=expected
     )
-    with tempfile.TemporaryDirectory() as folder:
-        report = onnxcc("info", save_model(model, folder), *options, "--dump-after=counts").stderr
-    return counts + Counter({name: int(count) for name, count in re.findall(r"^(.+) (\d+)$", report, re.MULTILINE)})
+    return counts + fired(model, *options)
 
 
 def batch_settings(batch):
