@@ -87,6 +87,7 @@ void schedule_group(Block *block, StorageMap *map, const Variant *variant, const
     } else {
         if (parts > 1) {
             Expression *all = height;
+            group->sink->cut_axis = own.axis + 1;
             height = ceiling_divide(all, integer(parts));
             step.top = block_let(block, multiply(part, height));
             step.bottom = block_let(block, minimum(add(step.top, height), all));

@@ -108,27 +108,26 @@ static bool schedule_shared(Scheduler *scheduler, Block *team, Tensor *tensor) {
 /* One team runs all of these, since a barrier costs far less than starting another. */
 static void schedule_team(Scheduler *scheduler, Block *block, TensorList tensors) {
     Block *team = &block_add(block, STATEMENT_TEAM, integer(scheduler->map.program->graph->options->threads))->body;
-    const Tensor *shared = NULL;
-    const Statement *open = NULL;
+    const Tensor *before = NULL;
+    Statement *open = NULL;
     FOR_EACH (Tensor, tensor, tensors) {
-        Block alone = {0};
-        if (schedule_shared(scheduler, team, tensor)) {
-            shared = tensor;
-            continue;
-        }
-        schedule_tensor(scheduler, &alone, tensor);
-        if (!alone.count)
-            continue;
         Statement *last = team->count ? team->items[team->count - 1] : NULL;
+        Block alone = {0};
+        bool is_shared = schedule_shared(scheduler, team, tensor);
+        if (!is_shared)
+            schedule_tensor(scheduler, &alone, tensor);
+        if (!is_shared && !alone.count)
+            continue;
         /* Margins lie around the piece, in a buffer that is in use already. Whatever comes after them has to wait. */
-        bool is_beside = shared && last && last->is_shared && tensor->kind == TENSOR_PAD && shared->host == tensor;
+        bool is_beside = before && last && last->is_shared && tensor->kind == TENSOR_PAD && before->host == tensor;
         if (is_beside)
             last->needs_no_wait = true;
-        if (!last || last != open)
-            last = block_add(team, STATEMENT_ALONE, NULL);
-        open = is_beside ? NULL : last;
+        if (!is_shared && !open)
+            open = block_add(team, STATEMENT_ALONE, NULL);
         FOR_EACH (Statement, statement, alone)
-            PUSH(last->body, statement);
+            PUSH(open->body, statement);
+        open = is_shared || is_beside ? NULL : open;
+        before = tensor;
     }
 }
 

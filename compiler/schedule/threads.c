@@ -10,7 +10,7 @@
 enum { CYCLES_PER_TEAM = 600000, CYCLES_PER_PART = 1500 };
 /* Columns are cut at whole panels, and where that is fair at whole tiles. */
 enum { PANEL_COLUMNS = 16, TILE_COLUMNS = 64 };
-static const double terms_per_cycle = 28, elements_per_cycle = 3, most_unfairness = 1.13;
+static const double terms_per_cycle = 28, elements_per_cycle = 3, most_unfairness = 1.13, most_inherited_unfairness = 1.25;
 
 static double weight_bytes_of(const Tensor *tensor) {
     Expression *weights = is_contraction(tensor) && !tensor->shortcut ? tensor->term->operands[1] : NULL;
@@ -62,31 +62,47 @@ static Cut cut_along(const Tensor *tensor, int along, int64_t unit, int threads)
     return (Cut){along, (int)((units + each - 1) / each), unit, (double)MIN(each * unit, extent) * threads / (double)extent};
 }
 
-/* Cutting the outermost axis leaves each thread with the rows that it computed in the layer before. Weights that are
-   larger than the data are better cut instead, so that each is read once. */
+/* The axis that runs along the one at which the threads shared the main input, or -1. */
+static int inherited_axis(const Tensor *tensor) {
+    if (tensor->kind == TENSOR_PAD)
+        return tensor->operands.items[0]->cut_axis - 1;
+    Expression *access = main_load(tensor->shortcut ? tensor->shortcut : tensor->term ? tensor->term : tensor->body);
+    uint32_t axes = access && access->tensor->cut_axis ? access->operands[access->tensor->cut_axis - 1]->axes : 0;
+    return axes & ((1u << MAXIMUM_RANK) - 1) ? __builtin_ctz(axes) : -1;
+}
+
+/* What another core wrote is slow to read, so each thread keeps to the elements that it computed in the layer before.
+   Failing that it takes rows. Weights that are larger than the data are better cut instead, so that each is read once. */
 static Cut choose_cut(const Tensor *tensor, int threads) {
-    Expression *data = tensor->term && !tensor->shortcut ? main_load(tensor->term) : NULL;
-    bool cuts_weights = data && weight_bytes_of(tensor) > 2 * (double)typical_bytes(data->tensor);
-    uint32_t of_weights = !cuts_weights ? 0 : tensor->term->operands[is_foldable(tensor->term->operands[1])]->axes;
+    double weights = weight_bytes_of(tensor);
+    Expression *data = weights > 0 ? main_load(tensor->term) : NULL;
+    bool cuts_weights = data && weights > 2 * (double)typical_bytes(data->tensor);
+    uint32_t of_weights = data ? tensor->term->operands[is_foldable(tensor->term->operands[1])]->axes : 0;
+    int inherited = cuts_weights ? -1 : inherited_axis(tensor);
     Cut best = {.parts = 1, .unfairness = threads};
-    for (int i = 0; i < 3 * tensor->shape.rank && best.unfairness > most_unfairness; i++) {
+    for (int i = 0; i < 5 * tensor->shape.rank && best.unfairness > most_unfairness; i++) {
         int round = i / tensor->shape.rank, along = tensor->order[i % tensor->shape.rank];
-        bool is_columns = along == innermost_axis(tensor);
-        if (round < 2 && (cuts_weights ? !(of_weights >> along & 1) : is_columns))
+        bool is_columns = along == innermost_axis(tensor), has_weights = of_weights >> along & 1;
+        bool is_preferred = round < 2 ? along == inherited : cuts_weights ? has_weights : !is_columns && !has_weights;
+        if (!is_preferred && round < 4)
             continue;
-        int64_t unit = !is_columns ? block_span(tensor->blocks[along]) : round ? PANEL_COLUMNS : TILE_COLUMNS;
+        int64_t unit = !is_columns ? block_span(tensor->blocks[along]) : round % 2 || round == 4 ? PANEL_COLUMNS : TILE_COLUMNS;
         Cut cut = cut_along(tensor, along, unit, threads);
         if (cut.unfairness < best.unfairness - 0.01)
             best = cut;
+        if (round == 1 && best.parts > 1 && best.unfairness <= most_inherited_unfairness)
+            break;
     }
     return best;
 }
 
 bool schedule_in_parts(Block *block, StorageMap *map, const Variant *variant, Tensor *tensor) {
-    int threads = thread_count(map->program, typical_cycles(tensor));
-    Cut cut = choose_cut(tensor, threads);
+    const Tensor *work = tensor->kind == TENSOR_PAD && !tensor->is_constant ? tensor->operands.items[0] : tensor;
+    int threads = thread_count(map->program, typical_cycles(work));
+    Cut cut = threads > 1 ? choose_cut(tensor, threads) : (Cut){0};
     if (cut.parts < 2 || is_computed_in_place(tensor))
         return false;
+    tensor->cut_axis = cut.axis + 1;
     tally("schedule: parts for threads");
     Expression *extent = tensor->shape.at[cut.axis], *part = shared_loop(&block, cut.parts);
     Expression *units = ceiling_divide(ceiling_divide(extent, integer(cut.unit)), integer(cut.parts));
