@@ -41,7 +41,8 @@ static int64_t read_number(FILE *file, int64_t most) {
     return number;
 }
 
-/* course.txt holds the weight bytes, the threads and the counts, then a line for each tensor: type, bytes, rank, shape, name. */
+/* course.txt holds the weight bytes, the threads and the counts, then a line for each tensor: type, bytes, rank, shape,
+ * name. */
 void read_course(Course *course) {
     FILE *file = open_file("course.txt", "r");
     course->weight_bytes = read_number(file, PTRDIFF_MAX);

@@ -46,7 +46,7 @@ typedef struct Options {
     bool accepts_newer_opset; /* read it as the newest that is known */
     const char *dump_after;   /* a pass's name, or "all" */
     int64_t strip_rows;       /* rows that a group handles per step; 0 lets the compiler choose */
-    double profiled_seconds; /* for onnxcc bench, whose kernels report themselves; otherwise 0 */
-    int threads; /* 0 is 1 */
+    double profiled_seconds;  /* for onnxcc bench, whose kernels report themselves; otherwise 0 */
+    int threads;              /* 0 is 1 */
     const char *summary;      /* the options that shape the output, as text for the banner */
 } Options;

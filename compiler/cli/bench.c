@@ -103,7 +103,8 @@ static double rate_of(const Timing *timing, KernelTime kernel) {
 
 static void print_table(const Timing *timing, const Graph *graph) {
     const char *sizes = dimensions_text(graph, timing->trial->dimensions);
-    printf("inputs: %s%s%s\nlatency of %ld calls:", timing->trial->label, *sizes ? ", " : "", sizes, (long)timing->calls);
+    printf("inputs: %s%s%s\nlatency of %ld calls:", timing->trial->label, *sizes ? ", " : "", sizes,
+           (long)timing->calls);
     for (size_t i = 0; i < G_N_ELEMENTS(percentiles); i++)
         printf("%s p%d %.3f us", i ? "," : "", percentiles[i], timing->seconds[i] * 1e6);
     printf("\n%10s %6s %15s  %-9s  %-24s %s\n", "us", "share", "rate", "kind", "result", "nodes");
@@ -138,11 +139,11 @@ static void print_document(const Timing *timing, const Graph *graph) {
         json_t *nodes = json_array();
         FOR_EACH (const char, node, kernel.tensor->origins)
             json_array_append_new(nodes, json_text(node));
-        json_array_append_new(kernels,
-                              json_pack("{ss so so so so so so}", "kind", kind_of(kernel.tensor), "result",
-                                        json_text(tuple_text(kernel.tensor->shape)), "nodes", nodes, "steps",
-                                        json_amount(kernel.steps), "seconds", json_amount(kernel.share * timing->median),
-                                        "share", json_amount(kernel.share), "rate", json_amount(rate_of(timing, kernel))));
+        json_array_append_new(
+            kernels, json_pack("{ss so so so so so so}", "kind", kind_of(kernel.tensor), "result",
+                               json_text(tuple_text(kernel.tensor->shape)), "nodes", nodes, "steps",
+                               json_amount(kernel.steps), "seconds", json_amount(kernel.share * timing->median),
+                               "share", json_amount(kernel.share), "rate", json_amount(rate_of(timing, kernel))));
     }
     print_json(json_pack("{so sI so so}", "dimensions", sizes, "calls", (json_int_t)timing->calls, "seconds", latency,
                          "kernels", kernels));
@@ -152,8 +153,8 @@ void bench_program(const Program *program, const VerifyOptions *options, bool as
     const Graph *graph = program->graph;
     const Variant *forced = options->variant ? variant_named(program->target, options->variant) : NULL;
     Reference reference = {graph, options->reference};
-    TrialList trials = options->data ? read_trials(&reference, options->data, options->seed)
-                                     : seeded_trials(graph, options->seed);
+    TrialList trials =
+        options->data ? read_trials(&reference, options->data, options->seed) : seeded_trials(graph, options->seed);
     onnxruntime_close(&reference.runtime);
     Harness harness = harness_prepare(program, trials, options);
     FILE *file = harness_execute(&harness, forced);

@@ -60,12 +60,14 @@ static void emit_main(FILE *out, const Program *program) {
     fputs(embedded_file("templates/wire.c.in"), out);
     if (seconds > 0)
         fputs(embedded_template("templates/timing.c.in", "KERNEL_COUNT", arena_format("%d", program->kernels.count),
-                                "NANOSECONDS", arena_format("%.0f", seconds * 1e9), NULL), out);
+                                "NANOSECONDS", arena_format("%.0f", seconds * 1e9), NULL),
+              out);
     fputs(embedded_template("templates/harness.c.in", "NAME", graph->options->name, "DIMENSION_COUNT",
                             arena_format("%d", graph->dimensions.count), "BUFFER_COUNT",
                             arena_format("%d", buffer_count), "FOUND_COUNT",
                             arena_format("%d", program->found_sizes.count), "DIMENSIONS",
-                            *dimensions ? dimensions + strlen(", ") : "", "ARGUMENTS", arguments, "TIMING", seconds > 0 ? "    if (status == 0)\n        time_calls(call_model);\n" : "", NULL),
+                            *dimensions ? dimensions + strlen(", ") : "", "ARGUMENTS", arguments, "TIMING",
+                            seconds > 0 ? "    if (status == 0)\n        time_calls(call_model);\n" : "", NULL),
           out);
 }
 

@@ -6,7 +6,6 @@
 #include "ir/bounds.h"
 #include "ir/evaluate.h"
 
-
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>

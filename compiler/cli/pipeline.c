@@ -13,9 +13,17 @@ static const struct {
     const char *name;
     Pass *run;
 } passes[] = {
-    {"import", NULL},           {"fuse", fuse},          {"lookup", look_up_rows}, {"crop", crop_tensors}, {"fold", fold_scales},
-    {"layout", choose_layouts}, {"winograd", apply_winograd}, {"place", place_pieces}, {"order", order_reductions},
-    {"pack", pack_weights},     {"group", form_groups},
+    {"import", NULL},
+    {"fuse", fuse},
+    {"lookup", look_up_rows},
+    {"crop", crop_tensors},
+    {"fold", fold_scales},
+    {"layout", choose_layouts},
+    {"winograd", apply_winograd},
+    {"place", place_pieces},
+    {"order", order_reductions},
+    {"pack", pack_weights},
+    {"group", form_groups},
 };
 
 static void dump(Graph *graph, const char *name, const Program *program) {

@@ -68,7 +68,8 @@ static void emit_large_tensors(FILE *out, BufferList buffers) {
     fputs("static const struct {\n", out);
     FOR_EACH (Buffer, buffer, buffers) {
         int64_t rows = whole_rows(buffer);
-        fprintf(out, "    union { struct { unsigned char %slast[%" PRId64 "]; } bytes; %s } tensor_%d ONNXCC_ALIGNED;\n",
+        fprintf(out,
+                "    union { struct { unsigned char %slast[%" PRId64 "]; } bytes; %s } tensor_%d ONNXCC_ALIGNED;\n",
                 rows ? arena_format("rows[%" PRId64 "][%d], ", rows, ROW_BYTES) : "",
                 size_of(buffer) - rows * ROW_BYTES, values_member(buffer), buffer->number);
     }

@@ -47,7 +47,7 @@ struct Expression {
     int innermost; /* the highest number of a variable that occurs */
     int depth;
     bool is_usually_one; /* of a dimension: a hint for cost models */
-    uint64_t hash; /* of the structure alone, so it is the same on every machine */
+    uint64_t hash;       /* of the structure alone, so it is the same on every machine */
 };
 
 /* A shape, or a position in one. */

@@ -107,7 +107,8 @@ static Tensor *build(Graph *graph, Tensor fields) {
     }
     fields.is_constant = sources >= 0 && count <= sources + FOLDED_GROWTH;
     /* Without weights it is a formula of its position, which says more than its values would. */
-    if (fields.is_constant && (count <= FOLDED_AT_ONCE || fields.type == TYPE_INDEX) && (sources > 0 || !is_map(&fields)))
+    if (fields.is_constant && (count <= FOLDED_AT_ONCE || fields.type == TYPE_INDEX) &&
+        (sources > 0 || !is_map(&fields)))
         return graph_constant(graph, fields.type, fields.shape, tensor_data(&fields));
     return share(graph, fields);
 }

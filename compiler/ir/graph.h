@@ -77,8 +77,8 @@ struct Tensor {
     Tensor *host;            /* whose storage it is computed into, as an operand or as the same elements */
     Group *group;
     Blocking blocks[MAXIMUM_RANK];
-    int cut_axis; /* 1 more than the axis along which threads share it, or 0 */
-    Expression *shortcut;    /* the finished reduction in fewer steps, wherever that comes out finite */
+    int cut_axis;         /* 1 more than the axis along which threads share it, or 0 */
+    Expression *shortcut; /* the finished reduction in fewer steps, wherever that comes out finite */
 };
 
 /* The rows of a group's member that one step needs. For rows `first` to `last` of the sink, they run from

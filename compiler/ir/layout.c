@@ -91,10 +91,7 @@ int sliding_taps(const Tensor *product) {
     return -1;
 }
 
-double typical_steps(const Tensor *tensor) {
-    return typical_count(tensor->shape) *
-           typical_count(tensor->reduction);
-}
+double typical_steps(const Tensor *tensor) { return typical_count(tensor->shape) * typical_count(tensor->reduction); }
 
 Expression *main_load(Expression *formula) {
     Expression *best = NULL;

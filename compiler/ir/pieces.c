@@ -107,5 +107,6 @@ Tensor *scatter_as_pieces(Graph *graph, Tensor *base, Tuple extents, Tuple targe
     if (tuple_product(shape) != tuple_product(extents))
         return NULL;
     tally("rewrite: scatter a box as pieces");
-    return with_box(graph, base, graph_map(graph, base->type, shape, expression_at(value, SCALAR_SHAPE, index)), start, 0);
+    return with_box(graph, base, graph_map(graph, base->type, shape, expression_at(value, SCALAR_SHAPE, index)), start,
+                    0);
 }

@@ -12,8 +12,6 @@
 /* How often a product must read each element for a transposed copy to pay. */
 enum { REUSE_WORTH_A_COPY = 4 };
 
-
-
 /* A depthwise layer is as quick along rows that fill a vector, which spares transposing its input. */
 static bool reads_long_rows(const Tensor *tensor, const Target *target) {
     Expression *access = main_load(tensor->term);
@@ -118,7 +116,7 @@ static Tensor *keep_row_major(Graph *graph, Tensor *result) {
 }
 
 void choose_layouts(Graph *graph, const Target *target) {
-    
+
     TensorList all = graph_tidy(graph);
     FOR_EACH (Tensor, tensor, all) {
         if (tensor->is_constant)

@@ -55,8 +55,12 @@ static bool cover(Strip *strip, const Tensor *user, Strip needed, Tuple index) {
     if (rest->uses & ~(unsigned)USES_AXIS || rest->maximum > UINT16_MAX || rest->minimum < -UINT16_MAX ||
         step * needed.scale > UINT16_MAX)
         return false;
-    Strip own = {batch, place, step * needed.scale, step * first_new_row(needed) + rest->minimum,
-                 step * needed.high + rest->maximum, step * needed.reach + rest->minimum};
+    Strip own = {batch,
+                 place,
+                 step * needed.scale,
+                 step * first_new_row(needed) + rest->minimum,
+                 step * needed.high + rest->maximum,
+                 step * needed.reach + rest->minimum};
     if (strip->scale && (strip->axis != place || strip->batch_axis != batch || strip->scale != own.scale))
         return false;
     if (strip->scale) {
@@ -139,7 +143,8 @@ static void grow_group(Graph *graph, const Target *target, Tensor *sink) {
         FOR_EACH (Expression, access, loads) {
             Tensor *source = access->tensor;
             /* A copy that only adds margins is never worth storing whole. */
-            int64_t least = source->kind == TENSOR_PAD && is_map(source->operands.items[0]) ? target->first_cache : threshold;
+            int64_t least =
+                source->kind == TENSOR_PAD && is_map(source->operands.items[0]) ? target->first_cache : threshold;
             if ((is_free(source) || (source->kind == TENSOR_PAD && !source->is_constant)) && !source->host &&
                 !source->is_result && source->region == sink->region && !CONTAINS(group->members, source) &&
                 is_large(source, least) && join(&candidate, source))

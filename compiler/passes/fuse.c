@@ -44,9 +44,8 @@ static bool may_inline(Tensor *map, Tensor *user) {
     double evaluations = 0;
     ExpressionList loads = loads_from(user, map);
     FOR_EACH (Expression, access, loads)
-        evaluations += user->term && expression_contains(user->term, access)
-                           ? typical_steps(user)
-                           : typical_count(user->shape);
+        evaluations +=
+            user->term && expression_contains(user->term, access) ? typical_steps(user) : typical_count(user->shape);
     return loads.count > 0 && evaluations <= typical_steps(map);
 }
 

@@ -69,7 +69,7 @@ static double filter_coefficient(int points, int taps, int position, int tap) {
 }
 
 float *transform_filter(int points, int taps, const float *filter, int64_t outer, int64_t inner) {
-    float *result = NEW_ARRAY(float, outer * points * inner), *next = result;
+    float *result = NEW_ARRAY(float, outer *points *inner), *next = result;
     for (int64_t row = 0; row < outer * points; row++) {
         const float *first = filter + row / points * taps * inner;
         double coefficients[MOST_POINTS];

@@ -1,5 +1,5 @@
-/* A product of weights with a one-hot vector picks one row of them. Its epilogue is applied to the rows beforehand where
-   it needs nothing else, so that only a gather is left. */
+/* A product of weights with a one-hot vector picks one row of them. Its epilogue is applied to the rows beforehand
+   where it needs nothing else, so that only a gather is left. */
 #include "base/tally.h"
 #include "ir/evaluate.h"
 #include "ir/layout.h"
@@ -18,9 +18,9 @@ static Expression *seen_through(Expression *value) {
 static Expression *condition_of(Expression *value) {
     value = seen_through(value);
     bool selects = value->operation == OP_SELECT && is_value(value->operands[1], 1) && is_value(value->operands[2], 0);
-    return value->type == TYPE_BOOL                    ? value
+    return value->type == TYPE_BOOL                 ? value
            : selects || value->operation == OP_CAST ? condition_of(value->operands[0])
-                                                       : NULL;
+                                                    : NULL;
 }
 
 /* Whether the condition compares one number with labels that count up along the reduction. Gives that number's place

@@ -71,7 +71,8 @@ static void move_factor(Graph *graph, const Target *target, Tensor *product, int
         } else if (target->goal == GOAL_SPEED && is_foldable(other) && uses_axis(other, along) &&
                    !uses_axis(access, along) && scale->operation == OP_LOAD &&
                    product->shape.rank + product->reduction.rank <= MAXIMUM_RANK &&
-                   LEAST_SAVING * positions_of(product, scale->axes | other->axes) <= positions_of(product, data->axes)) {
+                   LEAST_SAVING * positions_of(product, scale->axes | other->axes) <=
+                       positions_of(product, data->axes)) {
             tally("rewrite: scale the weights");
             other = stored_apart(graph, product, multiply(other, scale));
         } else {

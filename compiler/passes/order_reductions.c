@@ -56,7 +56,7 @@ static void sort_axes(Tensor *tensor, const Target *target) {
 }
 
 void order_reductions(Graph *graph, const Target *target) {
-    
+
     TensorList all = graph_tidy(graph);
     FOR_EACH (Tensor, tensor, all) {
         if (tensor->is_constant || !is_reduction(tensor))

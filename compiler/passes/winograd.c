@@ -156,7 +156,8 @@ static Tensor *transform_source(Graph *graph, const Convolution *convolution) {
         Expression *position = multiply(add(times(spans, results_of(slide)), stand_ins.at[i]), spacing);
         position = add(position, modulo(at.at[slide.place], spacing));
         /* A last tile that overhangs reads the edge again, for results that are not stored. */
-        Expression *last = plus(convolution->tensor->shape.at[slide.axis], (int64_t)(slide.taps - 1) * slide.dilation - 1);
+        Expression *last =
+            plus(convolution->tensor->shape.at[slide.axis], (int64_t)(slide.taps - 1) * slide.dilation - 1);
         index.at[slide.place] = add(minimum(position, last), slide.offset);
         stage->blocks[index.rank + i] = (Blocking){slide.points, 1};
     }

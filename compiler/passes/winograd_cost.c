@@ -1,4 +1,5 @@
-/* Winograd's algorithm trades multiplications for two transforms and larger weights. This weighs the trade in cycles. */
+/* Winograd's algorithm trades multiplications for two transforms and larger weights. This weighs the trade in cycles.
+ */
 #include "ir/bounds.h"
 #include "ir/layout.h"
 #include "passes/interpolation.h"

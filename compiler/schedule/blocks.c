@@ -51,8 +51,9 @@ Block *schedule_blocks(Block *block, Nest nest) {
     if (count->minimum >= lanes && !is_value(modulo(count, integer(lanes)), 0))
         column = block_let(loop, minimum(column, plus(count, -lanes)));
     if (lanes > 1)
-        column = add(column, lane(count->minimum >= lanes ? integer(lanes)
-                                                          : clamp(subtract(count, column), integer(1), integer(lanes))));
+        column =
+            add(column, lane(count->minimum >= lanes ? integer(lanes)
+                                                     : clamp(subtract(count, column), integer(1), integer(lanes))));
     store_block(loop, nest, column, check);
     if (!nest.term)
         return NULL;

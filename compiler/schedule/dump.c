@@ -4,8 +4,9 @@
 #include "schedule/program.h"
 
 static void dump_block(GString *out, Block block, int indent) {
-    static const char *const kinds[] = {"for",  "while",    "if",   "declare", "assign", "array",
-                                        "release", "copy", "prefetch", "prefetch near", "call", "probe", "fail", "team", "alone",    "kernel"};
+    static const char *const kinds[] = {"for",     "while", "if",       "declare",       "assign", "array",
+                                        "release", "copy",  "prefetch", "prefetch near", "call",   "probe",
+                                        "fail",    "team",  "alone",    "kernel"};
     FOR_EACH (Statement, statement, block) {
         g_string_append_printf(out, "%*s%s", indent, "", kinds[statement->kind]);
         if (statement->subject)

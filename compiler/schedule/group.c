@@ -8,8 +8,8 @@
 
 /* One step of one thread. Rows count in the sink's blocks. */
 typedef struct Step {
-    Expression *item;       /* of the batch, or NULL */
-    Expression *first;      /* row of the sink */
+    Expression *item;         /* of the batch, or NULL */
+    Expression *first;        /* row of the sink */
     Expression *top, *bottom; /* the thread's range, or NULL for all */
 } Step;
 

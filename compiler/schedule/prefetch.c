@@ -5,7 +5,6 @@
 #include "ir/walk.h"
 #include "schedule/tile.h"
 
-
 enum { CACHE_LINE = 64, LOOKAHEAD_BYTES = 128 << 10, LONGEST_BURST = 4, MOST_PER_STEP = 4, LEAST_NEAR_STEPS = 8 };
 
 static void fetch(Block *block, Buffer *buffer, Expression *first, int64_t elements, bool is_near) {
@@ -42,7 +41,8 @@ static void fetch_weights(Block *before, Block *inside, const Tile *tile, Tuple 
     int64_t elements = typical_value(tile->columns) * typical_value(tuple_product(extents_of(nest->inner)));
     /* Where the passes are open, there are hints enough for a small input, and the pace is found at run time. */
     int64_t most = (elements - 1) / MAX(small_value(tile->passes), is_constant(tile->passes) ? 1 : 3) + 1;
-    Expression *share = block_let(before, plus(floor_divide(integer(elements - 1), maximum(tile->passes, integer(1))), 1));
+    Expression *share =
+        block_let(before, plus(floor_divide(integer(elements - 1), maximum(tile->passes, integer(1))), 1));
     Expression *first = plus(first_position(tile, panel), MAX(LOOKAHEAD_BYTES / size, elements));
     first = add(first, multiply(tile->pass, share));
     if (most * size <= (int64_t)LONGEST_BURST * CACHE_LINE) {
@@ -50,7 +50,8 @@ static void fetch_weights(Block *before, Block *inside, const Tile *tile, Tuple 
         return;
     }
     Expression *pace = block_let(before, ceiling_divide(share, integer(steps)));
-    fetch(inside, panel->buffer, add(first, multiply(flatten_index(looped, extents), pace)), (most - 1) / steps + 1, false);
+    fetch(inside, panel->buffer, add(first, multiply(flatten_index(looped, extents), pace)), (most - 1) / steps + 1,
+          false);
 }
 
 /* Where a tile's rows lie end to end, each step brings its share of them into the first cache. */
@@ -69,7 +70,7 @@ void prefetch_ahead(Block *before, Block *inside, const Tile *tile, Tuple looped
     if (!tile->shape.panel || nest->variant->lanes == 1)
         return;
     fetch_weights(before, inside, tile, looped);
-    if ( nest->inner.rank != 1 || looped.rank != 1 || tile->row_counters.rank != 1 || !is_constant(tile->columns) ||
+    if (nest->inner.rank != 1 || looped.rank != 1 || tile->row_counters.rank != 1 || !is_constant(tile->columns) ||
         !is_constant(extent_of(looped.at[0])) || extent_of(looped.at[0])->maximum < LEAST_NEAR_STEPS ||
         tile->columns->maximum <= nest->variant->lanes || tile->rows * tile->shape.vectors < 20)
         return;

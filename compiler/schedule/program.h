@@ -20,9 +20,9 @@ typedef struct Program {
     Expression *operations;     /* that the model asks for, whatever the passes made of them */
     int64_t weight_bytes;
     int kernel_count;
-    TensorList kernels; /* when profiled: what each number stands for */
+    TensorList kernels;    /* when profiled: what each number stands for */
     bool has_cold_weights; /* they do not stay in the second cache from one call to the next */
-    bool is_vectorised; /* otherwise every variant is the same code */
+    bool is_vectorised;    /* otherwise every variant is the same code */
 } Program;
 
 Program *schedule_graph(Graph *graph, const Target *target);

@@ -22,22 +22,22 @@ typedef struct Statement Statement;
 typedef LIST(Statement *) Block;
 
 typedef enum StatementKind {
-    STATEMENT_FOR,      /* `body` for each value of the counter in `subject` */
-    STATEMENT_WHILE,    /* `body` while `subject` holds */
-    STATEMENT_IF,       /* `body` if `subject` holds, else `otherwise` */
-    STATEMENT_DECLARE,  /* new variables or sizes `targets`, set to `values` */
-    STATEMENT_ASSIGN,   /* `values` into the variables or reads in `targets`; no value reads another's target */
-    STATEMENT_ARRAY,    /* brings the stack buffer that `subject` reads into being */
-    STATEMENT_RELEASE, /* a hint that what follows needs every vector register */
-    STATEMENT_COPY,     /* `subject` elements from where values[0] reads to where targets[0] does */
-    STATEMENT_PREFETCH, /* a hint that what `subject` reads is needed soon; it may be out of range */
+    STATEMENT_FOR,           /* `body` for each value of the counter in `subject` */
+    STATEMENT_WHILE,         /* `body` while `subject` holds */
+    STATEMENT_IF,            /* `body` if `subject` holds, else `otherwise` */
+    STATEMENT_DECLARE,       /* new variables or sizes `targets`, set to `values` */
+    STATEMENT_ASSIGN,        /* `values` into the variables or reads in `targets`; no value reads another's target */
+    STATEMENT_ARRAY,         /* brings the stack buffer that `subject` reads into being */
+    STATEMENT_RELEASE,       /* a hint that what follows needs every vector register */
+    STATEMENT_COPY,          /* `subject` elements from where values[0] reads to where targets[0] does */
+    STATEMENT_PREFETCH,      /* a hint that what `subject` reads is needed soon; it may be out of range */
     STATEMENT_PREFETCH_NEAR, /* the same, for the first cache */
     STATEMENT_CALL,   /* `routine`; the reads in `values` are its inputs, those in `targets` its outputs, `subject` its
                          heap */
-    STATEMENT_PROBE, /* tells the profiler that kernel `subject` now takes values[0] steps */
+    STATEMENT_PROBE,  /* tells the profiler that kernel `subject` now takes values[0] steps */
     STATEMENT_FAIL,   /* ends the run with `status` */
-    STATEMENT_TEAM, /* `body` on `subject` threads, which holds only shared loops and the next kind */
-    STATEMENT_ALONE, /* `body` on one thread of a team */
+    STATEMENT_TEAM,   /* `body` on `subject` threads, which holds only shared loops and the next kind */
+    STATEMENT_ALONE,  /* `body` on one thread of a team */
     STATEMENT_KERNEL, /* `body`, as a function of its own */
 } StatementKind;
 
@@ -46,7 +46,7 @@ struct Statement {
     Expression *subject;
     ExpressionList targets, values;
     Block body, otherwise;
-    bool is_shared;   /* a loop whose passes a team divides among its threads */
+    bool is_shared;     /* a loop whose passes a team divides among its threads */
     bool needs_no_wait; /* what follows in the team does not touch the same memory */
     Status status;
     const Routine *routine;

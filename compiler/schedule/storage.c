@@ -102,8 +102,8 @@ void storage_share(Storage *storage, Expression *part) {
         return;
     /* Whole cache lines, so that threads never write to the same one. */
     if (!storage->is_shared)
-        buffer->count = multiply(times(ceiling_divide(buffer->count, integer(WORKSPACE_ALIGNMENT)), WORKSPACE_ALIGNMENT),
-                                 part->operands[0]);
+        buffer->count = multiply(
+            times(ceiling_divide(buffer->count, integer(WORKSPACE_ALIGNMENT)), WORKSPACE_ALIGNMENT), part->operands[0]);
     storage->is_shared = true;
     storage->start = multiply(part, floor_divide(buffer->count, part->operands[0]));
 }

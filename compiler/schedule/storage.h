@@ -5,9 +5,9 @@
 
 typedef struct Storage {
     Buffer *buffer;
-    Tuple extents; /* what is held: the shape, or a group's window of it */
-    Tuple origin;  /* the index of the first element held; rank 0 if that is all zeros */
-Expression *start; /* of this thread's share of the buffer */
+    Tuple extents;     /* what is held: the shape, or a group's window of it */
+    Tuple origin;      /* the index of the first element held; rank 0 if that is all zeros */
+    Expression *start; /* of this thread's share of the buffer */
     bool is_shared;
 } Storage;
 

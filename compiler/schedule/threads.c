@@ -7,15 +7,17 @@
 #include "ir/walk.h"
 
 /* Sleeping threads take tens of microseconds to wake, and a barrier takes a fraction of one. */
-enum { CYCLES_PER_TEAM = 600000, CYCLES_PER_PART = 1500 };
+enum { CYCLES_PER_TEAM = 600000, CYCLES_PER_PART = 500 };
 /* Columns are cut at whole panels, and where that is fair at whole tiles. */
 enum { PANEL_COLUMNS = 16, TILE_COLUMNS = 64 };
-static const double terms_per_cycle = 28, elements_per_cycle = 3, most_unfairness = 1.13, most_inherited_unfairness = 1.25;
+static const double terms_per_cycle = 28, elements_per_cycle = 3, most_unfairness = 1.13,
+                    most_inherited_unfairness = 1.25;
 
 static double weight_bytes_of(const Tensor *tensor) {
     Expression *weights = is_contraction(tensor) && !tensor->shortcut ? tensor->term->operands[1] : NULL;
     weights = weights && !is_foldable(weights) ? tensor->term->operands[0] : weights;
-    return weights && weights->operation == OP_LOAD && is_foldable(weights) ? (double)typical_bytes(weights->tensor) : 0;
+    return weights && weights->operation == OP_LOAD && is_foldable(weights) ? (double)typical_bytes(weights->tensor)
+                                                                            : 0;
 }
 
 double typical_cycles(const Tensor *tensor) {
@@ -59,7 +61,8 @@ typedef struct Cut {
 static Cut cut_along(const Tensor *tensor, int along, int64_t unit, int threads) {
     int64_t extent = MAX(typical_value(tensor->shape.at[along]), 1), units = (extent + unit - 1) / unit;
     int64_t each = (units + threads - 1) / threads;
-    return (Cut){along, (int)((units + each - 1) / each), unit, (double)MIN(each * unit, extent) * threads / (double)extent};
+    return (Cut){along, (int)((units + each - 1) / each), unit,
+                 (double)MIN(each * unit, extent) * threads / (double)extent};
 }
 
 /* The axis that runs along the one at which the threads shared the main input, or -1. */
@@ -72,11 +75,12 @@ static int inherited_axis(const Tensor *tensor) {
 }
 
 /* What another core wrote is slow to read, so each thread keeps to the elements that it computed in the layer before.
-   Failing that it takes rows. Weights that are larger than the data are better cut instead, so that each is read once. */
+   Failing that it takes rows. Weights that are larger than the data are better cut instead, so that each is read once.
+ */
 static Cut choose_cut(const Tensor *tensor, int threads) {
     double weights = weight_bytes_of(tensor);
     Expression *data = weights > 0 ? main_load(tensor->term) : NULL;
-    bool cuts_weights = data && weights > 2 * (double)typical_bytes(data->tensor);
+    bool cuts_weights = data && weights > 4 * (double)typical_bytes(data->tensor);
     uint32_t of_weights = data ? tensor->term->operands[is_foldable(tensor->term->operands[1])]->axes : 0;
     int inherited = cuts_weights ? -1 : inherited_axis(tensor);
     Cut best = {.parts = 1, .unfairness = threads};
@@ -86,7 +90,9 @@ static Cut choose_cut(const Tensor *tensor, int threads) {
         bool is_preferred = round < 2 ? along == inherited : cuts_weights ? has_weights : !is_columns && !has_weights;
         if (!is_preferred && round < 4)
             continue;
-        int64_t unit = !is_columns ? block_span(tensor->blocks[along]) : round % 2 || round == 4 ? PANEL_COLUMNS : TILE_COLUMNS;
+        int64_t unit = !is_columns               ? block_span(tensor->blocks[along])
+                       : round % 2 || round == 4 ? PANEL_COLUMNS
+                                                 : TILE_COLUMNS;
         Cut cut = cut_along(tensor, along, unit, threads);
         if (cut.unfairness < best.unfairness - 0.01)
             best = cut;

@@ -10,6 +10,7 @@ typedef struct Tile {
     Expression *first_row, *first_column;
     Expression *columns; /* at most one vector's worth unless it is a constant */
     int rows;
+    Expression *last_row;      /* where the tile may be taller than the rows are many, else NULL */
     Expression *pass, *passes; /* which of the tiles that share a panel this is, and how many there are */
 } Tile;
 

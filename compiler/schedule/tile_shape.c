@@ -15,8 +15,7 @@ static const double load_cost = 0.12;
 enum {
     MOST_VECTORS = 8,
     MOST_ROWS = 14,
-    
-    
+
     SHORT_LOOP = 3,
     SCALAR_COLUMNS = 4,
     FEWEST_OPEN_ROWS = 4,
@@ -69,11 +68,12 @@ static double tile_cycles(const Product *product, int rows, int vectors) {
     double vector_bytes = (double)vectors * variant->lanes * sizeof(float);
     double panel_bytes = vector_bytes * product->depth, size = rows * vectors;
     double loads = (double)shared_loads(product, rows) / product->taps * (product->is_grouped ? vectors : 1) + vectors;
-    double step = MAX(MAX(size / per_cycle, (loads + 0.5) / variant->loads_per_cycle), latency) + load_cost * (loads + 2);
+    double step =
+        MAX(MAX(size / per_cycle, (loads + 0.5) / variant->loads_per_cycle), latency) + load_cost * (loads + 2);
     /* A panel shares the second cache with the one that is being fetched. */
     if (panel_bytes > (double)target->first_cache)
-        step = MAX(step, vector_bytes / (panel_bytes > (double)target->second_cache * 0.3 ? 2 * FAR_BANDWIDTH
-                                                                                          : NEAR_BANDWIDTH));
+        step = MAX(step, vector_bytes /
+                             (panel_bytes > (double)target->second_cache * 0.3 ? 2 * FAR_BANDWIDTH : NEAR_BANDWIDTH));
     return product->depth * step + size + (product->has_row_pointers ? 3 * rows : 0) + 12;
 }
 

@@ -14,10 +14,10 @@ static int vector_count(const Tile *tile) {
     return is_constant(tile->columns) ? (int)((tile->columns->value.integer + lanes - 1) / lanes) : 1;
 }
 
-
-
 Expression *tile_at_row(const Tile *tile, Expression *formula, Expression *row) {
-    Tuple index = unflatten_index(add(tile->first_row, row), extents_of(tile->row_counters));
+    row = is_value(row, 0) || !tile->last_row ? add(tile->first_row, row)
+                                              : minimum(add(tile->first_row, row), tile->last_row);
+    Tuple index = unflatten_index(row, extents_of(tile->row_counters));
     return expression_replace_all(formula, index.rank, tile->row_counters.at, index.at);
 }
 
@@ -80,7 +80,8 @@ static void store_from_array(Block *block, const Tile *tile, Buffer *saved) {
     int vectors = vector_count(tile);
     Expression *row = block_loop(&block, integer(tile->rows));
     Expression *column = column_at(tile, block_loop(&block, integer(vectors)));
-    Expression *position = add(times(row, (int64_t)vectors * nest->variant->lanes), subtract(column, tile->first_column));
+    Expression *position =
+        add(times(row, (int64_t)vectors * nest->variant->lanes), subtract(column, tile->first_column));
     Nest placed = nest_with(*nest, last_of(nest->outer), column);
     block_assign(block, STATEMENT_ASSIGN, tile_at_row(tile, placed.target, row),
                  nest_finish(nest, tile_at_row(tile, placed.body, row), read_buffer(saved, position)));
@@ -175,12 +176,15 @@ static void walk_rows(Block *block, Tile tile) {
     Expression *is_enough = fills_a_tile(count, tile.shape.rows) ? boolean(true) : less_equal(height, count);
     for (int is_short = 0; is_short <= !is_true(is_enough); is_short++) {
         Block *loop = block_when(block, is_short ? opposite(is_enough) : is_enough);
-        tile.rows = is_short ? 1 : tile.shape.rows;
+        /* A second row costs next to nothing while the weights are being read, even where it repeats the first. */
+        bool pairs_rows = is_short && tile.shape.panel && tile.shape.rows > 2 && tile.nest.variant->lanes > 1;
+        tile.rows = !is_short ? tile.shape.rows : pairs_rows ? 2 : 1;
+        tile.last_row = pairs_rows ? plus(count, -1) : NULL;
         Expression *tiles = ceiling_divide(count, integer(tile.rows)), *number = block_loop(&loop, tiles);
         tile.pass = add(multiply(flatten_index(others, extents_of(others)), tiles), number);
         tile.passes = multiply(tuple_product(extents_of(others)), tiles);
         tile.first_row = times(number, tile.rows);
-        if (!is_value(modulo(count, integer(tile.rows)), 0))
+        if (!is_short && !is_value(modulo(count, integer(tile.rows)), 0))
             tile.first_row = block_let(loop, maximum(minimum(tile.first_row, subtract(count, height)), integer(0)));
         if (tile.shape.columns_first)
             emit_tile(loop, &tile);
@@ -221,10 +225,11 @@ static void walk_columns(Block *block, Tile tile) {
 
 void schedule_tiles(Block *block, Nest nest) {
     Tile tile = {nest, choose_tile(&nest)};
-    tally(tile.shape.is_looped ? "schedule: looped tiles" : tile.shape.panel && tile.shape.columns_first ? "schedule: product tiles, by panel"
-          : tile.shape.panel       ? "schedule: product tiles"
-          : nest.term              ? "schedule: window tiles"
-                                   : "schedule: elementwise");
+    tally(tile.shape.is_looped                           ? "schedule: looped tiles"
+          : tile.shape.panel && tile.shape.columns_first ? "schedule: product tiles, by panel"
+          : tile.shape.panel                             ? "schedule: product tiles"
+          : nest.term                                    ? "schedule: window tiles"
+                                                         : "schedule: elementwise");
     int column = nest.outer.rank - 1;
     tile.row_counters = tuple_slice(nest.outer, column - tile.shape.row_counters, column);
     if (!tile.shape.columns_first) {

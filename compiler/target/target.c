@@ -13,7 +13,9 @@ static const Variant avx2 = {
     "avx2", 8, 16, 8, 2, "avx2,fma", X86_COMPILER, "defined(__AVX2__) && defined(__FMA__)", "runtime/vector_avx2.h"};
 static const Variant neon = {"neon",
                              4,
-                             32, 12, 2,
+                             32,
+                             12,
+                             2,
                              NULL,
                              "defined(__aarch64__) && defined(__GNUC__)",
                              "defined(__ARM_NEON)",

@@ -10,10 +10,10 @@ typedef struct Variant {
     int registers;         /* vector registers, or floating-point ones */
     int address_registers; /* rows of a tile that can each keep a pointer */
     double loads_per_cycle;
-    const char *features;  /* for the `target` attribute and __builtin_cpu_supports; NULL if there is no choice */
-    const char *possible;  /* preprocessor condition: the C compiler can build it */
-    const char *certain;   /* preprocessor condition: the C compiler's flags promise that it runs */
-    const char *runtime;   /* the file with its vector primitives */
+    const char *features; /* for the `target` attribute and __builtin_cpu_supports; NULL if there is no choice */
+    const char *possible; /* preprocessor condition: the C compiler can build it */
+    const char *certain;  /* preprocessor condition: the C compiler's flags promise that it runs */
+    const char *runtime;  /* the file with its vector primitives */
 } Variant;
 
 enum { MAXIMUM_VARIANTS = 4 };
