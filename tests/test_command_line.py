@@ -61,7 +61,7 @@ def test_version():
         ("linear.onnx -o m.c --capacity 0", "'0'"),
         ("linear.onnx -o m.c --strip-rows many", "'many'"),
         ("linear.onnx -o m.c --dump-after lunch", "lunch"),
-        ("linear.onnx -o m.c --json", "verify and onnxcc info"),
+        ("linear.onnx -o m.c --json", "verify, bench and info"),
         ("linear.onnx -o m.c --bind x", "INPUT=VALUE"),
         ("linear.onnx -o m.c --bind image=1", '"x"'),
         ("linear.onnx -o m.c --output z", '"y"'),
