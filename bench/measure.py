@@ -91,7 +91,7 @@ def time_processes(programs: dict[str, Path], directory: Path) -> dict[str, floa
         for _ in range(PROCESS_ROUNDS):
             for name, program in programs.items():
                 start = time.perf_counter()
-                if os.waitpid(os.posix_spawn(program, [program], {}), 0)[1]:
+                if os.waitpid(os.posix_spawn(program, (program,), {}), 0)[1]:
                     raise RuntimeError(f"{program} failed")
                 samples[name].append(time.perf_counter() - start)
     return {name: statistics.median(times) for name, times in samples.items()}

@@ -32,3 +32,14 @@ def test_a_found_size_keeps_its_bound_through_reals(tmp_path):
     )
     assert re.search(r"y: float \[at most 15\]", onnxcc("info", save_model(model, tmp_path)).stdout)
     assert_agrees(model, [{"x": np.float32([1] * count + [0] * (6 - count))} for count in (0, 3, 6)], sanitized=True)
+
+
+def test_a_sequence_of_found_length_keeps_the_bound_of_its_data():
+    nodes = [
+        node("Compress", "x keep", "kept"),
+        node("SplitToSequence", "kept", "pieces"),
+        node("SequenceInsert", "pieces kept", "longer"),
+        node("ConcatFromSequence", "longer", "y", axis=0),
+    ]
+    feeds = {"x": random(5000), "keep": random(5000, seed=1) < 2}
+    assert_agrees(make_model(nodes, {"x": ["n"], "keep": (np.bool_, ["n"])}, ["y"]), [feeds], "--target=portable")

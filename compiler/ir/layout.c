@@ -91,6 +91,16 @@ int sliding_taps(const Tensor *product) {
     return -1;
 }
 
+double term_weight_bytes(const Tensor *tensor) {
+    ExpressionList loads = {0};
+    if (tensor->term && !tensor->shortcut)
+        expression_collect(tensor->term, OP_LOAD, &loads);
+    double bytes = 0;
+    FOR_EACH (Expression, access, loads)
+        bytes += access->tensor->is_constant ? (double)typical_bytes(access->tensor) : 0;
+    return bytes;
+}
+
 double typical_steps(const Tensor *tensor) { return typical_count(tensor->shape) * typical_count(tensor->reduction); }
 
 Expression *main_load(Expression *formula) {

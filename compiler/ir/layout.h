@@ -32,6 +32,8 @@ bool is_contraction(const Tensor *tensor);
 int64_t columns_per_element(const Tensor *product);
 /* Of a product: the reduction axis that moves through the data as the axis outside the innermost does, or -1. */
 int sliding_taps(const Tensor *product);
+/* The constants that the terms read, unless a shortcut takes their place. */
+double term_weight_bytes(const Tensor *tensor);
 /* The typical number of terms or elements that the tensor computes. */
 double typical_steps(const Tensor *tensor);
 /* Whether a formula's value is known at compile time for every position. */

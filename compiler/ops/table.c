@@ -120,7 +120,9 @@ Expression *table_extent_bound(const Graph *graph, const Table *table) {
     if (open > 1 || is_value(others, 0))
         return maximum(bound, capacity);
     /* Room that is only a guess would grow with every tensor that is computed from this one. */
-    return size->uses & USES_SIZE ? minimum(bound, capacity) : bound;
+    bool is_guess = size->uses & USES_SIZE &&
+                    capacity_of(size)->minimum >= MIN(graph->capacity, DEFAULT_CAPACITY) * ELEMENTS_PER_CAPACITY;
+    return is_guess ? minimum(bound, capacity) : bound;
 }
 
 Tuple table_shape(Graph *graph, const Table *table, Expression *position) {

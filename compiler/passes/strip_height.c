@@ -3,7 +3,6 @@
 
 #include "ir/bounds.h"
 #include "ir/layout.h"
-#include "ir/walk.h"
 
 #include <math.h>
 
@@ -20,16 +19,6 @@ typedef struct Load {
     double items; /* of the batch, if they take turns */
 } Load;
 
-static double weight_bytes_of(Tensor *member) {
-    ExpressionList loads = {0};
-    if (member->term && !member->shortcut)
-        expression_collect(member->term, OP_LOAD, &loads);
-    double bytes = 0;
-    FOR_EACH (Expression, access, loads)
-        bytes += access->tensor->is_constant ? (double)typical_bytes(access->tensor) : 0;
-    return bytes;
-}
-
 static Load load_of(const Group *group, const Strip *strips, const Target *target) {
     Load load = {.items = group->by_batch ? (double)MAX(1, typical_value(group->sink->shape.at[0])) : 1};
     for (int i = 0; i < group->members.count; i++) {
@@ -37,7 +26,7 @@ static Load load_of(const Group *group, const Strip *strips, const Target *targe
         Strip strip = strips[i];
         double bytes = member->host && i ? 0 : (double)typical_bytes(member) / load.items;
         double row = bytes / (double)MAX(1, typical_value(member->shape.at[strip.axis]));
-        double kept = row * (double)(strip.high - strip.low + 1 - strip.scale), weights = weight_bytes_of(member);
+        double kept = row * (double)(strip.high - strip.low + 1 - strip.scale), weights = term_weight_bytes(member);
         load.bytes_per_row += row * (double)strip.scale;
         load.fixed_bytes += kept;
         load.inner_bytes += i ? bytes : 0;

@@ -133,7 +133,7 @@ static void schedule_team(Scheduler *scheduler, Block *block, TensorList tensors
 
 static void schedule_region(Scheduler *scheduler, Block *block, const Region *region) {
     bool has_threads = scheduler->map.program->graph->options->threads > 1;
-    for (TensorList rest = region->tensors; rest.count;) {
+    for (TensorList rest = region->tensors; rest.items && rest.count;) {
         TensorList run = {rest.items, 0};
         while (has_threads && run.count < rest.count && suits_a_team(rest.items[run.count]))
             run.count++;

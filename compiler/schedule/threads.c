@@ -13,13 +13,6 @@ enum { PANEL_COLUMNS = 16, TILE_COLUMNS = 64 };
 static const double terms_per_cycle = 28, elements_per_cycle = 3, most_unfairness = 1.13,
                     most_inherited_unfairness = 1.25;
 
-static double weight_bytes_of(const Tensor *tensor) {
-    Expression *weights = is_contraction(tensor) && !tensor->shortcut ? tensor->term->operands[1] : NULL;
-    weights = weights && !is_foldable(weights) ? tensor->term->operands[0] : weights;
-    return weights && weights->operation == OP_LOAD && is_foldable(weights) ? (double)typical_bytes(weights->tensor)
-                                                                            : 0;
-}
-
 double typical_cycles(const Tensor *tensor) {
     double elements = typical_count(tensor->shape);
     if (tensor->kind != TENSOR_COMPUTE || tensor->is_constant)
@@ -27,7 +20,7 @@ double typical_cycles(const Tensor *tensor) {
     if (has_blocks(tensor))
         return elements / elements_per_cycle * (tensor->shortcut ? 2 : 1);
     double terms = tensor->term ? typical_steps(tensor) / (is_contraction(tensor) ? terms_per_cycle : 8) : 0;
-    return MAX(terms, weight_bytes_of(tensor) / NEAR_BANDWIDTH) +
+    return MAX(terms, term_weight_bytes(tensor) / NEAR_BANDWIDTH) +
            elements * (1 / elements_per_cycle + expression_cost(tensor->body) / 32.0);
 }
 
@@ -78,8 +71,8 @@ static int inherited_axis(const Tensor *tensor) {
    Failing that it takes rows. Weights that are larger than the data are better cut instead, so that each is read once.
  */
 static Cut choose_cut(const Tensor *tensor, int threads) {
-    double weights = weight_bytes_of(tensor);
-    Expression *data = weights > 0 ? main_load(tensor->term) : NULL;
+    double weights = term_weight_bytes(tensor);
+    Expression *data = weights > 0 && tensor->term && is_contraction(tensor) ? main_load(tensor->term) : NULL;
     bool cuts_weights = data && weights > 4 * (double)typical_bytes(data->tensor);
     uint32_t of_weights = data ? tensor->term->operands[is_foldable(tensor->term->operands[1])]->axes : 0;
     int inherited = cuts_weights ? -1 : inherited_axis(tensor);

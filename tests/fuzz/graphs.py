@@ -25,10 +25,14 @@ def random_graph(seed, counts):
     shape = [b.pick(1, 2, 3, 5, 8, 16, 17, 33) for _ in range(b.pick(1, 2, 2, 3, 3))]
     if b.below(5) < 2:
         shape = [b.pick(1, 1, 2), b.pick(1, 3, 8, 16), *(b.pick(1, 4, 7, 12, 19, 30) for _ in range(2))]
+    # Chance alone seldom gives an image that is large enough for Winograd's algorithm along both axes.
+    is_image = seed // GRAPHS_PER_BATCH % 25 == 2
+    if is_image:
+        shape = [b.pick(1, 2), b.pick(3, 8), b.pick(16, 23, 32), b.pick(12, 19, 32)]
     x = b.input(shape, [extent + (b.pick(1, 6) if b.below(6) == 0 else 0) for extent in shape])
     wanted = 2 + b.below(3)
     while wanted:
-        step = b.pick(*STEPS)
+        step = layers.wide_convolution if is_image and len(b.values) == 1 else b.pick(*STEPS)
         result = b.attempt(step, x)
         if result:
             counts[f"operators: {step.__name__.replace('_', ' ')}"] += 1
