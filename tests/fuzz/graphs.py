@@ -32,7 +32,7 @@ def random_graph(seed, counts):
     x = b.input(shape, [extent + (b.pick(1, 6) if b.below(6) == 0 else 0) for extent in shape])
     wanted = 2 + b.below(3)
     while wanted:
-        step = layers.wide_convolution if is_image and len(b.values) == 1 else b.pick(*STEPS)
+        step = layers.wide_convolution if is_image and len(b.values) == 1 and b.below(10) else b.pick(*STEPS)
         result = b.attempt(step, x)
         if result:
             counts[f"operators: {step.__name__.replace('_', ' ')}"] += 1
