@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from tests import samples
+from tests.irregular import STRICT
 from tests.object_files import PROCESSOR_RECORD, UNHARDENED, deepest_stack, foreign_symbols, writable_sections
 from tests.support import compile_model, make_model, node, random, run
 
-STRICT = ["-std=c99", "-Wall", "-Wextra", "-pedantic", "-Wdouble-promotion", "-Wvla", "-Werror"]
 COMPILERS = {
     ("gcc", "x86"): ["gcc"],
     ("clang", "x86"): ["clang"],

@@ -1,6 +1,8 @@
 /* Formulas that pick by axes. */
 #include "ops/axes.h"
 
+#include "ir/region.h"
+
 static Expression *axis_from(Node *node, Expression *value, int rank) {
     if (is_constant(value))
         return integer(checked_axis(value->value.integer, rank));
@@ -78,4 +80,26 @@ Tuple chosen_shape(Node *node, Tuple extents) {
     for (int i = 0; i < extents.rank; i++)
         extents.at[i] = graph_extent(node->graph, extents.at[i], extents.at[i]);
     return extents;
+}
+
+typedef struct AxisChoice {
+    Node *node;
+    Expression *chosen;
+    int last;
+    AxisBuilder *builder;
+} AxisChoice;
+
+static TensorList build_last_or_earlier(Graph *graph G_GNUC_UNUSED, bool is_last, void *context) {
+    const AxisChoice *choice = context;
+    Tensor *result = is_last ? choice->builder(choice->node, choice->last)
+                             : build_along_axis(choice->node, choice->chosen, choice->last, choice->builder);
+    TensorList results = {0};
+    PUSH(results, result);
+    return results;
+}
+
+Tensor *build_along_axis(Node *node, Expression *chosen, int count, AxisBuilder *builder) {
+    AxisChoice choice = {node, chosen, count - 1, builder};
+    Expression *is_last = count == 1 ? boolean(true) : less_equal(integer(choice.last), chosen);
+    return graph_if(node->graph, is_last, build_last_or_earlier, &choice).items[0];
 }

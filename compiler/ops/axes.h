@@ -24,3 +24,7 @@ Tuple axes_drop(Axes axes, Tuple items);
 Tuple axes_spread(Axes axes, Tuple others, Tuple fill);
 /* Makes a choice among extents usable as a shape. */
 Tuple chosen_shape(Node *node, Tuple extents);
+
+typedef Tensor *AxisBuilder(Node *node, int along);
+/* Builds along an axis below `count`. One that comes at run time gets a branch for each value that it may have. */
+Tensor *build_along_axis(Node *node, Expression *chosen, int count, AxisBuilder *builder);

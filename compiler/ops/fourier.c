@@ -2,7 +2,7 @@
    Cooley and Tukey; a routine takes every other length. Signals end with an axis of samples and one of parts, which
    are the real and the imaginary. */
 #include "runtime/fourier.h"
-#include "ir/region.h"
+#include "ops/axes.h"
 #include "ops/calls.h"
 #include "ops/filter.h"
 #include "ops/shapes.h"
@@ -140,24 +140,6 @@ static Tensor *transform_along(Node *node, int along) {
     return graph_map(node->graph, node->type, shape, is_inverse ? divide(value, cast(value->type, length)) : value);
 }
 
-/* The axis may come at run time, so there is a branch for each that it can be. */
-typedef struct Guess {
-    Node *node;
-    Expression *axis;
-    int along;
-} Guess;
-
-static TensorList try_axis(Graph *graph, bool is_right, void *context) {
-    Guess guess = *(Guess *)context;
-    guess.along += !is_right;
-    if (!is_right && guess.along < input(guess.node, 0)->shape.rank - 2)
-        return graph_if(graph, equal(guess.axis, integer(guess.along)), try_axis, &guess);
-    TensorList results = {0};
-    Tensor *result = transform_along(guess.node, guess.along);
-    PUSH(results, result);
-    return results;
-}
-
 static void build_transform(Node *node) {
     Tensor *x = input(node, 0);
     require_signal(node, x, 2, MAXIMUM_RANK);
@@ -167,7 +149,7 @@ static void build_transform(Node *node) {
     axis = choose(is_below_zero(axis), plus(axis, x->shape.rank), axis);
     graph_require(node->graph, lies_inside(axis, integer(x->shape.rank - 1)), STATUS_SHAPE,
                   "the axis must be one of the signal's, and not the last");
-    set_output(node, 0, try_axis(node->graph, false, &(Guess){node, axis, -1}).items[0]);
+    set_output(node, 0, build_along_axis(node, axis, x->shape.rank - 1, transform_along));
 }
 
 static void build_short_time_transform(Node *node) {

@@ -84,12 +84,6 @@ static void build_find(Node *node) {
     set_output(node, 0, rows_find(&rows, x, node->row->operation, flag_attribute(node, "select_last_index")));
 }
 
-typedef struct Accumulation {
-    Node *node;
-    Expression *chosen; /* the axis that the node names */
-    int along;          /* the one that is being built */
-} Accumulation;
-
 static Tensor *accumulated(Node *node, int along) {
     Tensor *x = input(node, 0);
     bool is_reverse = flag_attribute(node, "reverse"), is_exclusive = flag_attribute(node, "exclusive");
@@ -105,27 +99,16 @@ static Tensor *accumulated(Node *node, int along) {
                      load(running, tuple_with(at, along, is_reverse ? subtract(last, step) : step)));
 }
 
-static TensorList try_axis(Graph *graph, Accumulation accumulation);
-
-static TensorList build_axis_branch(Graph *graph, bool taken, void *context) {
-    const Accumulation *tried = context;
-    if (!taken)
-        return try_axis(graph, (Accumulation){tried->node, tried->chosen, tried->along - 1});
-    TensorList results = {0};
-    PUSH(results, accumulated(tried->node, tried->along));
-    return results;
-}
-
-/* An axis that comes at run time gets a branch for each value that it may have. */
-static TensorList try_axis(Graph *graph, Accumulation tried) {
-    return graph_if(graph, less_equal(integer(tried.along), tried.chosen), build_axis_branch, &tried);
-}
-
 static void build_cumulative(Node *node) {
     int rank = input(node, 0)->shape.rank;
     Expression *chosen = single_axis(node, input(node, 1), rank).listed.at[0];
-    set_output(node, 0, try_axis(node->graph, (Accumulation){node, chosen, rank - 1}).items[0]);
+    set_output(node, 0, build_along_axis(node, chosen, rank, accumulated));
 }
+
+typedef struct Accumulation {
+    Node *node;
+    int along;
+} Accumulation;
 
 /* Carries the greatest value so far, and the sum of the other exponentials relative to it. */
 static LoopStep build_log_sum_step(Graph *graph G_GNUC_UNUSED, Expression *iteration, TensorList carried,
@@ -154,7 +137,7 @@ static void build_log_cumulative(Node *node) {
     PUSH(start, step_map(node, tuple_pick(shape, others), number(computed_type(node->type), -INFINITY)));
     PUSH(start, step_map(node, tuple_pick(shape, others), number(computed_type(node->type), 0)));
     TensorList results = graph_loop(node->graph, shape.at[along], boolean(true), start, build_log_sum_step,
-                                    &(Accumulation){node, .along = along});
+                                    &(Accumulation){node, along});
     output_map(node, shape, load(results.items[start.count], tuple_join(TUPLE(at.at[along]), tuple_pick(at, others))));
 }
 

@@ -58,6 +58,18 @@ static Cut cut_along(const Tensor *tensor, int along, int64_t unit, int threads)
                  (double)MIN(each * unit, extent) * threads / (double)extent};
 }
 
+/* Tries these axes from the outermost on, until one is fair enough. */
+static Cut fairer_cut(Cut best, const Tensor *tensor, uint32_t axes, int64_t column_unit, int threads) {
+    for (int i = 0; i < tensor->shape.rank && best.unfairness > most_unfairness; i++) {
+        int along = tensor->order[i];
+        int64_t unit = along == innermost_axis(tensor) ? column_unit : block_span(tensor->blocks[along]);
+        Cut cut = cut_along(tensor, along, unit, threads);
+        if (axes >> along & 1 && cut.unfairness < best.unfairness - 0.01)
+            best = cut;
+    }
+    return best;
+}
+
 /* The axis that runs along the one at which the threads shared the main input, or -1. */
 static int inherited_axis(const Tensor *tensor) {
     if (tensor->kind == TENSOR_PAD)
@@ -75,24 +87,17 @@ static Cut choose_cut(const Tensor *tensor, int threads) {
     Expression *data = weights > 0 && tensor->term && is_contraction(tensor) ? main_load(tensor->term) : NULL;
     bool cuts_weights = data && weights > 4 * (double)typical_bytes(data->tensor);
     uint32_t of_weights = data ? tensor->term->operands[is_foldable(tensor->term->operands[1])]->axes : 0;
-    int inherited = cuts_weights ? -1 : inherited_axis(tensor);
+    int inherited = cuts_weights ? -1 : inherited_axis(tensor), along = innermost_axis(tensor);
+    uint32_t same = inherited < 0 ? 0 : 1u << inherited, columns = along < 0 ? 0 : 1u << along;
+    uint32_t preferred = cuts_weights ? of_weights : ~(of_weights | columns);
     Cut best = {.parts = 1, .unfairness = threads};
-    for (int i = 0; i < 5 * tensor->shape.rank && best.unfairness > most_unfairness; i++) {
-        int round = i / tensor->shape.rank, along = tensor->order[i % tensor->shape.rank];
-        bool is_columns = along == innermost_axis(tensor), has_weights = of_weights >> along & 1;
-        bool is_preferred = round < 2 ? along == inherited : cuts_weights ? has_weights : !is_columns && !has_weights;
-        if (!is_preferred && round < 4)
-            continue;
-        int64_t unit = !is_columns               ? block_span(tensor->blocks[along])
-                       : round % 2 || round == 4 ? PANEL_COLUMNS
-                                                 : TILE_COLUMNS;
-        Cut cut = cut_along(tensor, along, unit, threads);
-        if (cut.unfairness < best.unfairness - 0.01)
-            best = cut;
-        if (round == 1 && best.parts > 1 && best.unfairness <= most_inherited_unfairness)
-            break;
-    }
-    return best;
+    best = fairer_cut(best, tensor, same, TILE_COLUMNS, threads);
+    best = fairer_cut(best, tensor, same, PANEL_COLUMNS, threads);
+    if (best.parts > 1 && best.unfairness <= most_inherited_unfairness)
+        return best;
+    best = fairer_cut(best, tensor, preferred, TILE_COLUMNS, threads);
+    best = fairer_cut(best, tensor, preferred, PANEL_COLUMNS, threads);
+    return fairer_cut(best, tensor, UINT32_MAX, PANEL_COLUMNS, threads);
 }
 
 bool schedule_in_parts(Block *block, StorageMap *map, const Variant *variant, Tensor *tensor) {

@@ -163,7 +163,7 @@ static TileShape choose_product_tile(const Nest *nest, Expression *panel, Expres
                 most_rows = product.has_row_pointers ? variant->address_registers : CACHE_WAYS;
             product.rows *= typical_extent(counter);
             row_count = multiply(row_count, extent_of(counter));
-            /* A single row has a tile of its own, so the other may as well suit several. */
+            /* Fewer rows than a tile get a short one, so this one may as well suit several. */
             if (row_count->uses & USES_DIMENSION)
                 product.rows = MAX(product.rows, FEWEST_OPEN_ROWS);
         }
