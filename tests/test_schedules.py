@@ -107,3 +107,12 @@ def test_the_graph_can_be_dumped_after_each_pass(tmp_path):
     passes = re.findall(r"^== after (\w+)$", onnxcc(path, "-o", "-", "--dump-after=all").stderr, re.MULTILINE)
     assert passes[0] == "import" and passes[-2:] == ["plan", "counts"]
     assert ", ".join(passes) in onnxcc(path, "-o", "-", "--dump-after=nothing", status=2).stderr
+
+
+def test_a_late_block_of_an_open_batch_is_a_group_too(tmp_path):
+    builder = Builder(0, 2)
+    x = layers.inverted_residual(builder, builder.input([1, 160, 7, 7], [3, 160, 7, 7]), 3, 1)
+    dump = onnxcc("info", save_model(builder.model(x), tmp_path), "--dump-after=group").stderr
+    groups = [re.findall(r" group (t\d+) ", line) for line in dump.splitlines() if "add over" in line]
+    assert len(groups) == 3 and groups[0] and groups[0] == groups[1] == groups[2]
+    assert_agrees(builder.model(x), builder.feeds(), "--target=native")

@@ -11,11 +11,14 @@ static const double moves_per_line = 3;
 /* What a step wastes in each kernel: cycles to start it, and rows of a product's last tile. */
 static const double kernel_cycles = 40, wasted_rows = 1.5;
 enum { MOST_STEPS_TRIED = 4096, FETCHED_WEIGHTS = 256 << 10 };
+/* So many uses of each weight hide the time that it takes to fetch. */
+enum { LEAST_USES_PER_ITEM = 32 };
 
 typedef struct Load {
     double bytes_per_row, fixed_bytes; /* that a step touches */
     double inner_bytes;                /* of the tensors that need not leave the cache */
     double weight_bytes, step_cycles;
+    double terms; /* that use those weights, for one item */
     double items; /* of the batch, if they take turns */
 } Load;
 
@@ -31,6 +34,7 @@ static Load load_of(const Group *group, const Strip *strips, const Target *targe
         load.fixed_bytes += kept;
         load.inner_bytes += i ? bytes : 0;
         load.weight_bytes += weights;
+        load.terms += weights > 0 ? typical_steps(member) / load.items : 0;
         load.step_cycles += kernel_cycles + kept / NEAR_BANDWIDTH * moves_per_line +
                             wasted_rows * weights / sizeof(float) / (2 * target->variants[0]->lanes);
     }
@@ -58,8 +62,10 @@ int64_t choose_strip_height(const Group *group, const Strip *strips, const Targe
     whole.bytes_per_row *= load.items;
     double least = cycles_at(whole, target, (double)height, 1 / load.items);
     /* Where the height is open, or RAM matters most, the workspace should stop growing. Otherwise separate kernels are
-       a single step, unless they have a batch to take at once or threads to cut their weights for. */
-    if (!is_constant(extent) || target->goal == GOAL_SIZE || (!group->by_batch && threads <= 1))
+       a single step, unless a batch gains by sharing their weights or threads by cutting them. */
+    bool shares_weights =
+        group->by_batch && (load.items > 1 || load.terms < LEAST_USES_PER_ITEM * load.weight_bytes / sizeof(float));
+    if (!is_constant(extent) || target->goal == GOAL_SIZE || (!shares_weights && threads <= 1))
         least = INFINITY;
     for (int64_t parts = 1; parts <= MIN(height + group->lead, MOST_STEPS_TRIED); parts++) {
         int64_t rows = (height + group->lead + parts - 1) / parts, steps = (height + group->lead + rows - 1) / rows;
