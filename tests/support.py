@@ -78,14 +78,18 @@ def save_model(model, folder, name="model.onnx"):
     return path
 
 
-def open_session(model):
-    """ONNX Runtime on the graph as written, so that none of its rewrites colours the reference."""
+def open_session(model, integer_kernels=False):
+    """ONNX Runtime on the graph as written, so that none of its rewrites colours the reference. It then sums floats
+    between quantizers, unless `integer_kernels` lets it rewrite the graph."""
     options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
-    # Without it, products of bytes saturate on processors that lack VNNI.
-    options.add_session_config_entry("session.x64quantprecision", "1")
+    if integer_kernels:
+        options.add_session_config_entry("session.qdqisint8allowed", "1")
+    else:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        # Without it, products of bytes saturate on processors that lack VNNI. With the rewrites, it fails to load.
+        options.add_session_config_entry("session.x64quantprecision", "1")
     source = model.SerializeToString() if isinstance(model, onnx.ModelProto) else str(model)
     return onnxruntime.InferenceSession(source, options, providers=["CPUExecutionProvider"])
 

@@ -145,7 +145,9 @@ def test_quantized_layers(dtype):
         for last in 0, 1:
             nodes.add("QLinearGlobalAveragePool", *image, *result, channels_last=last)
             window = {"kernel_shape": [2, 3], "pads": [1, 0, 0, 1], "strides": [1, 2], "count_include_pad": last}
-            nodes.add("QLinearAveragePool", *image, *first, channels_last=last, **window)
+            # With one scale on both sides half-way means are common, and only exact floats show where they belong.
+            scaling = first if scales[0] == 0.25 else result
+            nodes.add("QLinearAveragePool", *image, *scaling, channels_last=last, **window)
     a, b = np.meshgrid(*[np.arange(low, low + 256).astype(dtype)] * 2)
     nodes.check(
         [{"a": a[:n], "b": b[:n], "image": integers(dtype, m, 6, h, 4)} for n, m, h in ((256, 2, 9), (1, 1, 3))]

@@ -14,6 +14,7 @@ static const struct {
     Pass *run;
 } passes[] = {
     {"import", NULL},
+    {"integers", keep_integers},
     {"fuse", fuse},
     {"lookup", look_up_rows},
     {"crop", crop_tensors},

@@ -108,8 +108,14 @@ static Tensor *build(Graph *graph, Tensor fields) {
     fields.is_constant = sources >= 0 && count <= sources + FOLDED_GROWTH;
     /* Without weights it is a formula of its position, which says more than its values would. */
     if (fields.is_constant && (count <= FOLDED_AT_ONCE || fields.type == TYPE_INDEX) &&
-        (sources > 0 || !is_map(&fields)))
-        return graph_constant(graph, fields.type, fields.shape, tensor_data(&fields));
+        (sources > 0 || !is_map(&fields))) {
+        Tensor *folded = graph_constant(graph, fields.type, fields.shape, tensor_data(&fields));
+        Expression *formula = is_map(&fields) ? fields.body : NULL;
+        if (formula && formula->operation == OP_LOAD)
+            formula = unfolded_element(formula);
+        folded->unfolded = formula ? formula : folded->unfolded;
+        return folded;
+    }
     return share(graph, fields);
 }
 
@@ -237,6 +243,13 @@ Tensor *graph_vector(Graph *graph, Type type, int count, Expression *const *valu
     for (int i = 1; i < count; i++)
         body = choose(less(axis(0, shape.at[0]), integer(i)), body, cast(computed, values[i]));
     return graph_map(graph, type, shape, body);
+}
+
+Tensor *graph_every_value(Graph *graph, Type type) {
+    uint8_t *values = NEW_ARRAY(uint8_t, UINT8_MAX + 1);
+    for (int i = 0; i <= UINT8_MAX; i++)
+        values[i] = (uint8_t)(i + type_info[type].minimum);
+    return graph_constant(graph, type, TUPLE(integer(UINT8_MAX + 1)), values);
 }
 
 /* Runs of axes with equal products are reshaped apart, which keeps the divisions few and small. */

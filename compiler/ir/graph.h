@@ -46,9 +46,12 @@ struct Tensor {
     uint64_t hash;
 
     Expression *scale, *zero_point; /* constants, where its integers are known to stand for reals */
+    Tensor *logits, *addends;       /* of a softmax, and of a sum: their rows run along the axes in the next mask */
+    uint32_t row_axes;
 
-    bool is_constant; /* known at compile time, though `data` is only filled on demand */
-    const void *data; /* dense and row-major */
+    bool is_constant;     /* known at compile time, though `data` is only filled on demand */
+    const void *data;     /* dense and row-major */
+    Expression *unfolded; /* of a constant that was folded at once: the body that it came from */
 
     Expression *body;
     Expression *term;
@@ -185,6 +188,9 @@ Tensor *graph_concat(Graph *graph, TensorList pieces, int along);
 Tensor *graph_pad(Graph *graph, Tensor *tensor, Tuple before, Tuple after, Expression *fill);
 /* A vector of the given values. */
 Tensor *graph_vector(Graph *graph, Type type, int count, Expression *const *values);
+/* A vector of each value of a byte type, in rising order. It is stored, so that tables made from it fold like weights.
+ */
+Tensor *graph_every_value(Graph *graph, Type type);
 Tensor *graph_reshape(Graph *graph, Tensor *tensor, Tuple shape);
 
 /* Refuses with the message if the condition is known to fail; otherwise checks it at run time where it must. */

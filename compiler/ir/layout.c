@@ -1,6 +1,7 @@
 #include "ir/layout.h"
 
 #include "ir/bounds.h"
+#include "ir/evaluate.h"
 #include "ir/tensor.h"
 #include "ir/walk.h"
 
@@ -102,6 +103,14 @@ double term_weight_bytes(const Tensor *tensor) {
 }
 
 double typical_steps(const Tensor *tensor) { return typical_count(tensor->shape) * typical_count(tensor->reduction); }
+
+Tensor *tabulated(Graph *graph, Tuple shape, Expression *formula) {
+    for (int i = 0; i < shape.rank; i++)
+        shape.at[i] = uses_axis(formula, i) ? shape.at[i] : integer(1);
+    if (!tuple_is_constant(shape))
+        return NULL;
+    return graph_constant(graph, formula->type, shape, tensor_data(graph_map(graph, formula->type, shape, formula)));
+}
 
 Expression *main_load(Expression *formula) {
     Expression *best = NULL;

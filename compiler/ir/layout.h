@@ -40,6 +40,9 @@ double typical_steps(const Tensor *tensor);
 static inline bool is_foldable(const Expression *e) {
     return !(e->uses & ~(unsigned)(USES_AXIS | USES_WEIGHTS | USES_DIVISION));
 }
+/* Such a formula's values, as a constant with an extent of 1 along the axes that it does not use. NULL if an axis that
+   it uses is open. */
+Tensor *tabulated(Graph *graph, Tuple shape, Expression *formula);
 /* The load of data that a formula depends on most, or NULL. */
 Expression *main_load(Expression *formula);
 /* How far a position typically moves when the axis goes from 0 to 1. */

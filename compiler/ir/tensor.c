@@ -143,6 +143,11 @@ Expression *load(Tensor *tensor, Tuple index) {
     return cast(type_info[tensor->type].computed_as, stored_element(tensor, index));
 }
 
+Expression *unfolded_element(Expression *access) {
+    Expression *formula = is_map(access->tensor) ? access->tensor->body : access->tensor->unfolded;
+    return formula ? expression_at(formula, load_index(access), SCALAR_SHAPE) : NULL;
+}
+
 Expression *tensor_element(Tensor *tensor, int64_t position) {
     return load(tensor, unflatten_index(integer(position), tensor->shape));
 }
@@ -161,4 +166,11 @@ Tuple piece_offset(const Tensor *whole, int position) {
     for (int i = 0; i < position; i++)
         offset.at[whole->axis] = add(offset.at[whole->axis], whole->operands.items[i]->shape.at[whole->axis]);
     return offset;
+}
+
+Tuple margins_after(const Tensor *pad) {
+    Tuple after = pad->shape;
+    for (int i = 0; i < after.rank; i++)
+        after.at[i] = subtract(subtract(after.at[i], pad->operands.items[0]->shape.at[i]), pad->target.at[i]);
+    return after;
 }

@@ -18,6 +18,8 @@ Expression *graph_bound(const Graph *graph, Expression *value);
 
 /* Whether the formula is a load whose index costs next to nothing, so that it may be repeated in its users. */
 bool only_moves(const Expression *body);
+/* The formula that a load of a constant came from, or NULL if the model holds it as it is. */
+Expression *unfolded_element(Expression *access);
 static inline bool is_map(const Tensor *tensor) { return tensor->kind == TENSOR_COMPUTE && !tensor->term; }
 static inline bool is_reduction(const Tensor *tensor) { return tensor->kind == TENSOR_COMPUTE && tensor->term; }
 static inline Tuple load_index(const Expression *access) {
@@ -42,6 +44,7 @@ int64_t typical_bytes(const Tensor *tensor);
 int64_t constant_bytes(TensorList tensors);
 /* Where an operand of a Concat, Pad or scatter starts within it. */
 Tuple piece_offset(const Tensor *whole, int position);
+Tuple margins_after(const Tensor *pad);
 
 /* Drops what is not needed, and fills each region's running order and each tensor's users. Returns all tensors. */
 TensorList graph_tidy(Graph *graph);

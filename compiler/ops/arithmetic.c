@@ -121,7 +121,6 @@ const Operator arithmetic_operators[] = {
     {"IsNaN", 9, "T", REALS | SMALL_REALS, build_elementwise, is_nan_formula},
     {"Less", 1, "TT", NUMBERS, build_elementwise, .operation = OP_LESS},
     {"LessOrEqual", 12, "TT", NUMBERS, build_elementwise, .operation = OP_LESS_EQUAL},
-    {"Log", 1, "T", REALS, build_elementwise, .operation = OP_LOG},
     {"Log1p", 29, "T", REALS, build_elementwise, .operation = OP_LOG1P},
     {"Max", 1, "T*", NUMBERS, build_elementwise, .operation = OP_MAXIMUM},
     {"Mean", 1, "T*", REALS, build_elementwise, mean},

@@ -1,6 +1,8 @@
 /* Conversion between reals and scaled integers. */
 #include "ops/quantization.h"
 
+#include "ir/affine.h"
+#include "ir/walk.h"
 #include "ops/formulas.h"
 #include "ops/rows.h"
 
@@ -60,6 +62,46 @@ static Type scale_precision(const Tensor *scale, unsigned allowed) {
     return scale->type == TYPE_INT32 ? TYPE_DOUBLE : scale->type == TYPE_FLOAT8E8M0 ? TYPE_FLOAT : scale->type;
 }
 
+/* The powers are held in fixed point, so that their sum does not depend on its order. */
+Expression *softmax_steps(Node *node, Tensor *bytes, uint32_t row_axes, Expression *scale, Expression *whole) {
+    Rows rows = rows_of(node, bytes->shape, row_axes, true);
+    Tensor *distances = graph_every_value(node->graph, TYPE_UINT8);
+    Expression *exponent = multiply(cast(TYPE_DOUBLE, own_element(distances)), cast(TYPE_DOUBLE, scale));
+    Expression *power = multiply(unary(OP_EXP, negative(exponent)), like(exponent, 0x1p31));
+    Tensor *table = graph_map(node->graph, TYPE_UINT32, distances->shape, unary(OP_ROUND, power));
+    Expression *greatest = load(rows_reduce(&rows, OP_MAXIMUM, load(bytes, rows.index)), rows.row);
+    Expression *distance = rectified(subtract(index_from(greatest), index_from(own_element(bytes))));
+    Tensor *powers = step_map(node, bytes->shape, load(table, TUPLE(distance)));
+    Expression *sum = own_element(rows_reduce(&rows, OP_ADD, cast(TYPE_UINT64, load(powers, rows.index))));
+
+    /* As many bits of fraction as leave a whole within 62. */
+    whole = clamp(cast(TYPE_DOUBLE, whole), like(exponent, 1), like(exponent, 0x1p30));
+    Expression *bits = unary(OP_FLOOR, subtract(like(whole, 62), divide(unary(OP_LOG, whole), like(whole, G_LN2))));
+    Expression *unit = cast(TYPE_UINT64, multiply(whole, binary(OP_POWER, like(whole, 2), bits)));
+    Expression *share = multiply(cast(TYPE_UINT64, own_element(powers)), per_row(&rows, divide(unit, sum)));
+    Expression *shift = cast(TYPE_UINT64, bits), *one = like(shift, 1);
+    Expression *is_odd = binary(OP_AND, binary(OP_SHIFT_RIGHT, share, shift), one);
+    Expression *almost_half = subtract(binary(OP_SHIFT_LEFT, one, subtract(shift, one)), one);
+    return cast(TYPE_INT32, binary(OP_SHIFT_RIGHT, add(add(share, almost_half), is_odd), shift));
+}
+
+/* The steps of a softmax of dequantized bytes, or NULL for anything else. */
+static Expression *steps_of_softmax(Node *node, Tensor *x, Expression *scale) {
+    Expression *element = own_element(x);
+    const Tensor *softmax = element->operation == OP_LOAD ? element->tensor : NULL;
+    if (!softmax || !softmax->logits || !is_constant(scale) || !(scale->value.real > 0x1p-30 && scale->value.real <= 1))
+        return NULL;
+    Expression *whole, *factor;
+    bool is_rising = find_scaled(written_out(own_element(softmax->logits)), &whole, &factor) && is_constant(factor) &&
+                     factor->value.real > 0;
+    Expression *byte = is_rising ? byte_of(whole, &(int64_t){0}) : NULL;
+    if (!byte)
+        return NULL;
+    Tensor *bytes = graph_map(node->graph, byte->type, softmax->shape, byte);
+    Expression *steps = softmax_steps(node, bytes, softmax->row_axes, factor, reciprocal(cast(TYPE_DOUBLE, scale)));
+    return expression_at(steps, load_index(element), SCALAR_SHAPE);
+}
+
 static void build_quantize(Node *node) {
     Tensor *x = input(node, 0), *zero_point = input(node, 2);
     bool saturates = integer_attribute(node, "saturate", 1);
@@ -69,7 +111,10 @@ static void build_quantize(Node *node) {
     Expression *scale = rounded_to(precision, parameter_of(node, input(node, 1), "the scale"));
     Expression *steps = rounded_to(precision, divide(rounded_to(precision, own_element(x)), scale));
     Expression *offset = zero_point_as(node, steps->type);
-    if (!type_is_real(type)) {
+    Expression *whole_steps = type_is_real(type) ? NULL : steps_of_softmax(node, x, scale);
+    if (whole_steps) {
+        steps = saturated(type, whole_steps, zero_point_as(node, TYPE_INT32));
+    } else if (!type_is_real(type)) {
         steps = saturated(type, unary(OP_ROUND, steps), offset);
     } else {
         /* Adding a zero would lose the sign of -0. */

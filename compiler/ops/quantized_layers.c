@@ -1,5 +1,5 @@
-/* ONNX Runtime's QLinear operators, from bytes to bytes. Ties are common among so few values, so each rounds where
-   ONNX Runtime does. Functions of one byte are tables, which every target reads alike. */
+/* ONNX Runtime's QLinear operators, from bytes to bytes. Ties are common among so few values, so each adds its zero
+   point where ONNX Runtime does. */
 #include "ops/microsoft.h"
 #include "ops/pooling.h"
 #include "ops/quantization.h"
@@ -48,24 +48,9 @@ static Tensor *rounded_bytes(Node *node, Tuple shape, Expression *value) {
     return graph_map(node->graph, node->type, shape, saturated(node->type, unary(OP_ROUND, value), like(value, 0)));
 }
 
-/* 0 to 255. It is stored, so that tables made from it are folded like weights. */
-static Tensor *byte_counts(Node *node) {
-    int64_t *counts = NEW_ARRAY(int64_t, BYTE_COUNT);
-    for (int i = 0; i < BYTE_COUNT; i++)
-        counts[i] = i;
-    return graph_constant(node->graph, TYPE_INT64, TUPLE(integer(BYTE_COUNT)), counts);
-}
-
-/* A table of the real that each byte stands for. */
-static Tensor *real_table(Node *node, Scaling scaling) {
-    Tensor *counts = byte_counts(node);
-    Expression *byte = add(own_element(counts), number(TYPE_INT64, (double)type_info[node->type].minimum));
-    return step_map(node, counts->shape, multiply(cast(TYPE_FLOAT, centred(byte, scaling)), scaling.scale));
-}
-
-static Tensor *looked_up(Node *node, Tensor *table, Tensor *bytes) {
-    Expression *place = plus(index_from(own_element(bytes)), -type_info[bytes->type].minimum);
-    return graph_map(node->graph, table->type, bytes->shape, load(table, TUPLE(place)));
+static Tensor *dequantized(Node *node, Tensor *bytes, Scaling scaling) {
+    return step_map(node, bytes->shape,
+                    multiply(cast(TYPE_FLOAT, centred(own_element(bytes), scaling)), scaling.scale));
 }
 
 /* The bytes in that input, passed through an operator of reals and given another scaling. */
@@ -73,13 +58,13 @@ static Tensor *converted(Node *node, int position, Node *function, Scaling to) {
     Scaling from = scaling_of(node, position);
     if (!function && from.scale == to.scale && from.zero == to.zero)
         return input(node, position);
-    Tensor *reals = real_table(node, from);
+    Tensor *reals = dequantized(node, input(node, position), from);
     if (function) {
         PUSH(function->inputs, reals);
         reals = output_of(function);
     }
     Expression *byte = quantized(node->type, own_element(reals), to.scale, to.zero);
-    return looked_up(node, graph_map(node->graph, node->type, reals->shape, byte), input(node, position));
+    return graph_map(node->graph, node->type, reals->shape, byte);
 }
 
 static void build_activation(Node *node) {
@@ -130,26 +115,13 @@ static void build_arithmetic(Node *node) {
     output_bytes(node, rounded_bytes(node, shape, value), to);
 }
 
-/* The powers are held in fixed point, so that their sum does not depend on its order. */
 static void build_softmax(Node *node) {
-    Tensor *x = input(node, X), *distances = byte_counts(node);
+    Tensor *x = input(node, X);
     Scaling from = scaling_of(node, X), to = scaling_at(node, Y_SCALE);
     int along = checked_axis(integer_attribute(node, "axis", -1), x->shape.rank);
     AxisSet row = axis_range(along, required_integer(node, "opset") < 13 ? x->shape.rank : along + 1);
-    Rows rows = rows_of(node, x->shape, row, true);
-
-    Expression *exponent = multiply(cast(TYPE_DOUBLE, own_element(distances)), cast(TYPE_DOUBLE, from.scale));
-    Expression *power = multiply(unary(OP_EXP, unary(OP_NEGATE, exponent)), like(exponent, 0x1p31));
-    Tensor *table = graph_map(node->graph, TYPE_UINT32, distances->shape, unary(OP_ROUND, power));
-    Expression *greatest = load(rows_reduce(&rows, OP_MAXIMUM, load(x, rows.index)), rows.row);
-    Expression *distance = maximum(subtract(index_from(greatest), index_from(own_element(x))), integer(0));
-    Tensor *powers = step_map(node, x->shape, load(table, TUPLE(distance)));
-    Expression *sum = load(rows_reduce(&rows, OP_ADD, cast(TYPE_INT64, load(powers, rows.index))), rows.row);
-
-    Expression *whole = unary(OP_FLOOR, divide(like(to.scale, 1), to.scale));
-    Expression *share = multiply(cast(TYPE_DOUBLE, own_element(powers)), cast(TYPE_DOUBLE, whole));
-    Expression *byte = quantized(node->type, share, cast(TYPE_DOUBLE, sum), to.zero);
-    output_bytes(node, graph_map(node->graph, node->type, x->shape, byte), to);
+    Expression *steps = softmax_steps(node, x, row, from.scale, unary(OP_FLOOR, divide(like(to.scale, 1), to.scale)));
+    output_bytes(node, graph_map(node->graph, node->type, x->shape, saturated(node->type, steps, to.zero)), to);
 }
 
 static Tensor *mean_bytes(Node *node, Tensor *x, AxisSet reduced, bool keeps_axes) {
@@ -191,7 +163,7 @@ static void build_global_pool(Node *node) { output_image(node, image_means(node,
 static void build_average_pool(Node *node) {
     Tensor *x = image_input(node);
     Scaling from = scaling_of(node, X), to = scaling_at(node, Y_SCALE);
-    Tensor *means = average_pool(node, looked_up(node, real_table(node, from), x));
+    Tensor *means = average_pool(node, dequantized(node, x, from));
     Tensor *y = rounded_bytes(node, means->shape, add(divide(own_element(means), to.scale), cast(TYPE_FLOAT, to.zero)));
 
     Tuple extents = spatial_part(x->shape), single = tuple_filled(extents.rank, 1);

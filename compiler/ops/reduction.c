@@ -49,7 +49,12 @@ static Expression *reduced_value(Node *node, const Rows *rows, Operation combine
 
 static void build_reduce(Node *node) {
     Rows rows = reduced_rows(node);
-    output_map(node, rows.shape, reduced_value(node, &rows, node->row->operation));
+    Tensor *total = graph_map(node->graph, node->type, rows.shape, reduced_value(node, &rows, node->row->operation));
+    if (node->row->operation == OP_ADD && !node->row->formula && rows.reduced && !total->logits) {
+        total->addends = input(node, 0);
+        total->row_axes = rows.reduced;
+    }
+    set_output(node, 0, total);
 }
 
 static void build_function_of_sum(Node *node) {

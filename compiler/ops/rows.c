@@ -52,6 +52,13 @@ Tensor *rows_mean(const Rows *rows, Expression *term) {
     return step_map(rows->node, rows->shape, divide(sum, cast(sum->type, tuple_product(rows->extents))));
 }
 
+Expression *rows_log_sum(const Rows *rows, Expression *term) {
+    Expression *zero = like(term, 0), *one = like(term, 1);
+    Expression *ones = own_element(rows_reduce(rows, OP_ADD, choose(equal(term, one), one, zero)));
+    Expression *rest = own_element(rows_reduce(rows, OP_ADD, choose(equal(term, one), zero, term)));
+    return choose(equal(ones, zero), unary(OP_LOG, rest), unary(OP_LOG1P, add(rest, subtract(ones, one))));
+}
+
 Expression *per_row(const Rows *rows, Expression *value) {
     return load(step_map(rows->node, rows->shape, value), rows->row);
 }

@@ -16,6 +16,8 @@ typedef struct Rows {
 Rows rows_of(Node *node, Tuple whole, AxisSet reduced, bool keeps_axes);
 Tensor *rows_reduce(const Rows *rows, Operation combine, Expression *term);
 Tensor *rows_mean(const Rows *rows, Expression *term);
+/* The logarithm of a row's sum. Terms of 1 are counted apart, since they would swallow the small terms of a softmax. */
+Expression *rows_log_sum(const Rows *rows, Expression *term);
 /* Computes a value once for each row, and reads it for each element. */
 Expression *per_row(const Rows *rows, Expression *value);
 /* Where in each row its greatest or least element stands, as an int64 in row-major order. */

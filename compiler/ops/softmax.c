@@ -1,4 +1,5 @@
 /* Softmax and its relatives. */
+#include "ir/tensor.h"
 #include "ops/formulas.h"
 #include "ops/rows.h"
 
@@ -22,6 +23,10 @@ static void build_softmax(Node *node) {
     Expression *sum = own_element(rows_reduce(&rows, OP_ADD, load(powers, rows.index)));
     if (sum->type == node->type) {
         output_map(node, x->shape, multiply(own_element(powers), per_row(&rows, reciprocal(sum))));
+        if (node->outputs.count && !node->outputs.items[0]->is_constant && !node->outputs.items[0]->addends) {
+            node->outputs.items[0]->logits = x;
+            node->outputs.items[0]->row_axes = rows.reduced;
+        }
         return;
     }
     /* ONNX defines it by Exp, ReduceSum and Div, which each round to 16 bits. A sum too large for them is kept. */
@@ -30,17 +35,26 @@ static void build_softmax(Node *node) {
     output_map(node, x->shape, divide(own_element(powers), per_row(&rows, sum)));
 }
 
-/* The greatest elements are counted apart, since their ones would swallow the small terms of a confident row. */
 static void build_log_softmax(Node *node) {
     Tensor *x = input(node, 0);
     Rows rows = softmax_rows(node);
-    Tensor *greatest = rows_reduce(&rows, OP_MAXIMUM, load(x, rows.index));
-    Expression *shifted = subtract(load(x, rows.index), own_element(greatest)), *zero = like(shifted, 0),
-               *one = like(shifted, 1);
-    Tensor *ties = rows_reduce(&rows, OP_ADD, choose(equal(shifted, zero), one, zero));
-    Tensor *rest = rows_reduce(&rows, OP_ADD, choose(equal(shifted, zero), zero, unary(OP_EXP, shifted)));
-    Expression *total = per_row(&rows, unary(OP_LOG1P, add(own_element(rest), subtract(own_element(ties), one))));
-    output_map(node, x->shape, subtract(subtract(own_element(x), load(greatest, rows.row)), total));
+    Expression *shifted = subtract(own_element(x), load(rows_reduce(&rows, OP_MAXIMUM, load(x, rows.index)), rows.row));
+    Tensor *powers = step_map(node, x->shape, unary(OP_EXP, shifted));
+    output_map(node, x->shape, subtract(shifted, per_row(&rows, rows_log_sum(&rows, load(powers, rows.index)))));
+}
+
+/* Exporters also write a LogSoftmax out, with the logarithm of a sum of exponentials. */
+static void build_log(Node *node) {
+    Tensor *x = input(node, 0);
+    Expression *power = x->addends && is_map(x->addends) ? x->addends->body : NULL;
+    while (power && power->operation == OP_CAST)
+        power = power->operands[0];
+    if (!power || power->operation != OP_EXP) {
+        output_map(node, x->shape, unary(OP_LOG, own_element(x)));
+        return;
+    }
+    Rows rows = rows_of(node, x->addends->shape, x->row_axes, x->shape.rank == x->addends->shape.rank);
+    output_map(node, x->shape, rows_log_sum(&rows, load(x->addends, rows.index)));
 }
 
 static void build_hardmax(Node *node) {
@@ -53,6 +67,7 @@ static void build_hardmax(Node *node) {
 
 const Operator softmax_operators[] = {
     {"Hardmax", 1, "T", REALS, build_hardmax},
+    {"Log", 1, "T", REALS, build_log},
     {"LogSoftmax", 1, "T", REALS, build_log_softmax},
     {"Softmax", 1, "T", REALS, build_softmax},
     {0},

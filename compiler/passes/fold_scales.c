@@ -20,12 +20,9 @@ static Expression *sole_user(ExpressionList parts, const Expression *operand) {
 
 /* A scale of 0 or infinity, or near either, would turn the terms of a finite sum into NaN or lose them. */
 static bool is_moderate(Graph *graph, const Tensor *tensor, Expression *scale) {
-    Tuple shape = tensor->shape;
-    for (int i = 0; i < shape.rank; i++)
-        shape.at[i] = uses_axis(scale, i) ? shape.at[i] : integer(1);
-    if (!tuple_is_constant(shape))
+    Tensor *scales = tabulated(graph, tensor->shape, scale);
+    if (!scales)
         return false;
-    Tensor *scales = graph_map(graph, TYPE_FLOAT, shape, scale);
     const float *values = tensor_data(scales);
     for (int64_t i = tensor_count(scales); i-- > 0;)
         if (!(fabsf(values[i]) > 0x1p-60f && fabsf(values[i]) < 0x1p60f))

@@ -6,6 +6,8 @@
 
 typedef void Pass(Graph *graph, const Target *target);
 
+/* Keeps quantized values integers from one quantizer to the next. */
+Pass keep_integers;
 /* Merges tensors so that fewer values go through memory. */
 Pass fuse;
 /* Turns products with one-hot vectors into gathers. */

@@ -15,7 +15,7 @@ STEPS = [
     *(layers.product, layers.normalisation, layers.recurrent, layers.resizing, layers.embedding, tensors.updating),
     *(layers.sampling, layers.signal, layers.quantization, tensors.logic, tensors.integers, tensors.reduction),
     *(tensors.indexing, tensors.selection, tensors.control, tensors.sequence, tensors.text, tensors.microsoft),
-    *(layers.first_token, layers.wide_convolution),
+    *(layers.first_token, layers.wide_convolution, *[layers.quantized_layer] * 6),
 ]
 OPTIONS = [[], ["--threads=3"], [], ["--target=portable"], ["--optimize=size"], ["--strip-rows=3"], []]
 

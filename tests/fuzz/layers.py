@@ -223,3 +223,44 @@ def quantization(b, x):
         weights = b.random.integers(-50, 50, (x.shape[-1], b.pick(*CHANNELS))).astype(np.int8)
         steps, scale, zero = b.apply("MatMulInteger", steps, weights, zero), scale / 256, None
     return b.apply("DequantizeLinear", steps, scale, zero)
+
+
+def quantized_layer(b, x):
+    """Scales are powers of two, so that ONNX Runtime's floats are exact and ties are common."""
+    need(x.is_exact and x.rank >= 2 and x.is_fixed(1))
+    dtype, channels = b.pick(np.int8, np.uint8), x.shape[1]
+
+    def through_bytes(value, scale):
+        zero = dtype(np.iinfo(dtype).min + b.below(256))
+        return b.apply("DequantizeLinear", b.apply("QuantizeLinear", value, scale, zero), scale, zero)
+
+    def weights(*shape, axis=0):
+        scales = np.float32(2.0 ** -b.random.integers(7, 10, shape[axis]))
+        return b.apply("DequantizeLinear", b.random.integers(-128, 128, shape).astype(np.int8), scales, axis=axis)
+
+    x, spatial = through_bytes(x, 2.0**-5), x.rank - 2
+    kernel = [b.pick(1, 2, 3) for _ in range(spatial)]
+    window = {
+        "kernel_shape": kernel,
+        "pads": [size // 2 for size in kernel] * 2,
+        "strides": [b.pick(1, 1, 2)] * spatial,
+    }
+    kind = b.pick(
+        "product", "product", "depthwise", "MaxPool", "MaxPool", "AveragePool", "Add", "Add", "Mul", "Concat", "Abs"
+    )
+    need(spatial or kind not in ("depthwise", "MaxPool", "AveragePool"))
+    if kind == "product" and not spatial:
+        y = b.apply("MatMul", x, weights(channels, b.pick(*CHANNELS), axis=1))
+    elif kind in ("product", "depthwise"):
+        count, group = (b.pick(*CHANNELS), 1) if kind == "product" else (channels, channels)
+        bias = np.float32(b.random.integers(-99, 99, count) / 256)
+        y = b.apply("Conv", x, weights(count, channels // group, *kernel), bias, group=group, **window)
+    elif kind.endswith("Pool"):
+        y = b.apply(kind, x, **window)
+    elif kind == "Abs":
+        y = b.apply(kind, x)
+    else:
+        y = b.apply(kind, x, through_bytes(b.apply("Neg", x), 2.0**-4), **({"axis": 1} if kind == "Concat" else {}))
+    y = through_bytes(b.apply("Relu", y) if b.below(2) else y, 2.0 ** -b.pick(3, 4, 5))
+    y.is_exact = True
+    return y

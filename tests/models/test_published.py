@@ -37,6 +37,12 @@ def test_agrees(name):
     assert_agrees(path_of(name), feeds, "--target=native")
 
 
+def test_quantized_minilm_agrees_on_a_short_sentence():
+    ids = np.array([[101, 7592, 2088, 999, 102]])
+    feed = dict(zip(TOKENS, (ids, np.ones_like(ids), np.zeros_like(ids)), strict=True))
+    assert_agrees(path_of("minilm_quantized"), [feed], "--target=native")
+
+
 def test_quantized_minilm_agrees_from_each_quantizer_to_the_next():
     """A value within an ulp of a rounding boundary may fall either way, and the layers after it magnify that step: ONNX
     Runtime with and without its optimiser then differs from itself by 0.07. So each quantizer gets ONNX Runtime's
