@@ -8,6 +8,7 @@
 #   make test-backend  ONNX's backend suite, built as users build (slow); CASES='conv*' picks some
 #   make test-suite    real networks against ONNX Runtime (slow; installs PyTorch)
 #   make test-models   published networks from Hugging Face, Keras and torchvision (slower; installs TensorFlow too)
+#   make test-tabular  pipelines from scikit-learn, LightGBM, XGBoost and CatBoost (slow; installs those)
 #   make fuzz          random graphs against ONNX Runtime; resumes from build/fuzz.jsonl, and GRAPHS sets how many
 #   make bench         time against ONNX Runtime and OpenVINO; docs/performance.md lists the variables
 
@@ -30,7 +31,7 @@ PYTHON := .venv/bin/python
 OPENVINO := .venv/peers/openvino
 OLDER_ONNX := .venv/peers/onnx
 
-.PHONY: all demo test lint operators test-backend test-suite test-models fuzz bench
+.PHONY: all demo test lint operators test-backend test-suite test-models test-tabular fuzz bench
 .DELETE_ON_ERROR:
 # apt and pip cannot run twice at once; Ninja and pytest bring their own parallelism.
 .NOTPARALLEL:
@@ -54,7 +55,7 @@ test: .venv/installed $(OLDER_ONNX)/installed
 	$(call cmake_build,$(BUILD)/sanitize,-DONNXCC_WERROR=ON -DONNXCC_SANITIZE=ON)
 	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error
 	ctest --test-dir $(BUILD)/sanitize --output-on-failure --no-tests=error
-	$(PYTHON) -m pytest -n $(JOBS) tests --ignore tests/suite --ignore tests/models
+	$(PYTHON) -m pytest -n $(JOBS) tests --ignore tests/suite --ignore tests/models --ignore tests/tabular
 
 lint: .venv/installed $(OPENVINO)/installed
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(LINT_PACKAGES)
@@ -84,6 +85,9 @@ KERAS_MODELS := $(patsubst %,build/models/%/model.onnx,keras_convolutional keras
 # One at a time, since the larger ones need gigabytes to build.
 test-models: all .venv/installed $(HUB_MODELS) $(KERAS_MODELS)
 	$(PYTHON) -m pytest tests/models
+
+test-tabular: all .venv-tabular/installed
+	.venv-tabular/bin/python -m pytest -n $(JOBS) tests/tabular
 
 fuzz: all .venv/installed
 	$(call cmake_build,$(BUILD)/sanitize,-DONNXCC_SANITIZE=ON)
@@ -124,7 +128,8 @@ $(BUILD)/bench/start_onnxruntime: bench/start.c bench/course.c bench/onnxruntime
 .venv/installed: requirements/test.txt
 .venv-export/installed: requirements/export.txt
 .venv-keras/installed: requirements/keras.txt
-.venv/installed .venv-emx/installed .venv-export/installed .venv-keras/installed:
+.venv-tabular/installed: requirements/tabular.txt
+.venv/installed .venv-emx/installed .venv-export/installed .venv-keras/installed .venv-tabular/installed:
 	@$(INSTALL_PACKAGES) python3 python3-venv
 	@echo "Installing with pip into $(@D):" $$(grep -v '^#' $<)
 	@python3 -m venv $(@D)
