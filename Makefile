@@ -87,6 +87,7 @@ test-models: all .venv/installed $(HUB_MODELS) $(KERAS_MODELS)
 	$(PYTHON) -m pytest tests/models
 
 test-tabular: all .venv-tabular/installed
+	@$(INSTALL_PACKAGES) locales
 	.venv-tabular/bin/python -m pytest -n $(JOBS) tests/tabular
 
 fuzz: all .venv/installed
@@ -96,8 +97,9 @@ fuzz: all .venv/installed
 bench_parts = $(PYTHON) -m bench $(addprefix --part=,$(PARTS))
 
 bench: all .venv/installed $(BUILD)/bench/race $(BUILD)/bench/start_onnxruntime \
-    $(if $(filter all portable,$(PARTS)),.venv-emx/installed)
-	@$(if $(filter all clang,$(PARTS)),$(INSTALL_PACKAGES) clang)
+    $(if $(filter all portable,$(PARTS)),.venv-emx/installed) \
+    $(if $(filter all forests,$(PARTS)),.venv-tabular/installed)
+	@$(INSTALL_PACKAGES) locales $(if $(filter all clang,$(PARTS)),clang)
 	@files=$$($(bench_parts) --list-models $(MODELS)) && $(MAKE) --no-print-directory -s .venv/installed $$files
 	@$(bench_parts) --build $(BUILD) --onnxcc-flags='$(ONNXCC_FLAGS)' --cc-flags='$(CC_FLAGS)' \
 	    $(addprefix --shape=,$(SHAPES)) $(addprefix --seconds=,$(DURATION)) $(MODELS)
@@ -109,11 +111,17 @@ build/models/%.onnx: models/networks.py models/unseen.py models/export.py | .ven
 $(HUB_MODELS): models/hub.py | .venv-export/installed
 	.venv-export/bin/python -W ignore -m models.hub $(@D)
 
+TABULAR_MODELS := $(patsubst %,build/models/%.onnx,forest_small forest_large random_forest xgboost_classes \
+    pipeline_linear pipeline_svm pipeline_neighbours pipeline_tfidf)
+
+$(TABULAR_MODELS): models/tabular.py models/tables.py | .venv-tabular/installed
+	.venv-tabular/bin/python -W ignore -m models.tabular $@
+
 $(KERAS_MODELS): models/from_keras.py | .venv-keras/installed
 	.venv-keras/bin/python -W ignore -m models.from_keras $(@D)
 
 # The peers' libraries come from their wheels. ONNX Runtime's is not stored under the name that the loader asks for.
-$(BUILD)/bench/race: $(filter-out bench/start.c,$(wildcard bench/*.[ch])) .venv/installed $(OPENVINO)/installed
+$(BUILD)/bench/race: $(filter-out bench/start.c bench/tree_compilers.c,$(wildcard bench/*.[ch])) .venv/installed $(OPENVINO)/installed
 	@mkdir -p $(@D)
 	ln -sf $(abspath .venv)/lib/python*/site-packages/onnxruntime/capi/libonnxruntime.so.* $(@D)/libonnxruntime.so.1
 	gcc -O2 -march=native -Wall -Wextra -isystem $(OPENVINO)/include $(filter %.c,$^) -o $@ -rdynamic -ldl \

@@ -12,6 +12,7 @@ from bench import report
 from bench.measure import measure
 from bench.parts import PARTS, Part
 from models import catalogue
+from models.inputs import provide_locale
 
 
 def named_shape(text: str) -> tuple[str, tuple[int, ...]]:
@@ -61,6 +62,7 @@ def main() -> int:
     if arguments.list_models:
         print(*catalogue.scripted_files(arguments.models or [part.models for part in parts]))
         return 0
+    provide_locale(arguments.build.resolve() / "locales")
     return int(sum(run_part(with_flags(part, arguments), arguments) for part in parts) > 0)
 
 

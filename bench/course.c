@@ -41,12 +41,13 @@ static int64_t read_number(FILE *file, int64_t most) {
     return number;
 }
 
-/* course.txt holds the weight bytes, the threads and the counts, then a line for each tensor: type, bytes, rank, shape,
- * name. */
+/* course.txt holds the weight bytes, the threads and the counts of feeds and tensors, then a line for each tensor:
+ * type, bytes, rank, shape, name. */
 void read_course(Course *course) {
     FILE *file = open_file("course.txt", "r");
     course->weight_bytes = read_number(file, PTRDIFF_MAX);
     course->threads = (int)read_number(file, MAX_THREADS);
+    course->feed_count = read_number(file, INT32_MAX);
     course->tensor_count = (int)read_number(file, MAX_TENSORS);
     course->input_count = (int)read_number(file, course->tensor_count);
     for (int index = 0; index < course->tensor_count; index++) {
@@ -59,25 +60,37 @@ void read_course(Course *course) {
         if (fgetc(file) != ' ' || !fgets(tensor->name, MAX_NAME, file))
             fail("course.txt", "a name is missing");
         tensor->name[strcspn(tensor->name, "\n")] = '\0';
-        tensor->data = allocate(tensor->bytes);
+        tensor->data = allocate(tensor->bytes * (index < course->input_count ? course->feed_count : 1));
     }
     fclose(file);
+}
+
+/* Each text ends with a NUL. */
+static size_t read_texts(char **texts, size_t count, FILE *file) {
+    size_t done = 0;
+    while (done < count && getdelim(&texts[done], &(size_t){0}, '\0', file) > 0)
+        done++;
+    return done;
 }
 
 void read_inputs(const Course *course) {
     for (int index = 0; index < course->input_count; index++) {
         const Tensor *tensor = &course->tensors[index];
         FILE *file = open_tensor(index, "rb");
-        if (fread(tensor->data, 1, tensor->bytes, file) != tensor->bytes)
+        size_t bytes = tensor->bytes * course->feed_count;
+        size_t got = tensor->onnx_type == TYPE_STRING
+                         ? read_texts((char **)tensor->data, bytes / sizeof(char *), file) * sizeof(char *)
+                         : fread(tensor->data, 1, bytes, file);
+        if (got != bytes)
             fail(tensor->name, "its file is too short");
         fclose(file);
     }
 }
 
-void write_outputs(const Course *course) {
+void write_outputs(const Course *course, size_t feed) {
     for (int index = course->input_count; index < course->tensor_count; index++) {
         const Tensor *tensor = &course->tensors[index];
-        FILE *file = open_tensor(index, "wb");
+        FILE *file = open_tensor(index, feed ? "ab" : "wb");
         size_t written = fwrite(tensor->data, 1, tensor->bytes, file);
         if (fclose(file) != 0 || written != tensor->bytes)
             fail(tensor->name, strerror(errno));

@@ -32,7 +32,8 @@ static double open_arithmetic(const Course *course) {
     return 2.0 * LANES * CHAINS * STEPS;
 }
 
-static void multiply_and_add(void) {
+static void multiply_and_add(size_t feed) {
+    (void)feed;
     Floats factor = (Floats){0} + seed, sums[CHAINS];
 #pragma GCC unroll 24
     for (int chain = 0; chain < CHAINS; chain++)
@@ -55,7 +56,8 @@ static double open_memory(const Course *course) {
     return (double)bytes;
 }
 
-static void read_weights(void) {
+static void read_weights(size_t feed) {
+    (void)feed;
     Words sums[READS_PER_STEP] = {0};
     for (size_t step = 0; step < read_steps; step++) {
 #pragma GCC unroll 8
@@ -67,5 +69,5 @@ static void read_weights(void) {
         memory_result = sums[read];
 }
 
-const Contestant arithmetic_contestant = {"arithmetic", open_arithmetic, multiply_and_add};
-const Contestant memory_contestant = {"memory", open_memory, read_weights};
+const Contestant arithmetic_contestant = {"arithmetic", open_arithmetic, multiply_and_add, NULL};
+const Contestant memory_contestant = {"memory", open_memory, read_weights, NULL};

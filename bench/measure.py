@@ -12,12 +12,21 @@ import numpy as np
 import onnx
 
 from bench import course
-from bench.parts import RUNTIME, Part
-from bench.toolchain import Built, Job, Recipe, compile_library, generate_ours, generate_rival, link_program, run
-from models.catalogue import ROOT, Case
-from models.inputs import Reference, Tensors, agrees, draw_inputs, fed_inputs
+from bench.parts import RUNTIME, TREE_COMPILERS, Part
+from bench.toolchain import (
+    Built,
+    Job,
+    Recipe,
+    compile_library,
+    generate_emx,
+    generate_ours,
+    generate_trees,
+    link_program,
+    run,
+)
+from models.catalogue import Case
+from models.inputs import Tensors, agrees, fed_inputs
 
-EMX = ROOT / ".venv-emx/bin/emx-onnx-cgen"
 PROCESS_ROUNDS = 21
 
 
@@ -54,12 +63,16 @@ def shape_options(graph: onnx.GraphProto, inputs: Tensors) -> list[str]:
 
 def build(result: Result, onnxcc: Path, recipe: Recipe, job: Job) -> Built | None:
     folder, built = job.directory / recipe.name, None
+    if recipe.name in TREE_COMPILERS and not job.model.with_suffix(".txt").exists():
+        result.verdicts[recipe.name] = "-"
+        return None
     folder.mkdir(exist_ok=True)
     try:
-        built = (
-            generate_ours(onnxcc, recipe, job, folder) if recipe.is_ours else generate_rival(EMX, recipe, job, folder)
-        )
-        built.compiling = compile_library(recipe, folder)
+        if recipe.is_ours:
+            built = generate_ours(onnxcc, recipe, job, folder)
+        else:
+            built = (generate_trees if recipe.name in TREE_COMPILERS else generate_emx)(recipe, job, folder)
+        built.compiling = compile_library(recipe, folder, built.libraries)
     except CalledProcessError as error:
         result.record_failure(recipe.name, "failed" if built else "refused", error)
     return built
@@ -117,13 +130,13 @@ def measure(case: Case, part: Part, build_folder: Path, seconds: float) -> Resul
         return result
     try:
         model = onnx.load(case.path)
-        inputs = draw_inputs(model.graph, case.shapes, case.ranges)
-        expected = Reference(case.path).answer(inputs)
+        plan = course.plan(case, model.graph)
     except Exception as error:  # ONNX Runtime's errors have no narrower base class.
         result.set_aside(first, "skipped", f"there is no reference answer: {error}")
         return result
-    if not all(isinstance(array, np.ndarray) and array.dtype != object for array in (inputs | expected).values()):
-        result.set_aside(first, "skipped", "the timing loop passes numeric tensors only")
+    inputs, expected = plan.inputs, plan.all_outputs
+    if not all(isinstance(array, np.ndarray) and array.dtype != object for array in expected.values()):
+        result.set_aside(first, "skipped", "the timing loop takes no strings or sequences as outputs")
         return result
     for name in case.shapes.keys() - inputs.keys():
         result.notes.append(f"the shape given for {name} is not used; the inputs are {', '.join(inputs)}")
@@ -134,7 +147,7 @@ def measure(case: Case, part: Part, build_folder: Path, seconds: float) -> Resul
         course.pin_shapes(model.graph, inputs)
     course.write_peer_model(directory, model)
     result.built, *_ = (build(result, build_folder / "onnxcc", recipe, job) for recipe in part.recipes)
-    course.write_course(directory, inputs, expected, result.built.weight_bytes if result.built else 0, part.threads)
+    course.write_course(directory, plan, model.graph, result.built.weight_bytes if result.built else 0, part.threads)
     ours = [recipe.name for recipe in part.recipes if recipe.is_ours]
     for contestant in (*(recipe.name for recipe in part.recipes), *part.peers):
         if contestant not in result.verdicts:

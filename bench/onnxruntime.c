@@ -5,8 +5,10 @@
 #include "race.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { INTERFACE_VERSION = 1, LOG_ERRORS = 3, OPTIMIZE_ALL = 99, DEVICE_ALLOCATOR = 0, DEFAULT_MEMORY = 0 };
+enum { MAP_VALUES = 1 };
 
 typedef struct Status Status;
 
@@ -25,9 +27,15 @@ typedef union {
     AT(10, Status *(*create_options)(void **options));
     AT(23, Status *(*set_optimization_level)(void *options, int level));
     AT(24, Status *(*set_threads)(void *options, int threads));
+    AT(48, Status *(*create_tensor)(void *allocator, const int64_t *shape, size_t rank, int onnx_type, void **value));
     AT(49, Status *(*wrap_tensor)(void *memory, void *data, size_t bytes, const int64_t *shape, size_t rank,
                                   int onnx_type, void **value));
+    AT(51, Status *(*tensor_data)(void *value, void **data));
+    AT(52, Status *(*fill_strings)(void *value, const void *texts, size_t count));
     AT(69, Status *(*describe_memory)(int allocator, int memory_type, void **memory));
+    AT(78, Status *(*default_allocator)(void **allocator));
+    AT(80, Status *(*item)(void *value, int index, void *allocator, void **item));
+    AT(96, void (*release_value)(void *value));
 } Interface;
 
 typedef struct {
@@ -37,9 +45,11 @@ typedef struct {
 const InterfaceBase *OrtGetApiBase(void);
 
 static const Interface *interface;
-static void *session;
+static const Course *course;
+static void *session, *memory, *allocator;
 static const char *names[MAX_TENSORS];
-static void *values[MAX_TENSORS];
+static void **inputs; /* feed by feed */
+static void *outputs[MAX_TENSORS];
 static size_t input_count, output_count;
 
 static void check(const Status *status) {
@@ -47,8 +57,22 @@ static void check(const Status *status) {
         fail("onnxruntime", interface->error_message(status));
 }
 
-static double open_model(const Course *course) {
-    void *environment, *options, *memory;
+/* Strings are copied here, outside the timing. Maps cannot be allocated beforehand. */
+static void *make_value(const Tensor *tensor, size_t feed) {
+    void *value = NULL, *data = feed_data(tensor, feed);
+    if (tensor->onnx_type == TYPE_STRING) {
+        check(interface->create_tensor(allocator, tensor->shape, tensor->rank, TYPE_STRING, &value));
+        check(interface->fill_strings(value, data, tensor->bytes / sizeof(char *)));
+    } else if (tensor->onnx_type != TYPE_MAPS) {
+        check(interface->wrap_tensor(memory, data, tensor->bytes, tensor->shape, tensor->rank, tensor->onnx_type,
+                                     &value));
+    }
+    return value;
+}
+
+static double open_model(const Course *given) {
+    void *environment, *options;
+    course = given;
     setenv("ORT_DISABLE_TELEMETRY", "1", 1);
     interface = OrtGetApiBase()->interface(INTERFACE_VERSION);
     check(interface->create_environment(LOG_ERRORS, "race", &environment));
@@ -57,20 +81,46 @@ static double open_model(const Course *course) {
     check(interface->set_threads(options, course->threads));
     check(interface->create_session(environment, "peer.onnx", options, &session));
     check(interface->describe_memory(DEVICE_ALLOCATOR, DEFAULT_MEMORY, &memory));
-    for (int index = 0; index < course->tensor_count; index++) {
-        const Tensor *tensor = &course->tensors[index];
-        names[index] = tensor->name;
-        check(interface->wrap_tensor(memory, tensor->data, tensor->bytes, tensor->shape, tensor->rank,
-                                     tensor->onnx_type, &values[index]));
-    }
+    check(interface->default_allocator(&allocator));
     input_count = course->input_count;
     output_count = course->tensor_count - course->input_count;
+    for (int index = 0; index < course->tensor_count; index++)
+        names[index] = course->tensors[index].name;
+    inputs = (void **)allocate(course->feed_count * input_count * sizeof *inputs);
+    for (size_t index = 0; index < course->feed_count * input_count; index++)
+        inputs[index] = make_value(&course->tensors[index % input_count], index / input_count);
+    for (size_t index = 0; index < output_count; index++)
+        outputs[index] = make_value(&course->tensors[input_count + index], 0);
     return 1;
 }
 
-static void run(void) {
-    check(interface->run(session, NULL, names, values, input_count, names + input_count, output_count,
-                         values + input_count));
+static void run(size_t feed) {
+    for (size_t index = 0; index < output_count; index++)
+        if (course->tensors[input_count + index].onnx_type == TYPE_MAPS) {
+            interface->release_value(outputs[index]);
+            outputs[index] = NULL;
+        }
+    check(interface->run(session, NULL, names, inputs + feed * input_count, input_count, names + input_count,
+                         output_count, outputs));
 }
 
-const Contestant onnxruntime_contestant = {"onnxruntime", open_model, run};
+static void copy_maps(void *maps, const Tensor *tensor) {
+    size_t row_bytes = tensor->shape[1] * sizeof(float);
+    for (int row = 0; row < tensor->shape[0]; row++) {
+        void *map, *values, *data;
+        check(interface->item(maps, row, allocator, &map));
+        check(interface->item(map, MAP_VALUES, allocator, &values));
+        check(interface->tensor_data(values, &data));
+        memcpy((char *)tensor->data + row * row_bytes, data, row_bytes);
+        interface->release_value(values);
+        interface->release_value(map);
+    }
+}
+
+static void collect(void) {
+    for (size_t index = 0; index < output_count; index++)
+        if (course->tensors[input_count + index].onnx_type == TYPE_MAPS)
+            copy_maps(outputs[index], &course->tensors[input_count + index]);
+}
+
+const Contestant onnxruntime_contestant = {"onnxruntime", open_model, run, collect};

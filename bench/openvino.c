@@ -23,6 +23,8 @@ static void bind_tensor(const Tensor *tensor) {
 }
 
 static double open_model(const Course *course) {
+    if (course->feed_count > 1)
+        fail("openvino", "it is bound to one feed");
     char threads[16];
     snprintf(threads, sizeof threads, "%d", course->threads);
     /* Without the precision hint it computes in bfloat16 where the processor can. */
@@ -43,6 +45,9 @@ static double open_model(const Course *course) {
     return 1;
 }
 
-static void run(void) { check(ov_infer_request_infer(request)); }
+static void run(size_t feed) {
+    (void)feed;
+    check(ov_infer_request_infer(request));
+}
 
-const Contestant openvino_contestant = {"openvino", open_model, run};
+const Contestant openvino_contestant = {"openvino", open_model, run, NULL};

@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 from bench.toolchain import Recipe
 
 RUNTIME, OPENVINO = PEERS = ("onnxruntime", "openvino")
+TREE_COMPILERS = ("tl2cgen", "lleaves")
 NATIVE = ("cc", "-O3", "-march=native")
 DEFAULT = Recipe("onnxcc")
+OPEN = Recipe("open", is_pinned=False)
 
 
 @dataclass(frozen=True)
@@ -19,7 +21,8 @@ class Ratio:
 
     @property
     def heading(self) -> str:
-        return f"{'peer' if self.others == PEERS else self.others[0]}/{self.subject}"
+        groups: dict[tuple[str, ...], str] = {PEERS: "peer", TREE_COMPILERS: "compiler"}
+        return f"{groups.get(self.others, self.others[0])}/{self.subject}"
 
 
 @dataclass(frozen=True)
@@ -43,10 +46,16 @@ def on_two_threads(title: str, models: str) -> Part:
     return Part(title, models, recipes, ratios=(Ratio("threads", (DEFAULT.name,)), Ratio("threads", PEERS)), threads=2)
 
 
+def on_rows(title: str, models: str, compilers: tuple[str, ...] = ()) -> Part:
+    rivals = (Recipe(name, cc=(*NATIVE, f"-DFOR_{name.upper()}"), is_ours=False) for name in compilers)
+    ratios = (Ratio(ours.name, others) for others in ((RUNTIME,), compilers) if others for ours in (DEFAULT, OPEN))
+    return Part(title, models, (DEFAULT, OPEN, *rivals), (RUNTIME,), tuple(ratios))
+
+
 PARTS = {
     "suite": Part("The suite", "suite"),
     "unseen": Part("Networks that were picked after the tuning", "unseen"),
-    "open": against_default("Open dimensions against pinned ones", "open", Recipe("open", is_pinned=False)),
+    "open": against_default("Open dimensions against pinned ones", "open", OPEN),
     "clang": against_default("Clang against GCC", "suite", Recipe("clang", cc=("clang", "-O2"))),
     "avx2": Part(
         "AVX2, named and forced in auto, against OpenVINO held to it",
@@ -65,6 +74,8 @@ PARTS = {
     ),
     "threads": on_two_threads("Two threads, on the models that take over 1 ms", "large"),
     "idle_threads": on_two_threads("Two threads, on the others", "small"),
+    "forests": on_rows("Forests, on one row and on 1,024", "forests", TREE_COMPILERS),
+    "pipelines": on_rows("scikit-learn pipelines, on one row and on 1,024", "pipelines"),
     "start": Part(
         "From the start of a process to its first answer",
         "start",

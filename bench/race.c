@@ -1,6 +1,6 @@
 /* The timing loop.
  *
- *     race DIRECTORY answer CONTESTANT        run once, and write each output to tensor_N.bin
+ *     race DIRECTORY answer CONTESTANT        run each feed, and write each output to tensor_N.bin
  *     race DIRECTORY SECONDS CONTESTANT...    take turns, and print each one's median seconds per unit of work
  *
  * DIRECTORY is one that `python -m bench` has prepared. */
@@ -24,6 +24,7 @@ enum { PAUSE_MICROSECONDS = 100000, WARM_UP_CALLS = 3 };
 typedef struct {
     const Contestant *contestant;
     double units_per_call;
+    size_t feed, feed_count;
     long calls_per_sample;
     double *samples;
     size_t sample_count;
@@ -51,10 +52,16 @@ static double now(void) {
     return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
 }
 
-static double time_sample(const Lane *lane) {
+static void call_once(Lane *lane) {
+    lane->contestant->run(lane->feed);
+    if (++lane->feed == lane->feed_count)
+        lane->feed = 0;
+}
+
+static double time_sample(Lane *lane) {
     double start = now();
     for (long call = 0; call < lane->calls_per_sample; call++)
-        lane->contestant->run();
+        call_once(lane);
     return now() - start;
 }
 
@@ -63,7 +70,7 @@ static void take_turn(Lane *lane, int threads) {
         usleep(PAUSE_MICROSECONDS);
     /* Not timed: it refills the caches that the others emptied, and wakes the workers. */
     for (int call = 0; call < (threads > 1 ? WARM_UP_CALLS : 1); call++)
-        lane->contestant->run();
+        call_once(lane);
     double start = now();
     do {
         double seconds = time_sample(lane);
@@ -97,6 +104,15 @@ static void race(Lane *lanes, int count, int threads, double seconds) {
         printf("%s %.6e\n", lanes[index].contestant->name, median(&lanes[index]) / lanes[index].units_per_call);
 }
 
+static void answer(const Contestant *contestant, const Course *course) {
+    for (size_t feed = 0; feed < course->feed_count; feed++) {
+        contestant->run(feed);
+        if (contestant->collect)
+            contestant->collect();
+        write_outputs(course, feed);
+    }
+}
+
 int main(int argument_count, char **arguments) {
     static Course course;
     static Lane lanes[CONTESTANT_COUNT];
@@ -109,11 +125,11 @@ int main(int argument_count, char **arguments) {
     read_inputs(&course);
     for (int index = 0; index < count; index++) {
         lanes[index].contestant = find_contestant(arguments[3 + index]);
+        lanes[index].feed_count = course.feed_count;
         lanes[index].units_per_call = lanes[index].contestant->open(&course);
     }
     if (strcmp(arguments[2], "answer") == 0) {
-        lanes[0].contestant->run();
-        write_outputs(&course);
+        answer(lanes[0].contestant, &course);
     } else {
         race(lanes, count, course.threads, strtod(arguments[2], NULL));
     }

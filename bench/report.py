@@ -20,7 +20,7 @@ def headings(part: Part) -> list[str]:
 
 def line(part: Part, name: str, cells: Sequence[str]) -> str:
     padded = [cell.rjust(max(len(heading), 6)) for cell, heading in zip(cells, headings(part), strict=True)]
-    return "  ".join([name.ljust(20), *padded])
+    return "  ".join([name.ljust(24), *padded])
 
 
 def microseconds(seconds: float) -> str:

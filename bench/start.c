@@ -10,6 +10,6 @@ int main(void) {
     read_course(&course);
     read_inputs(&course);
     CONTESTANT.open(&course);
-    CONTESTANT.run();
+    CONTESTANT.run(0);
     return 0;
 }

@@ -7,9 +7,12 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from models.catalogue import ROOT
 from models.inputs import Tensors
 
 BENCH = Path(__file__).parent
+EMX = ROOT / ".venv-emx/bin/emx-onnx-cgen"
+TABULAR_PYTHON = ROOT / ".venv-tabular/bin/python"
 WRAPPER = """#include "race.h"
 {declarations}
 static const Course *course;
@@ -20,8 +23,8 @@ static double open_model(const Course *given) {{
     {opening}
     return 1;
 }}
-static void run(void) {{ {call} }}
-const Contestant generated_contestant = {{"{name}", open_model, run}};
+static void run(size_t feed) {{ {call} }}
+const Contestant generated_contestant = {{"{name}", open_model, run, NULL}};
 """
 
 
@@ -53,6 +56,7 @@ class Built:
     compiling: float = 0
     operations: int = 0
     weight_bytes: int = 0
+    libraries: tuple[Path, ...] = ()
 
 
 def run(*command: str | Path) -> str:
@@ -66,7 +70,8 @@ def time_command(*command: str | Path) -> float:
 
 
 def buffers(job: Job) -> list[str]:
-    return [f"course->tensors[{index}].data" for index in range(job.tensor_count)]
+    inputs = [f"feed_data(&course->tensors[{index}], feed)" for index in range(len(job.inputs))]
+    return inputs + [f"course->tensors[{index}].data" for index in range(len(inputs), job.tensor_count)]
 
 
 def generate_ours(onnxcc: Path, recipe: Recipe, job: Job, folder: Path) -> Built:
@@ -90,9 +95,9 @@ def generate_ours(onnxcc: Path, recipe: Recipe, job: Job, folder: Path) -> Built
     return built
 
 
-def generate_rival(emx: Path, recipe: Recipe, job: Job, folder: Path) -> Built:
+def generate_emx(recipe: Recipe, job: Job, folder: Path) -> Built:
     """emx-onnx-cgen gets the model with its shapes pinned, as the peers do."""
-    built = Built(time_command(emx, "compile", job.directory / "peer.onnx", folder / "model.c", *recipe.options))
+    built = Built(time_command(EMX, "compile", job.directory / "peer.onnx", folder / "model.c", *recipe.options))
     declarations = f"_Bool model_load(const char *);\nvoid model({', '.join(['void *'] * job.tensor_count)});"
     opening = f'if (!model_load("{recipe.name}/model.bin")) fail("{recipe.name}", "no weights");'
     call = f"model({', '.join(buffers(job))});"
@@ -101,11 +106,28 @@ def generate_rival(emx: Path, recipe: Recipe, job: Job, folder: Path) -> Built:
     return built
 
 
-def compile_library(recipe: Recipe, folder: Path) -> float:
+def generate_trees(recipe: Recipe, job: Job, folder: Path) -> Built:
+    """The tree compilers read LightGBM's own file. They are slow, so their objects are kept."""
+    ((rows, features),) = (array.shape for array in job.inputs.values())
+    script, forest = BENCH / "tree_compilers.py", job.model.with_suffix(".txt")
+    digest = hashlib.sha256(b"".join(map(Path.read_bytes, (forest, script, ROOT / "requirements/tabular.txt"))))
+    setting = "lleaves_one_row" if (recipe.name, rows) == ("lleaves", 1) else recipe.name
+    compiled = job.directory.parent / "trees" / f"{forest.stem}_{setting}_{digest.hexdigest()[:16]}.o"
+    built = Built(0 if compiled.exists() else time_command(TABULAR_PYTHON, script, setting, forest, compiled))
+    built.libraries = (compiled,)
+    (folder / "model.c").write_bytes((BENCH / "tree_compilers.c").read_bytes())
+    declarations = f"void {recipe.name}_predict(const float *, float *, int rows, int features);"
+    call = f"{recipe.name}_predict({', '.join(buffers(job))}, {rows}, {features});"
+    wrapper = WRAPPER.format(declarations=declarations, opening="", call=call, name=recipe.name)
+    (folder / "wrapper.c").write_text(wrapper)
+    return built
+
+
+def compile_library(recipe: Recipe, folder: Path, libraries: tuple[Path, ...]) -> float:
     """Build model.so unless it is current, and return the seconds that compiling model.c took when it was built."""
     source, wrapper, compiled = folder / "model.c", folder / "wrapper.c", folder / "model.o"
     command = [*recipe.cc, "-fPIC", f"-I{folder}", f"-I{BENCH}"]
-    digest = hashlib.sha256(repr([command, run(recipe.cc[0], "--version")]).encode())
+    digest = hashlib.sha256(repr([command, libraries, run(recipe.cc[0], "--version")]).encode())
     for path in (source, wrapper, BENCH / "race.h"):
         digest.update(path.read_bytes())
     stamp = folder / f"{digest.hexdigest()}.seconds"
@@ -113,7 +135,7 @@ def compile_library(recipe: Recipe, folder: Path) -> float:
         for stale in folder.glob("*.seconds"):
             stale.unlink()
         seconds = time_command(*command, "-c", source, "-o", compiled)
-        run(*command, "-shared", "-Wl,-Bsymbolic", wrapper, compiled, "-lm", "-o", folder / "model.so")
+        run(*command, "-shared", "-Wl,-Bsymbolic", wrapper, compiled, *libraries, "-lm", "-o", folder / "model.so")
         stamp.write_text(str(seconds))
     # The C of a large model takes hundreds of megabytes, and the same command writes it again.
     source.unlink()

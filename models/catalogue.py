@@ -19,7 +19,10 @@ EXPORTERS = ("script", "dynamo")
 
 @dataclass(frozen=True)
 class Case:
-    """A model at one size. Open dimensions that `shapes` does not give are 1."""
+    """A model at one size. Open dimensions that `shapes` does not give are 1.
+
+    With a `batch`, calls take that many of the model's training rows at a time.
+    """
 
     name: str
     path: Path
@@ -27,6 +30,7 @@ class Case:
     ranges: Ranges = field(default_factory=dict)
     in_mean: bool = True
     pinned_for_peers: bool = True
+    batch: int = 0
 
 
 def scripted(name: str) -> Case:
@@ -41,6 +45,10 @@ def minilm(exporter: str, tokens: int) -> Case:
     ranges = {"input_ids": (0, 30521), "attention_mask": (1, 1), "token_type_ids": (0, 1)}
     path = scripted(f"minilm_{exporter}").path
     return Case(f"{path.stem}_{tokens}", path, dict.fromkeys(ranges, (1, tokens)), ranges)
+
+
+def tabular(*names: str) -> list[Case]:
+    return [Case(f"{name}_{batch}", scripted(name).path, batch=batch) for name in names for batch in (1, 1024)]
 
 
 def convolutional(exporter: str) -> list[Case]:
@@ -75,6 +83,8 @@ SELECTIONS: dict[str, list[Case]] = {
         *map(scripted, ("odd_channels", "temporal", "dilated", "regnet", "shufflenet")),
         *map(scripted, ("generator", "tagger", "resnet34_batch8", "unet", "decoder")),
     ],
+    "forests": tabular("forest_small", "forest_large", "random_forest", "xgboost_classes"),
+    "pipelines": tabular("pipeline_linear", "pipeline_svm", "pipeline_neighbours", "pipeline_tfidf"),
     "core": [
         *(scripted(f"linear_{exporter}") for exporter in EXPORTERS),
         *SMALL_PUBLISHED,

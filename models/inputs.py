@@ -1,6 +1,7 @@
 """Seeded inputs for a model, and ONNX Runtime's answers to them."""
 
 import os
+import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -49,6 +50,28 @@ def draw_inputs(graph: onnx.GraphProto, shapes: Shapes, ranges: Ranges, seed: in
     return inputs
 
 
+def training_rows(model: Path) -> NDArray[Any]:
+    """What models/tabular.py kept beside the model."""
+    rows: NDArray[Any] = np.load(model.with_suffix(".rows.npy"))
+    return rows.astype(object) if rows.dtype.kind == "U" else rows
+
+
+def provide_locale(folder: Path) -> None:
+    """ONNX Runtime cannot load a StringNormalizer without this locale, which many machines lack."""
+    locale = folder / "en_US.UTF-8"
+    if not locale.exists():
+        folder.mkdir(exist_ok=True)
+        subprocess.run(["localedef", "-i", "en_US", "-f", "UTF-8", locale], check=True)
+    os.environ["LOCPATH"] = str(folder)
+
+
+def dense(value: Any) -> Any:
+    """ZipMap's list of dictionaries as the rows that the generated C returns. Other values stay as they are."""
+    if isinstance(value, list) and value and isinstance(value[0], dict):
+        return np.array([list(row.values()) for row in value], np.float32)
+    return value
+
+
 class Reference:
     """A model loaded in ONNX Runtime, on one thread."""
 
@@ -60,7 +83,7 @@ class Reference:
 
     def answer(self, inputs: Tensors) -> Tensors:
         names = [output.name for output in self.session.get_outputs()]
-        return dict(zip(names, self.session.run(names, inputs), strict=True))
+        return dict(zip(names, map(dense, self.session.run(names, inputs)), strict=True))
 
 
 def agrees(answer: NDArray[Any], reference: NDArray[Any]) -> bool:
