@@ -6,21 +6,19 @@
 /* Reads one character and moves past it. It never skips a NUL, even in malformed text. */
 ONNXCC_INLINE int32_t onnxcc_next_character(const char **at) {
     int32_t code = (unsigned char)*(*at)++;
+    if (code < 0x80)
+        return code;
     int more = code < 0xc0 ? 0 : code < 0xe0 ? 1 : code < 0xf0 ? 2 : 3;
     for (code &= more ? 0x3f >> more : 0xff; more > 0 && (**at & 0xc0) == 0x80; more--)
         code = code << 6 | (*(*at)++ & 0x3f);
     return code;
 }
 
-ONNXCC_INLINE bool onnxcc_append_character(ptrdiff_t *heap, int32_t code) {
-    int more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-    unsigned char *to = (unsigned char *)onnxcc_text_room(heap, more + 1);
-    if (!to)
-        return false;
-    for (int i = more; i > 0; i--, code >>= 6)
-        to[i] = (unsigned char)(0x80 | (code & 0x3f));
-    to[0] = (unsigned char)(more ? 0xff80u >> more | (unsigned)code : (unsigned)code);
-    return true;
+ONNXCC_INLINE bool onnxcc_end_text(ptrdiff_t *heap) {
+    char *to = onnxcc_text_room(heap, 1);
+    if (to)
+        *to = 0;
+    return to != NULL;
 }
 
 /* Appends a text up to `end`, or if that is NULL up to its NUL. */
@@ -49,24 +47,49 @@ ONNXCC_INLINE int onnxcc_join_texts(ONNXCC_ROUTINE_PARAMETERS) {
     for (ptrdiff_t i = 0; i < sizes[0]; i++) {
         ((onnxcc_text *)outputs[0])[i] = onnxcc_text_room(heap, 0);
         if (!onnxcc_append_text(heap, first[i], NULL) || !onnxcc_append_text(heap, second[i], NULL) ||
-            !onnxcc_append_character(heap, 0))
+            !onnxcc_end_text(heap))
             return ONNXCC_NO_ROOM;
     }
     return ONNXCC_OK;
 }
 
-/* The second input has rows of a first character, what to add to it and to every other one after it, and what to add
-   to those between. Sizes: texts and rows. */
+/* Copies a text and its NUL, and returns its length, or -1 if it does not fit. `cases` has rows of a first character,
+   what to add to it and to every other one after it, and what to add to those between. It may have no rows. */
+ONNXCC_INLINE ptrdiff_t onnxcc_copy_in_case(char *to, ptrdiff_t room, const char *at, const int32_t *cases,
+                                            ptrdiff_t rows) {
+    for (ptrdiff_t length = 0; length < room;) {
+        int32_t code = onnxcc_next_character(&at);
+        if (rows) {
+            const int32_t *row = onnxcc_row_of(cases, rows, 3, code);
+            code += row[code < 0x80 ? 1 : 1 + ((code - row[0]) & 1)];
+        }
+        if (code < 0x80) {
+            to[length] = (char)code;
+            if (!code)
+                return length;
+            length++;
+            continue;
+        }
+        int more = code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
+        if (more >= room - length)
+            break;
+        for (int i = more; i > 0; i--, code >>= 6)
+            to[length + i] = (char)(0x80 | (code & 0x3f));
+        to[length] = (char)(0xff80u >> more | (unsigned)code);
+        length += more + 1;
+    }
+    return -1;
+}
+
+/* Inputs: the texts and the cases. Sizes: texts and rows of cases. */
 ONNXCC_INLINE int onnxcc_change_case(ONNXCC_ROUTINE_PARAMETERS) {
     for (ptrdiff_t i = 0; i < sizes[0]; i++) {
-        const char *at = ((const onnxcc_text *)inputs[0])[i];
-        ((onnxcc_text *)outputs[0])[i] = onnxcc_text_room(heap, 0);
-        for (int32_t code = 1; code != 0;) {
-            code = onnxcc_next_character(&at);
-            const int32_t *row = onnxcc_row_of(inputs[1], sizes[1], 3, code);
-            if (!onnxcc_append_character(heap, code + row[1 + ((code - row[0]) & 1)]))
-                return ONNXCC_NO_ROOM;
-        }
+        char *to = onnxcc_text_room(heap, 0);
+        ptrdiff_t length =
+            onnxcc_copy_in_case(to, heap[1] - heap[0], ((const onnxcc_text *)inputs[0])[i], inputs[1], sizes[1]);
+        if (length < 0)
+            return ONNXCC_NO_ROOM;
+        ((onnxcc_text *)outputs[0])[i] = onnxcc_text_room(heap, length + 1);
     }
     return ONNXCC_OK;
 }
@@ -124,7 +147,7 @@ ONNXCC_INLINE int onnxcc_split_texts(ONNXCC_ROUTINE_PARAMETERS) {
             if (!heap)
                 continue;
             ((onnxcc_text *)outputs[0])[i * most + count] = onnxcc_text_room(heap, 0);
-            if (!onnxcc_append_text(heap, start, end) || !onnxcc_append_character(heap, 0))
+            if (!onnxcc_append_text(heap, start, end) || !onnxcc_end_text(heap))
                 return ONNXCC_NO_ROOM;
         }
         if (!heap)
@@ -144,25 +167,20 @@ typedef struct {
     ptrdiff_t range_count, class_count;
 } onnxcc_pattern;
 
-/* The end of the longest match that starts here, or NULL. `before` is the preceding character, or 0 if none is. */
-ONNXCC_INLINE const char *onnxcc_longest_match(const onnxcc_pattern *pattern, const char *at, int32_t before) {
-    const char *end = NULL, *here = NULL;
-    for (int32_t state = 1, code = before;; here = at, code = onnxcc_next_character(&at)) {
-        unsigned move = pattern->moves[state * pattern->class_count +
-                                       onnxcc_row_of(pattern->ranges, pattern->range_count, 2, code)[1]];
-        end = move & 1 ? here : end;
-        state = (int32_t)(move >> 1);
-        if (state == 0)
-            return end;
-    }
+ONNXCC_INLINE size_t onnxcc_move(const onnxcc_pattern *pattern, size_t state, int32_t code) {
+    return pattern->moves[state * (size_t)pattern->class_count +
+                          (size_t)onnxcc_row_of(pattern->ranges, pattern->range_count, 2, code)[1]];
 }
 
 /* Whether each text matches as a whole. Inputs: the texts, ranges and moves. Sizes: texts, ranges and classes. */
 ONNXCC_INLINE int onnxcc_match_texts(ONNXCC_ROUTINE_PARAMETERS) {
     const onnxcc_pattern pattern = {inputs[1], inputs[2], sizes[1], sizes[2]};
     for (ptrdiff_t i = 0; i < sizes[0]; i++) {
-        const char *end = onnxcc_longest_match(&pattern, ((const onnxcc_text *)inputs[0])[i], 0);
-        ((bool *)outputs[0])[i] = end && !*end;
+        const char *at = ((const onnxcc_text *)inputs[0])[i];
+        size_t move = onnxcc_move(&pattern, 1, 0);
+        while (*at && move > 1)
+            move = onnxcc_move(&pattern, move >> 1, onnxcc_next_character(&at));
+        ((bool *)outputs[0])[i] = onnxcc_move(&pattern, move >> 1, 0) & 1;
     }
     (void)heap;
     return ONNXCC_OK;

@@ -59,33 +59,62 @@ ONNXCC_INLINE int onnxcc_find_texts(ONNXCC_ROUTINE_PARAMETERS) {
    extends and the word that it adds. */
 ONNXCC_INLINE int64_t onnxcc_branch(int32_t node, int32_t word) { return (int64_t)node << 32 | (uint32_t)word; }
 
-/* Adds the weight of each n-gram of a row to its column, or else only sets it. Inputs: the tokens as numbers of words,
-   the slots and words of the branches, and each node's column (or -1) and weight. Sizes: rows, tokens to a row,
-   columns, words, the branches' mask, the most tokens to skip, and whether weights add up. */
-ONNXCC_INLINE int onnxcc_count_grams(ONNXCC_ROUTINE_PARAMETERS) {
-    const onnxcc_vocabulary branches = {inputs[1], inputs[2], NULL, (uint32_t)sizes[4]};
-    const int32_t *columns = inputs[3];
-    const float *weights = inputs[4];
-    const ptrdiff_t length = sizes[1], width = sizes[2];
-    for (ptrdiff_t row = 0; row < sizes[0]; row++) {
-        const int32_t *tokens = (const int32_t *)inputs[0] + row * length;
-        float *counts = (float *)outputs[0] + row * width;
-        memset(counts, 0, (size_t)width * sizeof *counts);
-        for (ptrdiff_t start = 0; start < length; start++)
-            for (ptrdiff_t skip = 0; tokens[start] >= 0 && skip <= sizes[5] && skip < length - start; skip++)
-                for (ptrdiff_t at = start, node = tokens[start];;) {
-                    /* A single word is the same at every skip, and counts once. */
-                    if (columns[node] >= 0 && (at > start || skip == 0))
-                        counts[columns[node]] = weights[node] + (sizes[6] ? counts[columns[node]] : 0);
-                    if (skip + 1 >= length - at)
-                        break;
-                    at += skip + 1;
-                    node = branches.slots[onnxcc_slot_of_integer(&branches, onnxcc_branch((int32_t)node, tokens[at]))];
-                    if (node < 0)
-                        break;
-                    node += sizes[3];
+/* Appends an entry for each column that the n-grams of a row fall into. Their weights add up, or else the last holds.
+   Inputs: the slots and words of the branches, and each node's column (or -1) and weight. Outputs: the number of
+   entries so far, their rows, columns and values, and scratch with the columns rounded up to a power of two. Sizes:
+   columns, words, the branches' mask, the most tokens to skip, whether weights add up, the most n-grams that start at
+   one token, and the room for entries. */
+ONNXCC_INLINE bool onnxcc_count_row(const void *const *inputs, void *const *outputs, const ptrdiff_t *sizes,
+                                    ptrdiff_t row, const int32_t *tokens, ptrdiff_t length) {
+    const onnxcc_vocabulary branches = {inputs[0], inputs[1], NULL, (uint32_t)sizes[2]};
+    const int32_t *node_columns = inputs[2];
+    int32_t *rows = outputs[1], *columns = outputs[2], *entries = outputs[4];
+    float *values = outputs[3];
+    ptrdiff_t count = *(ptrdiff_t *)outputs[0];
+    /* The entries are hashed by column, in a table that suits the row. Where it has a slot for each, none collide. */
+    uint32_t mask = 0;
+    while (mask < (uint32_t)sizes[0] - 1 && mask / 4 < (int64_t)length * sizes[5])
+        mask = 2 * mask + 1;
+    memset(entries, -1, ((size_t)mask + 1) * sizeof *entries);
+    for (ptrdiff_t start = 0; start < length; start++)
+        for (ptrdiff_t skip = 0; tokens[start] >= 0 && skip <= sizes[3] && skip < length - start; skip++)
+            for (ptrdiff_t at = start, node = tokens[start];; node += sizes[1]) {
+                const int32_t column = node_columns[node];
+                /* A single word is the same at every skip, and counts once. */
+                if (column >= 0 && (at > start || skip == 0)) {
+                    uint32_t slot = (uint32_t)column * 0x9e3779b1u & mask;
+                    while (entries[slot] >= 0 && columns[entries[slot]] != column)
+                        slot = (slot + 1) & mask;
+                    float value = ((const float *)inputs[3])[node];
+                    if (entries[slot] >= 0) {
+                        value += sizes[4] ? values[entries[slot]] : 0;
+                    } else if (count < sizes[6]) {
+                        rows[count] = (int32_t)row;
+                        columns[count] = column;
+                        entries[slot] = (int32_t)count++;
+                    } else {
+                        return false;
+                    }
+                    values[entries[slot]] = value;
                 }
-    }
+                if (sizes[5] == 1 || skip + 1 >= length - at || tokens[at += skip + 1] < 0)
+                    break;
+                node = branches.slots[onnxcc_slot_of_integer(&branches, onnxcc_branch((int32_t)node, tokens[at]))];
+                if (node < 0)
+                    break;
+            }
+    *(ptrdiff_t *)outputs[0] = count;
+    return true;
+}
+
+/* The same for all rows. Before its arguments come the tokens as numbers of words, and two sizes: rows, and tokens to a
+   row. */
+ONNXCC_INLINE int onnxcc_count_grams(ONNXCC_ROUTINE_PARAMETERS) {
+    *(ptrdiff_t *)outputs[0] = 0;
+    for (ptrdiff_t row = 0; row < sizes[0]; row++)
+        if (!onnxcc_count_row(inputs + 1, outputs, sizes + 2, row, (const int32_t *)inputs[0] + row * sizes[1],
+                              sizes[1]))
+            return ONNXCC_NO_ROOM;
     (void)heap;
     return ONNXCC_OK;
 }

@@ -9,18 +9,12 @@ import pytest
 from onnx import TensorProto
 from onnx.reference import ReferenceEvaluator
 
-from tests.irregular import STRICT, assert_safely_agrees, model_of, texts
+from tests.irregular import STRICT, assert_safely_agrees, model_of, texts, vectorizer
 from tests.object_files import UNHARDENED, foreign_symbols, writable_sections
 from tests.support import ROOT, SANITIZER_FLAGS, compile_model, node, refusal, run, run_reference
 
 LIST = (np.object_, ["count"])
 DOCUMENT = " ".join(np.random.default_rng(0).choice(["a", "É", "the", "Straße", "日"], 24000))
-
-
-def vectorizer(source, result, pool, counts, columns, lengths=(1, 3), skips=0, mode="TF", **attributes):
-    attributes["pool_strings" if isinstance(pool[0], str) else "pool_int64s"] = pool
-    attributes |= {"min_gram_length": lengths[0], "max_gram_length": lengths[1], "max_skip_count": skips}
-    return node("TfIdfVectorizer", source, result, ngram_counts=counts, ngram_indexes=columns, mode=mode, **attributes)
 
 
 def test_concat_and_split():

@@ -8,6 +8,8 @@
 
 /* The definitions of a runtime file that `code` needs. With a variant, its name replaces the word "vector". */
 const char *runtime_text(const char *path, const Variant *variant, const char *code);
+/* The same for the scalar runtime, these files and all that they include. */
+const char *routines_text(TextList paths, const char *code);
 void emit_weights(FILE *out, const Program *program, GHashTable *used);
 
 /* The parameters of the function that runs one variant. */

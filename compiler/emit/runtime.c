@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+static const char own_include[] = "#include \"";
+
 static bool is_word_character(char c) { return g_ascii_isalnum(c) || c == '_'; }
 
 /* The first word after `inline` that opens a parameter list; NULL for anything but a function. */
@@ -19,8 +21,8 @@ static const char *function_name(const char *definition) {
 const char *runtime_text(const char *path, const Variant *variant, const char *code) {
     g_autoptr(GString) file =
         g_string_new(strstr(embedded_file(path), "#pragma once\n\n") + strlen("#pragma once\n\n"));
-    g_string_replace(file, "#include \"prelude.h\"\n\n", "", 0);
-    g_string_replace(file, "#include \"scalar.h\"\n\n", "", 0);
+    if (g_str_has_prefix(file->str, own_include))
+        g_string_erase(file, 0, strstr(file->str, "\n\n") + 2 - file->str);
     if (variant) {
         g_string_replace(file, "vector_", arena_format("%s_", variant->name), 0);
         g_string_replace(file, "VECTOR_", arena_format("%s_", variant_macro("", variant)), 0);
@@ -34,4 +36,23 @@ const char *runtime_text(const char *path, const Variant *variant, const char *c
             g_string_prepend(g_string_prepend(kept, "\n\n"), g_strchomp(definitions[i]));
     }
     return arena_take(kept);
+}
+
+static void add_after_includes(TextList *files, const char *path) {
+    for (const char *at = embedded_file(path); (at = strstr(at, own_include));) {
+        at += strlen(own_include);
+        add_after_includes(files, arena_format("runtime/%.*s", (int)strcspn(at, "\""), at));
+    }
+    PUSH_UNIQUE(*files, g_intern_string(path));
+}
+
+const char *routines_text(TextList paths, const char *code) {
+    TextList files = {0};
+    add_after_includes(&files, "runtime/scalar.h");
+    FOR_EACH (const char, path, paths)
+        add_after_includes(&files, path);
+    const char *text = "";
+    for (int i = files.count; i-- > 0;)
+        text = arena_format("%s%s", runtime_text(files.items[i], NULL, arena_format("%s%s", text, code)), text);
+    return text;
 }

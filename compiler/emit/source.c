@@ -103,12 +103,7 @@ void emit_source(FILE *out, const Program *program) {
         fputs("#if defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__\n"
               "#error \"this model tests for NaN or infinity, which -ffast-math would break\"\n#endif\n\n",
               out);
-    fputs(runtime_text("runtime/prelude.h", NULL, code), out);
-    const char *routines = "";
-    FOR_EACH (const char, file, unit.routine_files)
-        routines = arena_format("%s%s", routines, runtime_text(file, NULL, code));
-    fputs(runtime_text("runtime/scalar.h", NULL, arena_format("%s%s", routines, code)), out);
-    fputs(routines, out);
+    fputs(routines_text(unit.routine_files, code), out);
     if (program->is_vectorised)
         emit_vector_runtime(out, program->target, code);
     emit_weights(out, program, unit.weights);

@@ -6,7 +6,7 @@
 #include "runtime/prelude.h"
 
 struct Routine {
-    const char *file; /* which may rely on runtime/scalar.h, but on no other */
+    const char *file; /* which may include others of runtime/ */
     const char *name;
     int (*function)(ONNXCC_ROUTINE_PARAMETERS);
 };

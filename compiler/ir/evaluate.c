@@ -238,7 +238,8 @@ static Status run_call(const Environment *environment, Tensor *call) {
             bind_array(environment, call->outputs.items[i], describe(environment, call->outputs.items[i]), NULL) + 1;
     for (int i = 0; i < call->target.rank; i++)
         sizes[i] = evaluate_scalar(environment, call->target.at[i]).integer;
-    return (Status)call->routine->function(inputs, outputs, sizes, environment->text_heap);
+    return (Status)call->routine->function(inputs, outputs, sizes,
+                                           call_makes_text(call) ? environment->text_heap : NULL);
 }
 
 static Status run_tensor(const Environment *environment, Tensor *tensor) {

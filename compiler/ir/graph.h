@@ -69,6 +69,7 @@ struct Tensor {
     Tensor *updates;    /* of a model's output that is a state: the input whose place it takes after the run */
     Tuple held;         /* of an input that is a growing state: the extents that it is laid out at */
     bool is_result;     /* passes between regions, so it is dense and row-major */
+    bool is_sparse;     /* of a scatter: it writes a list of entries into a matrix of zeros, each in its own place */
     bool is_kept;       /* a copy made on purpose, which loads must not see through */
 
     /* Filled by graph_tidy. */

@@ -2,7 +2,7 @@
 #include "ops/text.h"
 
 #include "ir/bounds.h"
-#include "ops/calls.h"
+#include "ir/tensor.h"
 #include "ops/shapes.h"
 #include "ops/vocabulary.h"
 #include "runtime/text.h"
@@ -12,8 +12,6 @@ static const Routine join_texts = ROUTINE("text.h", onnxcc_join_texts),
                      split_texts = ROUTINE("text.h", onnxcc_split_texts),
                      change_case = ROUTINE("text.h", onnxcc_change_case),
                      match_texts = ROUTINE("text.h", onnxcc_match_texts);
-
-enum { TEXT_BYTES_PER_PIECE = 4 };
 
 static Tensor *joined(Graph *graph, Tuple shape, Expression *first, Expression *second) {
     Tensor *heads = graph_map(graph, TYPE_STRING, shape, first);
@@ -34,21 +32,27 @@ static void build_string_concat(Node *node) {
     set_output(node, 0, joined(node->graph, shape, broadcast_element(first, shape), broadcast_element(second, shape)));
 }
 
-static const char *checked_text(const char *name, const char *text) {
+const char *checked_text(const char *name, const char *text) {
     if (!g_utf8_validate(text, -1, NULL))
         refuse("the attribute \"%s\" is not UTF-8", name);
     return text;
 }
 
-static const char *text_attribute(Node *node, const char *name) {
+const char *text_attribute(Node *node, const char *name) {
     const Attribute *found = attribute(node, name, ATTRIBUTE_TEXT);
     return found ? checked_text(name, found->texts[0]) : "";
 }
 
-/* The most pieces that one of so many texts may have. Few texts may be long ones, so by default they share a total. */
-static Expression *room_for_pieces(const Graph *graph, Expression *texts) {
-    Expression *total = integer(graph->is_capacity_given ? 0 : graph_text_capacity(graph) / TEXT_BYTES_PER_PIECE);
-    return maximum(integer(graph->capacity), floor_divide(total, maximum(capacity_of(texts), integer(1))));
+Expression *longest_row(Graph *graph, Tensor *counts, int64_t marks, int64_t most) {
+    Tuple all = counts->shape;
+    Tensor *longest = graph_reduce(graph, TYPE_INT64, SCALAR_SHAPE, OP_MAXIMUM, all,
+                                   cast(TYPE_INT64, load(counts, reduction_axes_of(all))));
+    Expression *width = maximum(index_from(own_element(longest)), integer(0));
+    /* Few texts may be long ones, so by default they share a total. */
+    Expression *total = integer(graph->is_capacity_given ? 0 : most_pieces(graph));
+    Expression *share = floor_divide(total, maximum(capacity_of(tuple_product(all)), integer(1)));
+    return graph_extent(graph, add(width, times(minimum(width, integer(1)), marks)),
+                        minimum(integer(most), maximum(integer(graph->capacity), share)));
 }
 
 /* The pieces are counted first, since the longest row decides the shape. */
@@ -62,10 +66,7 @@ static void build_string_split(Node *node) {
     Expression *texts = tuple_product(x->shape);
     Tensor *counts =
         CALL(graph, split_texts, TENSORS(x, delimiter), TUPLE(texts, integer(most)), {TYPE_INDEX, x->shape})[0];
-    Tensor *longest = graph_reduce(graph, TYPE_INT64, SCALAR_SHAPE, OP_MAXIMUM, x->shape,
-                                   cast(TYPE_INT64, load(counts, reduction_axes_of(x->shape))));
-    Expression *width = maximum(index_from(own_element(longest)), integer(0));
-    width = graph_extent(graph, width, minimum(integer(most), room_for_pieces(graph, texts)));
+    Expression *width = longest_row(graph, counts, 0, most);
     Tuple shape = tuple_join(x->shape, TUPLE(width));
     set_output(node, 0, CALL(graph, split_texts, TENSORS(x, delimiter), TUPLE(texts, width), {TYPE_STRING, shape})[0]);
     set_output(node, 1, graph_map(graph, TYPE_INT64, x->shape, own_element(counts)));
@@ -78,7 +79,7 @@ static Alphabet alphabet_of(const char *locale) {
     return is_turkic ? ALPHABET_TURKIC : ALPHABET_UNICODE;
 }
 
-/* The rows of onnxcc_change_case. Most scripts lie in two blocks, or alternate between the cases. */
+/* The rows of onnxcc_copy_in_case. Most scripts lie in two blocks, or alternate between the cases. */
 static Tensor *case_table(Graph *graph, CaseChange change) {
     LIST(int32_t) rows = {0};
     for (int32_t code = 0; code <= END_OF_CASES;) {
@@ -95,8 +96,22 @@ static Tensor *case_table(Graph *graph, CaseChange change) {
 
 static Tensor *in_case(Graph *graph, Tensor *texts, CaseChange change) {
     Tensor *table = case_table(graph, change);
-    Tuple sizes = TUPLE(tuple_product(texts->shape), integer(tensor_count(table) / 3));
+    Tuple sizes = TUPLE(tuple_product(texts->shape), case_rows(table));
     return CALL(graph, change_case, TENSORS(texts, table), sizes, {TYPE_STRING, texts->shape})[0];
+}
+
+Tensor *call_behind(Expression *element, const Routine *routine) {
+    bool is_result = element->operation == OP_LOAD && element->tensor->kind == TENSOR_RESULT;
+    Tensor *call = is_result ? element->tensor->operands.items[0] : NULL;
+    return call && call->routine == routine ? call : NULL;
+}
+
+Tensor *before_case_change(Graph *graph, Tensor *texts, Tensor **cases) {
+    Expression *element = own_element(texts);
+    Tensor *call = call_behind(element, &change_case);
+    *cases = call ? call->operands.items[1] : table_of(graph, TYPE_INT32, 0, "");
+    return call ? graph_map(graph, TYPE_STRING, texts->shape, load(call->operands.items[0], load_index(element)))
+                : texts;
 }
 
 static const char *word_in_case(const char *word, CaseChange change) {
@@ -130,7 +145,6 @@ static void build_string_normalizer(Node *node) {
     int action = choice_attribute(node, "case_change_action", CHOICES("NONE", "LOWER", "UPPER"));
     bool is_exact = flag_attribute(node, "is_case_sensitive");
     CaseChange lower = {false, alphabet_of(text_attribute(node, "locale"))};
-    Tensor *y = action == KEEP ? x : in_case(graph, x, (CaseChange){action == UPPER, lower.alphabet});
     const Attribute *listed = attribute(node, "stopwords", ATTRIBUTE_TEXTS);
     if (listed && listed->count) {
         Vocabulary *stop_words = vocabulary_new(true, listed->count);
@@ -138,9 +152,12 @@ static void build_string_normalizer(Node *node) {
             const char *word = checked_text("stopwords", listed->texts[i]);
             vocabulary_add(stop_words, (Scalar){.text = is_exact ? word : word_in_case(word, lower)});
         }
-        Tensor *compared = is_exact ? x : action == LOWER ? y : in_case(graph, x, lower);
-        y = unlisted_texts(graph, y, vocabulary_numbers(graph, stop_words, compared));
+        x = unlisted_texts(graph, x,
+                           is_exact ? vocabulary_numbers(graph, stop_words, x)
+                                    : vocabulary_numbers_in_case(graph, stop_words, x, case_table(graph, lower)));
     }
+    /* The case changes last, so that a tokenizer can take that over. */
+    Tensor *y = action == KEEP ? x : in_case(graph, x, (CaseChange){action == UPPER, lower.alphabet});
     set_output(node, 0, y);
 }
 

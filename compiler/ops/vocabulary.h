@@ -18,3 +18,5 @@ Vocabulary *vocabulary_new(bool is_text, int most);
 int vocabulary_add(Vocabulary *vocabulary, Scalar word);
 /* The number of each token as an int32, or -1 where it is unknown. */
 Tensor *vocabulary_numbers(Graph *graph, const Vocabulary *vocabulary, Tensor *tokens);
+/* The same for texts whose case is changed by that table first. */
+Tensor *vocabulary_numbers_in_case(Graph *graph, const Vocabulary *vocabulary, Tensor *texts, Tensor *cases);

@@ -6,6 +6,8 @@
 
 typedef void Pass(Graph *graph, const Target *target);
 
+/* Reduces the rows of sparse matrices over their entries alone. */
+Pass skip_zeros;
 /* Keeps quantized values integers from one quantizer to the next. */
 Pass keep_integers;
 /* Merges tensors so that fewer values go through memory. */

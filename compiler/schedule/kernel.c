@@ -115,11 +115,8 @@ static void schedule_scan(Block *block, StorageMap *map, Tensor *scan) {
     block_assign(block, STATEMENT_ASSIGN, storage_element(map, scan, index), total);
 }
 
-static void schedule_scatter(Block *block, StorageMap *map, Tensor *scatter) {
-    tally("schedule: scatter");
-    Tuple index = scatter->reduction, target = scatter->target;
-    for (int i = 0; i < index.rank; i++)
-        index.at[i] = block_loop(&block, scatter->reduction.at[i]);
+static void scatter_at(Block *block, StorageMap *map, Tensor *scatter, Tuple index) {
+    Tuple target = scatter->target;
     for (int i = 0; i < target.rank; i++)
         target.at[i] = expression_at(storage_lower(map, target.at[i]), SCALAR_SHAPE, index);
     block = block_when(block, expression_at(storage_lower(map, scatter->mask), SCALAR_SHAPE, index));
@@ -129,6 +126,36 @@ static void schedule_scatter(Block *block, StorageMap *map, Tensor *scatter) {
     if (scatter->combine != OP_CONSTANT)
         value = cast(scatter->type, binary(scatter->combine, cast(computed, element), cast(computed, value)));
     block_assign(block, STATEMENT_ASSIGN, element, value);
+}
+
+/* Whether the last axis adds to floats that lie side by side. */
+static bool adds_to_runs(StorageMap *map, Tensor *scatter) {
+    if (scatter->type != TYPE_FLOAT || scatter->combine != OP_ADD || !scatter->reduction.rank)
+        return false;
+    Expression *along = last_of(reduction_axes_of(scatter->reduction));
+    Expression *position = storage_element(map, scatter, scatter->target)->operands[0];
+    return !is_constant(along) && !((subtract(position, along)->axes | scatter->mask->axes) & along->axes);
+}
+
+static void schedule_scatter(Block *block, StorageMap *map, Tensor *scatter, int lanes) {
+    tally("schedule: scatter");
+    Tuple index = scatter->reduction;
+    int last = index.rank - 1;
+    bool has_vectors = lanes > 1 && adds_to_runs(map, scatter) && index.at[last]->minimum >= lanes;
+    for (int i = 0; i < index.rank - has_vectors; i++)
+        index.at[i] = block_loop(&block, scatter->reduction.at[i]);
+    if (has_vectors) {
+        Block *whole = block;
+        Expression *count = floor_divide(index.at[last], integer(lanes)),
+                   *rest = modulo(index.at[last], integer(lanes));
+        index.at[last] = add(times(block_loop(&whole, count), lanes), lane(integer(lanes)));
+        scatter_at(whole, map, scatter, index);
+        if (is_value(rest, 0))
+            return;
+        /* The rest stays scalar, since the next load would have to wait for a masked store. */
+        index.at[last] = add(times(count, lanes), block_loop(&block, rest));
+    }
+    scatter_at(block, map, scatter, index);
 }
 
 void schedule_probe(Block *block, Program *program, Tensor *tensor, Expression *steps) {
@@ -156,7 +183,7 @@ void schedule_kernel(Block *block, StorageMap *map, const Variant *variant, Tens
     } else if (tensor->kind == TENSOR_SCAN) {
         schedule_scan(&body, map, tensor);
     } else if (tensor->kind == TENSOR_SCATTER) {
-        schedule_scatter(&body, map, tensor);
+        schedule_scatter(&body, map, tensor, variant->lanes);
     } else if (has_blocks(tensor)) {
         schedule_in_blocks(&body, map, variant, tensor, box);
     } else {

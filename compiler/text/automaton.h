@@ -1,4 +1,4 @@
-/* A pattern as the tables of a deterministic automaton, which onnxcc_longest_match in runtime/text.h runs. It starts
+/* A pattern as the tables of a deterministic automaton, which onnxcc_move in runtime/text.h runs. It starts
    anywhere in a text and reports every end of a match, so it serves a search as well as a full match. */
 #pragma once
 
