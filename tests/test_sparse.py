@@ -47,7 +47,7 @@ CASES = {
         3,
     ),
     "some rows": (chain(("Slice", ". zero two zero"), ("MatMul", ". weights")), 1),
-    "the first row": (chain(("Gather", ". zero"), ("MatMul", ". weights")), 1),
+    "the first row": (chain(("Slice", ". zero one zero"), ("MatMul", ". weights")), 1),
     "zeros that count": (chain(("Exp", "."), ("MatMul", ". weights")), 0),
     "zero times infinity": (chain(("MatMul", ". infinite")), 0),
     "along the batch": (chain(("ReduceSum", ". zero")), 0),
