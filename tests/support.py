@@ -102,7 +102,9 @@ def run_reference(model, feeds):
 def as_message(declared, value):
     if declared.type.HasField("optional_type"):
         return numpy_helper.from_optional(value)
-    if declared.type.HasField("sequence_type"):
+    if isinstance(value, dict):
+        return numpy_helper.from_dict(value)
+    if declared.type.HasField("sequence_type") or (isinstance(value, list) and value and isinstance(value[0], dict)):
         return numpy_helper.from_list(value)
     return numpy_helper.from_array(np.asarray(value))
 

@@ -41,11 +41,21 @@ static json_t *argument_json(const Signature *signature, const Argument *argumen
     return object;
 }
 
+static json_t *labels_json(const Tensor *labels) {
+    json_t *list = labels ? json_array() : json_null();
+    for (int64_t i = 0; labels && i < tensor_count(labels); i++) {
+        Scalar label = scalar_read(labels->type, labels->data, i);
+        json_array_append_new(list, labels->type == TYPE_STRING ? json_text(label.text) : json_integer(label.integer));
+    }
+    return list;
+}
+
 static json_t *ports_json(PortList ports) {
     json_t *list = json_array();
     FOR_EACH (Port, port, ports)
-        json_array_append_new(list, json_pack("{so sb sb}", "name", json_text(port->name), "sequence",
-                                              port->is_sequence, "optional", port->is_optional));
+        json_array_append_new(list, json_pack("{so sb sb sb so}", "name", json_text(port->name), "sequence",
+                                              port->is_sequence, "optional", port->is_optional, "map", port->is_map,
+                                              "labels", labels_json(port->labels)));
     return list;
 }
 

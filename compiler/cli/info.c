@@ -11,9 +11,23 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LONGEST_FORMULA = 60 };
+enum { LONGEST_FORMULA = 60, MOST_LABELS = 10 };
 
-static void print_tensors(const char *title, TextList names, TensorList tensors) {
+static void print_labels(const Tensor *labels) {
+    int64_t count = tensor_count(labels);
+    for (int64_t i = 0; i < MIN(count, MOST_LABELS); i++) {
+        Scalar label = scalar_read(labels->type, labels->data, i);
+        fputs(i ? ", " : ", with the labels ", stdout);
+        if (labels->type == TYPE_STRING)
+            printf("\"%s\"", text_printable(label.text));
+        else
+            printf("%" PRId64, label.integer);
+    }
+    if (count > MOST_LABELS)
+        printf(" and %" PRId64 " more", count - MOST_LABELS);
+}
+
+static void print_tensors(const char *title, PortList ports, TextList names, TensorList tensors) {
     printf("%s:\n", title);
     for (int i = 0; i < tensors.count; i++) {
         const Tensor *tensor = tensors.items[i];
@@ -23,7 +37,11 @@ static void print_tensors(const char *title, TextList names, TensorList tensors)
             printf("%s%s%s", place ? ", " : "", is_found_size(extent) ? "at most " : "",
                    text_printable(expression_text(is_found_size(extent) ? capacity_of(extent) : extent)));
         }
-        puts("]");
+        putchar(']');
+        FOR_EACH (Port, port, ports)
+            if (port->first == i && port->labels)
+                print_labels(port->labels);
+        putchar('\n');
     }
 }
 
@@ -70,8 +88,8 @@ static void print_amount(const char *title, Expression *amount, const char *unit
 
 void print_info(const Program *program) {
     const Graph *graph = program->graph;
-    print_tensors("inputs", graph->input_names, graph->main->parameters);
-    print_tensors("outputs", graph->output_names, graph->main->results);
+    print_tensors("inputs", graph->input_ports, graph->input_names, graph->main->parameters);
+    print_tensors("outputs", graph->output_ports, graph->output_names, graph->main->results);
     print_dimensions(graph);
     print_operators(graph->operators);
     printf("target: %s\n", program->target->name);

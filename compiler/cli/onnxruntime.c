@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-enum { LOG_FATAL_ONLY = 4, OPTIMIZE_NOTHING = 0, KIND_SEQUENCE = 2 };
+enum { LOG_FATAL_ONLY = 4, OPTIMIZE_NOTHING = 0, KIND_TENSOR = 1, KIND_SEQUENCE, KIND_MAP };
 
 typedef struct Server {
     const RuntimeFunctions *call;
@@ -60,9 +60,10 @@ static void *value_from(Server *server, const Parcel *parcel) {
     void **items = NEW_ARRAY(void *, parcel->items.count), *sequence = NULL;
     for (int i = 0; i < parcel->items.count; i++)
         items[i] = tensor_from(server, &parcel->items.items[i]);
-    if (!parcel->is_sequence || *server->complaint)
+    if (!(parcel->is_sequence || parcel->has_maps) || *server->complaint)
         return items[0];
-    succeeds(server, server->call->create_container(items, parcel->items.count, KIND_SEQUENCE, &sequence));
+    succeeds(server, server->call->create_container(items, parcel->items.count,
+                                                    parcel->has_maps ? KIND_MAP : KIND_SEQUENCE, &sequence));
     PUSH(server->values, sequence);
     return sequence;
 }
@@ -101,24 +102,29 @@ static void add_tensor(Server *server, void *value, Parcel *parcel) {
     PUSH(parcel->items, array);
 }
 
-static void fill_parcel(Server *server, void *value, Parcel *parcel) {
+/* Returns the value's kind. The two items of a map are its keys and its values. */
+static int add_value(Server *server, void *value, Parcel *parcel) {
     const RuntimeFunctions *call = server->call;
-    int is_present = 0, is_tensor = 0;
+    int kind = 0;
     size_t count = 0;
-    parcel->is_absent = !value || !succeeds(server, call->has_value(value, &is_present)) || !is_present;
-    if (parcel->is_absent || !succeeds(server, call->is_tensor(value, &is_tensor)))
-        return;
-    parcel->is_sequence = !is_tensor;
-    if (is_tensor)
+    if (succeeds(server, call->kind(value, &kind)) && kind == KIND_TENSOR)
         add_tensor(server, value, parcel);
     else
         succeeds(server, call->item_count(value, &count));
+    parcel->has_maps |= kind == KIND_MAP;
     for (size_t i = 0; i < count; i++) {
         void *item = NULL;
         if (succeeds(server, call->item(value, (int)i, server->allocator, &item)))
-            add_tensor(server, item, parcel);
+            add_value(server, item, parcel);
         PUSH(server->values, item);
     }
+    return kind;
+}
+
+static void fill_parcel(Server *server, void *value, Parcel *parcel) {
+    int is_present = 0;
+    parcel->is_absent = !value || !succeeds(server, server->call->has_value(value, &is_present)) || !is_present;
+    parcel->is_sequence = !parcel->is_absent && add_value(server, value, parcel) == KIND_SEQUENCE;
 }
 
 static void answer(Server *server, ParcelList inputs, ParcelList outputs) {

@@ -24,13 +24,13 @@ typedef union RuntimeFunctions {
     AT(23, void *(*set_optimization_level)(void *options, int level));
     AT(24, void *(*set_threads)(void *options, int threads));
     AT(48, void *(*create_tensor)(void *allocator, const int64_t *shape, size_t rank, int type, void **value));
-    AT(50, void *(*is_tensor)(void *value, int *answer));
     AT(51, void *(*tensor_bytes)(void *value, void **bytes));
     AT(52, void *(*fill_texts)(void *value, const char *const *texts, size_t count));
     AT(60, void *(*element_type)(void *description, int *type));
     AT(61, void *(*rank)(void *description, size_t *rank));
     AT(62, void *(*extents)(void *description, int64_t *extents, size_t rank));
     AT(65, void *(*describe_tensor)(void *value, void **description));
+    AT(67, void *(*kind)(void *value, int *kind));
     AT(78, void *(*default_allocator)(void **allocator));
     AT(80, void *(*item)(void *sequence, int position, void *allocator, void **item));
     AT(81, void *(*item_count)(void *sequence, size_t *count));

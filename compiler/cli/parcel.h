@@ -6,6 +6,7 @@
 typedef struct Parcel {
     const char *name;
     bool is_sequence, is_absent;
+    bool has_maps;     /* its items are then the keys and the values of each map in turn */
     LIST(Array) items; /* one for a tensor */
 } Parcel;
 typedef LIST(Parcel *) ParcelList;
@@ -16,5 +17,5 @@ void parcel_spread(const Parcel *parcel, const Port *port, TensorList tensors, A
 /* Whether this array only fills the place of an optional that is absent. */
 bool is_placeholder(PortList ports, const Array *arrays, int position);
 
-/* Reads a TensorProto, a SequenceProto or an OptionalProto, whichever the port takes, or refuses it. */
+/* Reads a TensorProto, a SequenceProto, a MapProto or an OptionalProto, whichever the port takes, or refuses it. */
 Parcel *read_parcel_file(const char *path, const Port *port);

@@ -24,6 +24,7 @@ void write_parcels(FILE *file, ParcelList parcels) {
         write_text(file, parcel->name);
         write_number(file, parcel->is_sequence);
         write_number(file, parcel->is_absent);
+        write_number(file, parcel->has_maps);
         write_number(file, parcel->items.count);
         for (int i = 0; i < parcel->items.count; i++) {
             const Array *item = &parcel->items.items[i];
@@ -78,6 +79,7 @@ ParcelList read_parcels(FILE *file) {
         parcel->name = read_text(file);
         parcel->is_sequence = read_number(file);
         parcel->is_absent = read_number(file);
+        parcel->has_maps = read_number(file);
         for (uint64_t left = read_number(file); left > 0; left--)
             PUSH(parcel->items, read_described_array(file));
         PUSH(parcels, parcel);

@@ -83,6 +83,15 @@ static void append_size_functions(GString *out, const Signature *signature, bool
     }
 }
 
+static void append_labels(GString *out, const Signature *signature, const Argument *argument) {
+    g_string_append_printf(out, "%s = {\n", labels_declarator(signature, argument));
+    Tensor *labels = argument->labels;
+    for (int64_t i = 0; i < tensor_count(labels); i++)
+        g_string_append_printf(out, "    %s,\n",
+                               literal_text(labels->type, scalar_read(labels->type, labels->data, i)));
+    g_string_append(out, "};\n\n");
+}
+
 static const char *bytes_text(const Signature *signature, const Argument *argument) {
     if (argument->role == ROLE_FOUND_SIZE)
         return "sizeof(size_t)";
@@ -151,6 +160,9 @@ const char *entry_text(Unit *unit, const Signature *signature, int variant_count
     bool measures = program->graph->dimensions.count || program->entry_checks.count;
     GString *out = g_string_new(measures ? measure_text(unit, signature) : NULL);
     append_size_functions(out, signature, measures);
+    FOR_EACH (Argument, argument, signature->arguments)
+        if (argument->labels)
+            append_labels(out, signature, argument);
     const char *measure =
         !measures ? ""
                   : arena_format("    size_t sizes[%d];\n    const int status = onnxcc_measure(%ssizes);\n"

@@ -35,6 +35,8 @@ static void declare_size(GString *out, const Signature *signature, const Size *s
 static void describe_tensor(GString *out, const Signature *signature, const Argument *argument) {
     g_string_append_printf(out, "\n/* %s */\n", argument->description);
     const Tensor *tensor = argument->buffer->tensor;
+    if (argument->labels)
+        g_string_append_printf(out, "extern %s; /* of its columns */\n", labels_declarator(signature, argument));
     if (!tensor->scale)
         return;
     const char *stem = macro_name(signature, argument->identifier);

@@ -155,6 +155,9 @@ Signature signature_of(const Program *program) {
         if (output->kind == BUFFER_OUTPUT) {
             PUSH(names, graph->output_names.items[output->argument]);
             add_tensor(&signature, output, names.items[names.count - 1]);
+            FOR_EACH (Port, port, graph->output_ports)
+                if (port->first == output->argument)
+                    signature.arguments.items[names.count - 1]->labels = port->labels;
         }
     BufferList found_buffers = {0};
     FOR_EACH (Buffer, buffer, program->buffers)
@@ -177,6 +180,11 @@ Signature signature_of(const Program *program) {
     for (int i = first_tensor; i < names.count; i++)
         add_tensor_sizes(&signature, signature.arguments.items[i]);
     return signature;
+}
+
+const char *labels_declarator(const Signature *signature, const Argument *argument) {
+    return arena_format("const %s %s_%s_labels[%d]", argument->labels->type == TYPE_STRING ? "char *const" : "int64_t",
+                        signature->prefix, argument->identifier, (int)tensor_count(argument->labels));
 }
 
 const char *macro_name(const Signature *signature, const char *name) {

@@ -13,7 +13,8 @@ typedef struct Argument {
     const char *description; /* safe inside a comment */
     Expression *dimension;
     Buffer *buffer;
-    int count; /* of a tensor, the place of its element count among the sizes */
+    Tensor *labels; /* of an output whose rows are maps */
+    int count;      /* of a tensor, the place of its element count among the sizes */
 } Argument;
 
 /* A macro where it is fixed, else a function of the dimensions. */
@@ -34,6 +35,8 @@ static inline bool is_tensor(const Argument *argument) {
 }
 
 Signature signature_of(const Program *program);
+/* The declarator of an argument's labels. */
+const char *labels_declarator(const Signature *signature, const Argument *argument);
 const char *macro_name(const Signature *signature, const char *name);
 /* The parameters of the size functions, and of the run function. */
 const char *dimension_parameters(const Signature *signature, bool internal);

@@ -25,8 +25,8 @@ static const char **read_texts(const ProtobufCBinaryData *stored, int count) {
 }
 
 static Tensor *empty_value(Graph *graph, Declared declared) {
-    if (declared.is_optional)
-        refuse("an optional cannot hold another");
+    if (declared.is_optional || declared.key_type)
+        refuse("an optional cannot hold %s", declared.key_type ? "a map" : "another");
     if (declared.is_sequence)
         return sequence_from(graph, declared.type, NULL, (TensorList){0});
     Tuple shape = {0};

@@ -11,7 +11,20 @@ static bool enter(const Onnx__TypeProto **type, bool is_there, ProtobufCBinaryDa
     return is_there;
 }
 
+static Declared read_map(ProtobufCBinaryData field) {
+    const Onnx__TypeProto__Map *map = unpack(&onnx__type_proto__map__descriptor, (Bytes){field.data, field.len});
+    if (!map || !map->value_type || !map->value_type->tensor_type)
+        refuse("the values of a map must be numbers or strings");
+    Declared declared = {.type = element_type(map->value_type->tensor_type->elem_type, "a value"),
+                         .key_type = element_type(map->key_type, "a key")};
+    if (declared.key_type != TYPE_STRING && declared.key_type != TYPE_INT64)
+        refuse("the keys of a map must be int64 or strings");
+    return declared;
+}
+
 Declared read_declared(const Onnx__TypeProto *type) {
+    if (type && type->has_map_type)
+        return read_map(type->map_type);
     Declared declared = {0};
     declared.is_optional = type && enter(&type, type->has_optional_type, type->optional_type);
     declared.is_sequence = type && enter(&type, type->has_sequence_type, type->sequence_type);

@@ -144,13 +144,26 @@ static Tensor *open_sequence(Inputs *inputs, Port *port, Declared declared) {
     return sequence_from(graph, form.type, checked_table(graph, form, data, shapes), (TensorList){0});
 }
 
+static Tensor *open_map(Inputs *inputs, const char *name, Declared declared) {
+    Tuple shape = TUPLE(new_dimension(inputs, arena_format("%s.size", name)));
+    Tensor *values = graph_input(inputs->graph, name, declared.type, shape);
+    Tensor *keys = graph_input(inputs->graph, arena_format("%s.keys", name), declared.key_type, shape);
+    return keyed_from(inputs->graph, keys, values);
+}
+
 static Tensor *open_input(Inputs *inputs, const char *name, int position, Declared declared) {
     Graph *graph = inputs->graph;
     Port *port = NEW(Port);
-    *port = (Port){name, position, graph->input_names.count, 0, declared.is_sequence, declared.is_optional};
-    Tensor *value = declared.is_sequence
-                        ? open_sequence(inputs, port, declared)
-                        : graph_input(graph, name, declared.type, input_shape(inputs, name, declared.shape));
+    *port = (Port){name,
+                   position,
+                   graph->input_names.count,
+                   0,
+                   declared.is_sequence,
+                   declared.is_optional,
+                   declared.key_type != TYPE_NONE};
+    Tensor *value = declared.is_sequence ? open_sequence(inputs, port, declared)
+                    : port->is_map       ? open_map(inputs, name, declared)
+                                   : graph_input(graph, name, declared.type, input_shape(inputs, name, declared.shape));
     if (declared.is_optional) {
         Tensor *flag = graph_input(graph, arena_format("%s.present", name), TYPE_BOOL, SCALAR_SHAPE);
         value = optional_from(graph, own_element(flag), value);
@@ -173,8 +186,10 @@ TensorList bind_inputs(const Scope *scope) {
     for (int i = 0; i < names.count; i++) {
         Declared declared = visit_input(scope, i);
         Tensor *value = bound_value(scope->model, names.items[i], declared.type);
-        if (value && declared.is_sequence)
-            stop(EXIT_USAGE, "--bind cannot give a sequence");
+        if (value && (declared.is_sequence || declared.key_type))
+            stop(EXIT_USAGE, "--bind cannot give a %s", declared.key_type ? "map" : "sequence");
+        if (declared.key_type && shape_option(graph, names.items[i]))
+            stop(EXIT_USAGE, "a map has no shape; --dim sets the number of its entries");
         if (value && keeps_its_shape(graph, names.items[i], value, declared.shape))
             pin_to_array(&inputs, declared.shape, value->shape);
         PUSH(tensors, value);

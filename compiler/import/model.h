@@ -106,6 +106,7 @@ TensorList build_scope(Body *body, TensorList inputs);
 typedef struct Declared {
     bool is_optional, is_sequence;
     Type type;
+    Type key_type;                       /* of a map, else TYPE_NONE */
     const Onnx__TensorShapeProto *shape; /* of the tensor or of each in the sequence, or NULL */
 } Declared;
 

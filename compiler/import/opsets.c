@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-enum { FIRST_IR_WITH_OPSETS = 3 };
+enum { FIRST_IR_WITH_OPSETS = 3, NEWEST_CLASSICAL_OPSET = 5 };
 
 static const char *domain_of(const char *field) { return g_str_equal(text_of(field), "ai.onnx") ? "" : text_of(field); }
 
@@ -22,11 +22,12 @@ static int opset_of(const Scope *scope, const char *domain) {
     int64_t version = function ? version_in(function->opset_import, function->n_opset_import, domain) : 0;
     if (!version)
         version = stored->n_opset_import ? version_in(stored->opset_import, stored->n_opset_import, domain) : !*domain;
-    if (!*domain && version > NEWEST_OPSET && !scope->model->graph->options->accepts_newer_opset)
-        refuse("opset %" PRId64 " is newer than %d, the newest that onnxcc knows; export with an older opset, or "
+    int newest = !*domain ? NEWEST_OPSET : g_str_equal(domain, "ai.onnx.ml") ? NEWEST_CLASSICAL_OPSET : INT32_MAX;
+    if (newest < INT32_MAX && version > newest && !scope->model->graph->options->accepts_newer_opset)
+        refuse("%s%sopset %" PRId64 " is newer than %d, the newest that onnxcc knows; export with an older opset, or "
                "pass --assume-newest-opset to read it as %d",
-               version, NEWEST_OPSET, NEWEST_OPSET);
-    return (int)CLAMP(version, 0, *domain ? INT32_MAX : NEWEST_OPSET);
+               domain, *domain ? " " : "", version, newest, newest);
+    return (int)CLAMP(version, 0, newest);
 }
 
 void check_opset(const Scope *scope) {

@@ -100,13 +100,21 @@ static bool takes_text(const Graph *graph) {
     return false;
 }
 
+static void deliver_tensor(Graph *graph, const char *name, Tensor *data) {
+    graph_output(graph, name, data->type == TYPE_STRING && takes_text(graph) ? own_text(graph, data) : data);
+}
+
 static void deliver(Graph *graph, Port *port, Tensor *value) {
-    Tensor *content = content_of(value);
+    Tensor *keys = is_keyed(value) ? container_of(value)->keys : NULL;
+    Tensor *content = keys ? container_of(value)->content : content_of(value);
+    port->is_map = keys && content->shape.rank == 1;
+    port->labels = port->is_map ? NULL : keys;
     port->is_optional = is_optional(value);
     port->is_sequence = is_sequence(content);
     Table *table = port->is_sequence ? sequence_table(graph, container_of(content)) : NULL;
-    Tensor *data = table ? table->data : content;
-    graph_output(graph, port->name, data->type == TYPE_STRING && takes_text(graph) ? own_text(graph, data) : data);
+    deliver_tensor(graph, port->name, table ? table->data : content);
+    if (port->is_map)
+        deliver_tensor(graph, arena_format("%s.keys", port->name), keys);
     if (table)
         graph_output(graph, arena_format("%s.shapes", port->name), table->shapes);
     if (port->is_optional)

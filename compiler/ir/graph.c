@@ -101,8 +101,9 @@ static Tensor *build(Graph *graph, Tensor fields) {
     int64_t sources = constant_sources(&fields), count = tensor_count(&fields);
     if (sources >= 0 && fields.guard) {
         if (!constant_guard_holds(&fields))
-            refuse_shapes(fields.status == STATUS_INDEX ? "a constant index is out of range"
-                                                        : "a constant does not suit the shapes");
+            refuse_shapes(fields.status == STATUS_INDEX      ? "a constant index is out of range"
+                          : fields.status == STATUS_CATEGORY ? "a constant is not among the categories"
+                                                             : "a constant does not suit the shapes");
         fields.guard = NULL;
     }
     fields.is_constant = sources >= 0 && count <= sources + FOLDED_GROWTH;

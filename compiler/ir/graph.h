@@ -118,13 +118,14 @@ struct Region {
 };
 
 /* An input or output as ONNX sees it. It stands for `count` tensors from `first` on: the data, then a sequence's table
-   of shapes, then an optional's flag. */
+   of shapes or a map's keys, then an optional's flag. */
 typedef struct Port {
     const char *name;
     int position; /* in the file's own list, or -1 */
     int first, count;
-    bool is_sequence, is_optional;
-    Tuple element; /* of an input sequence: the declared shape, with NULL where it is open; rank -1 if there is none */
+    bool is_sequence, is_optional, is_map;
+    Tensor *labels; /* of a sequence of maps, which is a matrix: the constant key of each column */
+    Tuple element;  /* of an input sequence: the declared shape, with NULL where it is open; rank -1 if there is none */
 } Port;
 typedef LIST(Port *) PortList;
 
@@ -133,6 +134,15 @@ typedef struct Computed {
     const char *name, *node;
     bool is_tensor;
 } Computed;
+
+/* A value at which the model's behaviour changes, such as a threshold or a category, in one column of a tensor. */
+typedef struct Landmark {
+    Tensor *tensor;
+    int column; /* along the last axis */
+    Type type;
+    Scalar value;
+} Landmark;
+enum { ANY_COLUMN = -1 };
 
 typedef struct Graph {
     const Options *options;
@@ -144,7 +154,8 @@ typedef struct Graph {
     const char *digest;        /* SHA-256 of the model file and its external data */
     TextList files;            /* the model file, then its external data */
     bool takes_seed;
-    TextList operators; /* the operator of each ONNX node */
+    TextList operators;       /* the operator of each ONNX node */
+    LIST(Landmark) landmarks; /* for verify; the passes do not keep them up */
 
     /* While building. */
     Region *current;

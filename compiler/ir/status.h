@@ -11,6 +11,7 @@ typedef enum Status {
     STATUS_INDEX,
     STATUS_CAPACITY,
     STATUS_TEXT,
+    STATUS_CATEGORY,
     STATUS_COUNT
 } Status;
 

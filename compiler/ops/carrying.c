@@ -24,6 +24,8 @@ static bool is_same_form(const Form *a, const Form *b) {
 
 /* Makes it suit one more value, which leaves `inner` unless that is NULL. Returns whether that changed it. */
 static bool admit(Passage *passage, Tensor *value, const Region *inner) {
+    if (is_keyed(value))
+        refuse("a map cannot pass through a branch or a loop");
     Tensor *content = content_of(value);
     Form form = is_sequence(content) ? sequence_form(container_of(content)) : form_like(content->type, content->shape);
     form.is_empty |= is_false(presence_of(value));

@@ -5,6 +5,37 @@
 
 #include <math.h>
 
+Tensor *listed(Node *node, const char *name, Type type) {
+    const Attribute *list = attribute(node, name,
+                                      type == TYPE_FLOAT    ? ATTRIBUTE_REALS
+                                      : type == TYPE_STRING ? ATTRIBUTE_TEXTS
+                                                            : ATTRIBUTE_INTEGERS);
+    if (!list || !list->count)
+        return NULL;
+    const void *items = type == TYPE_FLOAT    ? (const void *)list->reals
+                        : type == TYPE_STRING ? (const void *)list->texts
+                                              : list->integers;
+    return graph_constant(node->graph, type, TUPLE(integer(list->count)), items);
+}
+
+Tensor *required_list(Node *node, const char *name, Type type) {
+    Tensor *list = listed(node, name, type);
+    if (!list)
+        refuse("the attribute \"%s\" is missing or empty", name);
+    return list;
+}
+
+Tensor *texts_or_integers(Node *node, const char *texts_name, const char *integers_name) {
+    Tensor *texts = listed(node, texts_name, TYPE_STRING), *integers = listed(node, integers_name, TYPE_INT64);
+    if (!texts == !integers)
+        refuse("it needs either %s or %s", texts_name, integers_name);
+    return texts ? texts : integers;
+}
+
+void announce_constant(Node *node, Tensor *x, int column, double value) {
+    PUSH(node->graph->landmarks, ((Landmark){x, column, TYPE_DOUBLE, {.real = value}}));
+}
+
 Tensor *feature_rows(Node *node, Type type) {
     Tensor *x = input(node, 0);
     require_rank(x, "the input", 1, 2);
@@ -42,13 +73,7 @@ Tensor *post_transformed(Node *node, Tensor *scores, PostTransform transform) {
 }
 
 Tensor *class_labels(Node *node, const char *integers_name) {
-    const Attribute *texts = attribute(node, "classlabels_strings", ATTRIBUTE_TEXTS);
-    const Attribute *integers = attribute(node, integers_name, ATTRIBUTE_INTEGERS);
-    bool has_texts = texts && texts->count;
-    if (has_texts == (integers && integers->count))
-        refuse("it needs either classlabels_strings or %s", integers_name);
-    return has_texts ? graph_constant(node->graph, TYPE_STRING, TUPLE(integer(texts->count)), texts->texts)
-                     : graph_constant(node->graph, TYPE_INT64, TUPLE(integer(integers->count)), integers->integers);
+    return texts_or_integers(node, "classlabels_strings", integers_name);
 }
 
 Tensor *best_labels(Node *node, Tensor *scores, Tensor *labels) {

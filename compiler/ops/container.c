@@ -18,12 +18,21 @@ bool holds_containers(TensorList values) {
 const char *described_value(const Tensor *value) {
     if (is_optional(value))
         return arena_format("optional %s", described_value(container_of(value)->content));
+    if (is_keyed(value))
+        return arena_format("map from %s to %s", type_info[container_of(value)->keys->type].name,
+                            described_value(container_of(value)->content));
     if (is_sequence(value))
         return arena_format("sequence of %s", type_info[container_of(value)->type].name);
     return arena_format("%s%s", type_info[value->type].name, tuple_text(value->shape));
 }
 
+Tensor *keyed_from(Graph *graph, Tensor *keys, Tensor *values) {
+    return handle_for(graph, (Container){.type = values->type, .content = values, .keys = keys});
+}
+
 Tensor *optional_from(Graph *graph, Expression *present, Tensor *content) {
+    if (is_keyed(content))
+        refuse("an optional cannot hold a map");
     Type type = content->type ? content->type : container_of(content)->type;
     return handle_for(graph, (Container){.type = type, .present = present, .content = content});
 }

@@ -1,5 +1,5 @@
-/* Sequences and optionals. Between nodes they travel as tensors of TYPE_NONE, which never enter the graph: only the
-   plain tensors that they are made of do. */
+/* Sequences, optionals and maps. Between nodes they travel as tensors of TYPE_NONE, which never enter the graph: only
+   the plain tensors that they are made of do. */
 #pragma once
 
 #include "ops/operator.h"
@@ -26,13 +26,16 @@ typedef struct Container {
     Type type;
     Expression *present; /* of an optional; NULL in a sequence */
     Tensor *content;     /* of an optional: a tensor or a sequence, which means nothing unless it is present */
-    Table *table;        /* a sequence's first tensors, or NULL */
-    TensorList items;    /* the tensors that follow them */
+    /* Of a map, whose values are the vector in `content`. Where that is a matrix, each row is a map with these keys. */
+    Tensor *keys;
+    Table *table;     /* a sequence's first tensors, or NULL */
+    TensorList items; /* the tensors that follow them */
 } Container;
 
 static inline Container *container_of(const Tensor *value) { return value->type ? NULL : (Container *)value; }
 static inline bool is_optional(const Tensor *value) { return !value->type && container_of(value)->present; }
-static inline bool is_sequence(const Tensor *value) { return !value->type && !container_of(value)->present; }
+static inline bool is_keyed(const Tensor *value) { return !value->type && container_of(value)->keys; }
+static inline bool is_sequence(const Tensor *value) { return !value->type && !is_optional(value) && !is_keyed(value); }
 static inline Tensor *content_of(Tensor *value) { return is_optional(value) ? container_of(value)->content : value; }
 static inline Expression *presence_of(const Tensor *value) {
     return is_optional(value) ? container_of(value)->present : boolean(true);
@@ -41,6 +44,7 @@ bool holds_containers(TensorList values);
 /* For messages. */
 const char *described_value(const Tensor *value);
 
+Tensor *keyed_from(Graph *graph, Tensor *keys, Tensor *values);
 Tensor *optional_from(Graph *graph, Expression *present, Tensor *content);
 /* The content, or a status if it is absent. */
 Tensor *required_content(Graph *graph, Tensor *value);

@@ -50,6 +50,13 @@ Tensor *matrix_product(Node *node, Tensor *left, Tensor *right) {
     return sum_of_products(node, &product, load(left, product.left), load(right, product.right));
 }
 
+Tensor *squared_distances(Node *node, Tensor *left, Tensor *right) {
+    right = swap_last_axes(node, right);
+    Product product = product_of(node, left, right);
+    Expression *difference = subtract(load(left, product.left), load(right, product.right));
+    return sum_of_products(node, &product, difference, difference);
+}
+
 /* A term's view of a quantized factor. */
 typedef struct Side {
     QuantizedFactor factor;

@@ -6,6 +6,9 @@
 
 /* The result has the type that the factors are computed as. */
 Tensor *matrix_product(Node *node, Tensor *left, Tensor *right);
+/* From each row of one matrix to each row of another. The differences are taken first, since a product of the rows
+   would lose the distance between points that lie far from the origin. */
+Tensor *squared_distances(Node *node, Tensor *left, Tensor *right);
 Tensor *swap_last_axes(Node *node, Tensor *tensor);
 
 /* A scale or zero point is one value, or one for each row of a left factor or each column of a right one. */

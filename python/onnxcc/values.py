@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 
 Array = NDArray[Any]
-Value = Array | list[Array] | None
+Value = Array | list[Array] | dict[Any, Any] | list[dict[Any, float]] | None
 Port = Mapping[str, Any]
 
 
@@ -62,6 +62,11 @@ def spread(value: Any, port: Port, tensors: Sequence[Mapping[str, Any]]) -> list
     """The arrays that stand for one input. `tensors` describes the arguments from its first on."""
     if value is None and not port["optional"]:
         raise ValueError(f"input {port['name']!r} is not optional")
+    if port["map"]:
+        return [
+            np.array(list(part), _dtype(tensor["type"]))
+            for part, tensor in zip((value.values(), value), tensors[:2], strict=True)
+        ]
     flag: list[Array | None] = [np.array(value is not None)] if port["optional"] else []
     if not port["sequence"]:
         return [None if value is None else np.asarray(value), *flag]
@@ -76,6 +81,10 @@ def spread(value: Any, port: Port, tensors: Sequence[Mapping[str, Any]]) -> list
 def gather(port: Port, arrays: Iterator[Array]) -> Value:
     """One output, from the next of the arrays."""
     elements = next(arrays)
+    if port["labels"]:
+        return [dict(zip(port["labels"], row, strict=True)) for row in elements.tolist()]
+    if port["map"]:
+        return dict(zip(next(arrays).tolist(), elements.tolist(), strict=True))
     table = next(arrays) if port["sequence"] else None
     if port["optional"] and not next(arrays):
         return None
