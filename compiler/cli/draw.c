@@ -61,7 +61,9 @@ Palette *palettes_for(const Graph *graph) {
     for (size_t i = 0; i < G_N_ELEMENTS(usual_words); i++)
         PUSH(words, usual_words[i]);
     find_constants(graph, graph->main, palettes, &words);
+    const Landmarks *landmarks = find_landmarks(graph);
     for (int i = 0; i < graph->input_names.count; i++) {
+        palettes[i].landmarks = landmarks[i];
         g_autofree char *name = g_ascii_strdown(graph->input_names.items[i], -1);
         Type type = graph->main->parameters.items[i]->type;
         palettes[i].is_mask = type == TYPE_BOOL || (type != TYPE_STRING && strstr(name, "mask"));
@@ -71,6 +73,8 @@ Palette *palettes_for(const Graph *graph) {
     FOR_EACH (Port, port, graph->input_ports)
         if (port->is_sequence)
             palettes[port->first + 1].is_table = true;
+        else if (port->is_map)
+            palettes[port->first + 1].is_keys = true;
     return palettes;
 }
 
@@ -137,6 +141,32 @@ static Scalar draw_scalar(Type type, const Palette *palette, int round, GRand *g
     return scalar_convert(type, TYPE_DOUBLE, (Scalar){.real = draw_value(type, palette, round, generator)});
 }
 
+/* In every other round a column holds nothing but its landmarks, since a model may accept no other category. In the
+   rest it also holds their neighbours and ordinary values. A single landmark would say little, and stays rare. */
+static bool draw_landmark(Type type, ScalarList known, int round, GRand *generator, Scalar *value) {
+    if (!known.count || (known.count == 1 ? g_rand_int_range(generator, 0, 8) > 0
+                                          : round % 2 && g_rand_int_range(generator, 0, 4) == 0))
+        return false;
+    *value = known.items[g_rand_int_range(generator, 0, known.count)];
+    if (round % 2 && type_is_real(type)) {
+        float toward = g_rand_boolean(generator) ? INFINITY : -INFINITY;
+        value->real = type == TYPE_FLOAT ? nextafterf((float)value->real, toward) : nextafter(value->real, toward);
+    }
+    return true;
+}
+
+static void make_distinct(Array *keys, void *data) {
+    for (int64_t position = 0, fresh = 0; position < array_count(keys); position++)
+        for (int64_t earlier = 0; earlier < position; earlier++)
+            if (is_same_element(keys, position, keys, earlier)) {
+                fresh++;
+                scalar_write(keys->type, data, position,
+                             keys->type == TYPE_STRING ? (Scalar){.text = arena_format("key %d", (int)fresh)}
+                                                       : (Scalar){.integer = fresh});
+                earlier = -1;
+            }
+}
+
 static void draw_values(Array *array, const Palette *palette, int round, GRand *generator) {
     int64_t count = array_count(array), row_length = array->rank ? array->extents[array->rank - 1] : 1;
     void *data = arena_allocate(array_bytes(array), 1);
@@ -147,11 +177,16 @@ static void draw_values(Array *array, const Palette *palette, int round, GRand *
         /* A sequence that is masked from end to end has no defined answer. */
         if (palette->is_mask && row_length > 1 && position % row_length == 0)
             chosen = boolean(true);
-        scalar_write(array->type, data, position,
-                     chosen ? scalar_convert(array->type, chosen->type, chosen->value)
-                            : draw_scalar(array->type, palette, round, generator));
+        Scalar value;
+        ScalarList known = palette->landmarks.values[position % palette->landmarks.columns];
+        if (!draw_landmark(array->type, known, round, generator, &value))
+            value = chosen ? scalar_convert(array->type, chosen->type, chosen->value)
+                           : draw_scalar(array->type, palette, round, generator);
+        scalar_write(array->type, data, position, value);
     }
     array->data = data;
+    if (palette->is_keys)
+        make_distinct(array, data);
 }
 
 /* Open extents go by the round and the place alone, so that two sequences can be paired. In every other round the

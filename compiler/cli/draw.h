@@ -1,15 +1,18 @@
 /* Seeded values that suit a model's inputs. */
 #pragma once
 
+#include "cli/landmarks.h"
 #include "cli/trial.h"
 
 /* What one input is drawn from. */
 typedef struct Palette {
     bool is_mask;
     bool is_table;           /* the shapes of a sequence, which are not drawn */
+    bool is_keys;            /* of a map, so no two are equal */
     int64_t limit;           /* integers that could be indices stay below this */
     TextList words;          /* for text: the model's own, and a few more */
     ExpressionList compared; /* the constants that the model compares it with */
+    Landmarks landmarks;
 } Palette;
 
 /* One for each input. Integers begin as 0 and 1, which suit indices and masks alike. */

@@ -1,6 +1,7 @@
 #include "ir/region.h"
 
 #include "base/refusal.h"
+#include "ir/batching.h"
 #include "ir/bounds.h"
 #include "ir/tensor.h"
 #include "ir/walk.h"
@@ -255,7 +256,13 @@ TensorList graph_loop(Graph *graph, Expression *limit, Expression *start, Tensor
         step = builder(graph, iteration, loop.carried, context);
         resume(graph, &saved, body);
     } while (find_varying_extents(&loop, step.carried));
-    loop.owner->regions[0] = body;
+    graph->current = saved.current;
+    if (is_counted && is_true(start) && step.collected.count) {
+        TensorList batched = batched_steps(graph, body, iteration, limit, carried, loop.carried, step);
+        if (batched.count)
+            return batched;
+    }
+    graph->current = loop.owner->regions[0] = body;
     loop.owner->hash = hash_mix(TENSOR_LOOP, (uint64_t)body->number);
 
     Expression *go_on = step.go_on ? step.go_on : boolean(true), *next = plus(iteration, 1);
