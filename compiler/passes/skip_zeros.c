@@ -173,11 +173,11 @@ static bool spans_pieces(const Rewrite *rewrite, const Expression *access) {
 /* The term's reduction over so many columns, at a position of the result. */
 static Expression *reduce_columns(Rewrite *rewrite, Expression *term, Expression *count) {
     rewrite->step = reduction_axes_of(TUPLE(count)).at[0];
-    Expression *opened = term;
-    for (Expression *before = NULL; opened != before && opened->depth <= MOST_DEPTH;) {
+    Expression *opened = term, *before;
+    do {
         before = opened;
-        opened = expression_rewrite(opened, open_map, rewrite);
-    }
+        opened = expression_rewrite(before, open_map, rewrite);
+    } while (opened != before && opened->depth <= MOST_DEPTH);
     ExpressionList loads = {0};
     expression_collect(opened, OP_LOAD, &loads);
     Tensor *total = NULL, *tensor = rewrite->tensor;
