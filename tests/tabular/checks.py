@@ -11,7 +11,7 @@ from xgboost import XGBClassifier, XGBRegressor
 
 from models import tables, tabular
 from models.inputs import dense
-from tests.support import assert_agrees, open_session
+from tests.support import assert_agrees, run_reference
 
 ROWS = 100
 CLASSES = {"regression": None, "binary": 2, "multiclass": 4}
@@ -48,20 +48,10 @@ def export(estimator, rows):
         return onnx.load(Path(folder) / "model.onnx")
 
 
-def answers(model, feeds_list):
-    """ONNX Runtime's, with what ZipMap returns as rows."""
-    session = open_session(model)
-    return [[dense(output) for output in session.run(None, feeds)] for feeds in feeds_list]
-
-
-def batches(columns):
-    return [{name: column[:count] for name, column in columns.items()} for count in (1, ROWS)]
-
-
 def assert_agrees_on_rows(model, columns, varies=True):
-    """On one row and on many. Returns the answers to the many."""
-    feeds_list = batches(columns)
-    expected_list = answers(model, feeds_list)
-    assert varies == any((output != output[0]).any() for output in expected_list[-1])
-    assert_agrees(model, feeds_list, expected_list=expected_list)
-    return expected_list[-1]
+    """On one row and on many. Returns ONNX Runtime's answers to the many, with ZipMap's maps as rows."""
+    feeds_list = [{name: column[:count] for name, column in columns.items()} for count in (1, ROWS)]
+    outputs = [dense(output) for output in run_reference(model, feeds_list[-1])]
+    assert varies == any((output != output[0]).any() for output in outputs)
+    assert_agrees(model, feeds_list)
+    return outputs

@@ -8,7 +8,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from tests.support import assert_agrees, open_session
-from tests.tabular.checks import answers, booster, export, training_data
+from tests.tabular.checks import booster, export, training_data
 
 FORESTS = {
     "lightgbm_shallow": ("regression", booster("lightgbm", "regression", n_estimators=37, num_leaves=28)),
@@ -113,6 +113,5 @@ def test_every_split(name, scaler):
     model = behind(front, model) if front else model
     # Single rows and short batches may take another path than long ones.
     feeds_list = [{model.graph.input[0].name: part} for part in (edges, edges[-5:], *edges[::97, None])]
-    expected_list = answers(model, feeds_list)
     for goal in "speed", "size":
-        assert_agrees(model, feeds_list, f"--optimize={goal}", "--rtol=0", "--atol=0", expected_list=expected_list)
+        assert_agrees(model, feeds_list, f"--optimize={goal}", "--rtol=0", "--atol=0")
