@@ -181,6 +181,12 @@ def test_support_vector_machines(kernel):
     nodes.check([{"x": random(rows, 5, seed=2)} for rows in (1, 37)], *QUICK, sanitized=kernel == "POLY")
 
 
+def test_labels_need_no_room_for_text():
+    nodes = Classical(word=(object, [100]))
+    nodes.add("LabelEncoder", "word", keys_strings=["a", "b"], values_strings=["first", "second"])
+    nodes.check([{"word": texts(*"ab" * 50)}], *QUICK, "--text-capacity=8")
+
+
 def test_machines_without_vectors():
     nodes = Classical(x=["n", 5])
     plain = {"rho": [0.5], "kernel_params": [0.0, 0, 0]}
@@ -189,10 +195,11 @@ def test_machines_without_vectors():
     nodes.check([{"x": random(11, 5)}])
 
 
-def test_radial_kernel_far_from_the_origin():
+@pytest.mark.parametrize("options", [(), ("--target=portable", "--optimize=speed")])
+def test_radial_kernel_far_from_the_origin(options):
     nodes = Classical(x=["n", 5])
     nodes.add("SVMClassifier", "x", results=(0, 1), **machine([20, 9, 14], "RBF", shift=10_000))
-    nodes.check([{"x": random(rows, 5, seed=2) + np.float32(10_000)} for rows in (1, 37)], "--cflags=-O1")
+    nodes.check([{"x": random(rows, 5, seed=2) + np.float32(10_000)} for rows in (1, 37)], "--cflags=-O0", *options)
 
 
 @pytest.mark.parametrize("labels", [["z", 'a"*/', "m"], [9, -(2**63), 4]])

@@ -66,6 +66,15 @@ bool is_contraction(const Tensor *tensor) {
            tensor->term->operands[0] != tensor->term->operands[1] && !is_constant(tensor->term->operands[1]);
 }
 
+bool is_distance(const Tensor *tensor) {
+    if (!is_reduction(tensor) || tensor->combine != OP_ADD || tensor->term->operation != OP_MULTIPLY)
+        return false;
+    const Expression *difference = tensor->term->operands[0];
+    return difference->type == TYPE_FLOAT && difference == tensor->term->operands[1] &&
+           difference->operation == OP_SUBTRACT && difference->uses & USES_WEIGHTS &&
+           difference->operands[0]->operation == OP_LOAD && difference->operands[1]->operation == OP_LOAD;
+}
+
 int64_t columns_per_element(const Tensor *product) {
     int along = innermost_axis(product);
     Expression *access = main_load(product->term);

@@ -28,6 +28,8 @@ static inline int block_span(Blocking blocks) { return MAX(blocks.count * blocks
 Expression *block_number(Blocking blocks, Expression *position);
 /* A sum of products of two values: a matrix product or a convolution of any kind. */
 bool is_contraction(const Tensor *tensor);
+/* A sum of squared differences from constant points, which is tiled like a product. */
+bool is_distance(const Tensor *tensor);
 /* Of a product: how many neighbours along its innermost axis multiply the same element of the data. */
 int64_t columns_per_element(const Tensor *product);
 /* Of a product: the reduction axis that moves through the data as the axis outside the innermost does, or -1. */

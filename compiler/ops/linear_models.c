@@ -1,4 +1,5 @@
 /* Linear models, and support vector machines, which are linear in their kernels. */
+#include "ir/evaluate.h"
 #include "ops/calls.h"
 #include "ops/classical.h"
 #include "ops/formulas.h"
@@ -109,8 +110,8 @@ static Expression *listed_index(Tensor *table, Tuple at, Expression *extent) {
 static Tensor *summed_vectors(Node *node, const Machine *machine) {
     Tuple shape = TUPLE(machine->offsets->shape.at[0], machine->vectors->shape.at[1]);
     int64_t width = shape.at[1]->value.integer, count = machine->vectors->shape.at[0]->value.integer, vector = 0;
-    const float *vectors = attribute(node, "support_vectors", ATTRIBUTE_REALS)->reals;
-    const float *coefficients = attribute(node, "coefficients", ATTRIBUTE_REALS)->reals;
+    const float *vectors = tensor_data(machine->vectors);
+    const float *coefficients = tensor_data(machine->coefficients);
     double *sums = NEW_ARRAY(double, tuple_product(shape)->value.integer);
     for (int run = 0; run < machine->runs; run++)
         for (int64_t end = vector + machine->lengths[run]; vector < end; vector++)
@@ -121,48 +122,58 @@ static Tensor *summed_vectors(Node *node, const Machine *machine) {
     return in_type(node, TYPE_FLOAT, graph_constant(node->graph, TYPE_DOUBLE, shape, sums));
 }
 
+/* Windows of vectors, each with the coefficients of one run and zeros for the others. */
+typedef struct Blocks {
+    Tensor *starts, *weights, *decisions;
+} Blocks;
+
+static Blocks blocks_of(Graph *graph, const Machine *machine) {
+    int count = (int)machine->vectors->shape.at[0]->value.integer, size = MIN(BLOCK, count);
+    const float *coefficients = tensor_data(machine->coefficients);
+    LIST(int32_t) starts = {0}, decisions = {0};
+    LIST(float) weights = {0};
+    for (int run = 0, first = 0; run < machine->runs; run++)
+        for (int end = first + (int)machine->lengths[run]; first < end; first = MIN(first + size, end)) {
+            int start = MIN(first, count - size);
+            PUSH(starts, start);
+            for (int row = 0; row < machine->rows; row++) {
+                PUSH(decisions, machine->decisions[run * machine->rows + row]);
+                for (int i = start; i < start + size; i++)
+                    PUSH(weights, i >= first && i < end ? coefficients[row * count + i] : 0);
+            }
+        }
+    Tuple shape = TUPLE(integer(starts.count), integer(machine->rows), integer(size));
+    Blocks blocks = {table_of(graph, TYPE_INT32, starts.count, starts.items)};
+    blocks.weights = graph_constant(graph, TYPE_FLOAT, shape, weights.items);
+    blocks.decisions = graph_constant(graph, TYPE_INT32, tuple_slice(shape, 0, 2), decisions.items);
+    return blocks;
+}
+
 /* The terms of one class mostly share a sign, and cancel against another's. So floats sum only a block of them, and
-   doubles sum the blocks. A run's last block is filled up with a vector that has the coefficient 0. */
+   doubles sum the blocks. */
 static Tensor *decision_values(Node *node, const Machine *machine) {
     Graph *graph = node->graph;
     if (machine->kernel.kind == KERNEL_LINEAR)
         return linear_scores(node, summed_vectors(node, machine), machine->offsets);
-    LIST(int32_t) sources = {0}, targets = {0};
-    for (int run = 0, start = 0; run < machine->runs; start += (int)machine->lengths[run++])
-        for (int first = 0; first < machine->lengths[run]; first += BLOCK) {
-            for (int i = first; i < first + BLOCK; i++)
-                PUSH(sources, i < machine->lengths[run] ? start + i : -1);
-            for (int row = 0; row < machine->rows; row++)
-                PUSH(targets, machine->decisions[run * machine->rows + row]);
-        }
-    Tensor *x = samples_for(node, machine->vectors),
-           *source = table_of(graph, TYPE_INT32, sources.count, sources.items);
-    Expression *count = machine->vectors->shape.at[0], *blocks = integer(sources.count / BLOCK);
-
-    Tuple shape = TUPLE(source->shape.at[0], x->shape.at[1]), at = axes_of(shape);
-    Tensor *vectors =
-        step_map(node, shape, load(machine->vectors, TUPLE(listed_index(source, TUPLE(at.at[0]), count), at.at[1])));
-    Tensor *sums = machine->kernel.kind == KERNEL_RADIAL ? squared_distances(node, x, vectors)
-                                                         : matrix_product(node, x, swap_last_axes(node, vectors));
+    Tensor *x = samples_for(node, machine->vectors);
+    Tensor *sums = machine->kernel.kind == KERNEL_RADIAL
+                       ? squared_distances(node, x, machine->vectors)
+                       : matrix_product(node, x, swap_last_axes(node, machine->vectors));
     Tensor *kernels = step_map(node, sums->shape, kernel_value(machine->kernel, own_element(sums)));
 
-    shape = TUPLE(source->shape.at[0], integer(machine->rows));
-    at = axes_of(shape);
-    Expression *weight = load(machine->coefficients, TUPLE(at.at[1], listed_index(source, TUPLE(at.at[0]), count)));
-    Tensor *weights =
-        step_map(node, shape, choose(is_below_zero(load(source, TUPLE(at.at[0]))), like(weight, 0), weight));
-    shape = TUPLE(x->shape.at[0], blocks, integer(machine->rows));
-    at = axes_of(shape);
-    Expression *vector = add(times(at.at[1], BLOCK), reduction_axes_of(TUPLE(integer(BLOCK))).at[0]);
-    Tensor *parts =
-        graph_reduce(graph, TYPE_FLOAT, shape, OP_ADD, TUPLE(integer(BLOCK)),
-                     multiply(load(kernels, TUPLE(at.at[0], vector)), load(weights, TUPLE(vector, at.at[2]))));
+    Blocks blocks = blocks_of(graph, machine);
+    Tuple shape = tuple_join(TUPLE(x->shape.at[0]), blocks.decisions->shape), at = axes_of(shape);
+    Tuple size = TUPLE(blocks.weights->shape.at[2]);
+    Expression *within = reduction_axes_of(size).at[0];
+    Expression *start = listed_index(blocks.starts, TUPLE(at.at[1]), plus(subtract(sums->shape.at[1], size.at[0]), 1));
+    Expression *value = load(kernels, TUPLE(at.at[0], add(start, within)));
+    Tensor *parts = graph_reduce(graph, TYPE_FLOAT, shape, OP_ADD, size,
+                                 multiply(value, load(blocks.weights, TUPLE(at.at[1], at.at[2], within))));
 
     Tuple whole = TUPLE(x->shape.at[0], machine->offsets->shape.at[0]), part = reduction_axes_of(shape);
-    Tensor *start = graph_map(graph, TYPE_DOUBLE, whole, broadcast_element(machine->offsets, whole));
-    Tensor *target = graph_constant(graph, TYPE_INT32, tuple_slice(shape, 1, 3), targets.items);
-    Tuple place = TUPLE(part.at[0], listed_index(target, tuple_slice(part, 1, 3), whole.at[1]));
-    return in_type(node, TYPE_FLOAT, graph_scatter(graph, start, OP_ADD, shape, place, load(parts, part), NULL));
+    Tensor *offsets = graph_map(graph, TYPE_DOUBLE, whole, broadcast_element(machine->offsets, whole));
+    Tuple place = TUPLE(part.at[0], listed_index(blocks.decisions, tuple_slice(part, 1, 3), whole.at[1]));
+    return in_type(node, TYPE_FLOAT, graph_scatter(graph, offsets, OP_ADD, shape, place, load(parts, part), NULL));
 }
 
 static Machine read_machine(Node *node, int64_t vectors, int rows, int decisions) {

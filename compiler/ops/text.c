@@ -19,11 +19,15 @@ static Tensor *joined(Graph *graph, Tuple shape, Expression *first, Expression *
     return CALL(graph, join_texts, TENSORS(heads, tails), TUPLE(tuple_product(shape)), {TYPE_STRING, shape})[0];
 }
 
+/* A routine's strings are in the heap already, and labels are picked from constants. */
+static bool is_owned(Tensor *tensor) {
+    bool is_picked = is_map(tensor) && tensor->body->operation == OP_LOAD && is_owned(tensor->body->tensor);
+    return is_picked || tensor->is_constant ||
+           (tensor->kind == TENSOR_RESULT && tensor->operands.items[0]->kind == TENSOR_CALL);
+}
+
 Tensor *own_text(Graph *graph, Tensor *tensor) {
-    /* A routine's strings are in the heap already. */
-    bool is_owned =
-        tensor->is_constant || (tensor->kind == TENSOR_RESULT && tensor->operands.items[0]->kind == TENSOR_CALL);
-    return is_owned ? tensor : joined(graph, tensor->shape, own_element(tensor), text_constant(""));
+    return is_owned(tensor) ? tensor : joined(graph, tensor->shape, own_element(tensor), text_constant(""));
 }
 
 static void build_string_concat(Node *node) {

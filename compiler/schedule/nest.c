@@ -51,7 +51,7 @@ Nest nest_of(StorageMap *map, Tensor *tensor, Box box) {
                  .guard = tensor->guard,
                  .combine = tensor->combine,
                  .status = tensor->status,
-                 .is_product = is_contraction(tensor),
+                 .is_product = is_contraction(tensor) || is_distance(tensor),
                  .program = map->program};
     Tuple index = box.start, reduction_index = tensor->reduction;
     for (int i = 0; i < index.rank; i++) {

@@ -219,6 +219,9 @@ static TileShape choose_register_tile(const Nest *nest) {
     if (!nest->term)
         return (TileShape){1, 1};
     Expression *column = last_of(nest->outer), *const *factors = nest->term->operands;
+    if (nest->is_product && nest->term->operation == OP_MULTIPLY && factors[0] == factors[1] &&
+        factors[0]->operation == OP_SUBTRACT)
+        factors = factors[0]->operands;
     /* In a grouped convolution the data depends on the column too, but only from one vector to the next. */
     Expression *probe =
         add(times(new_counter(integer(MAXIMUM_EXTENT)), nest->variant->lanes), lane(integer(nest->variant->lanes)));
