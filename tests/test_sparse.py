@@ -72,6 +72,13 @@ def test_answers():
     assert_agrees(counting(*(steps for steps, _ in CASES.values())), feeds, sanitized=True)
 
 
+@pytest.mark.parametrize("options", [("--optimize", "size"), ("--threads", "2")])
+def test_a_single_pinned_row(options):
+    feed = {"x": np.array([[3, 5, 3, -1]]), "numbers": random(1, 3)}
+    model = counting(CASES["columns"][0], CASES["an empty row is NaN"][0])
+    assert_agrees(model, [feed], "--dim", "rows=1", "--cflags", "-O0", *options)
+
+
 @pytest.mark.parametrize("name", CASES)
 def test_zeros_are_skipped_where_they_add_nothing(name):
     steps, count = CASES[name]

@@ -9,7 +9,8 @@ import pytest
 from onnx import TensorProto
 from onnx.reference import ReferenceEvaluator
 
-from tests.irregular import STRICT, assert_safely_agrees, model_of, texts, vectorizer
+from tests.irregular import STRICT, assert_safely_agrees, model_of, texts, tokenizer, vectorizer
+from tests.microsoft import DOMAIN
 from tests.object_files import UNHARDENED, foreign_symbols, writable_sections
 from tests.support import ROOT, SANITIZER_FLAGS, compile_model, node, refusal, run, run_reference
 
@@ -153,8 +154,11 @@ def test_optimised_text_code_has_no_warning_libc_call_or_writable_data(tmp_path,
     model = pipeline()
     model.graph.node.append(node("RegexFullMatch", "documents", "matches", pattern=r"\pL+"))
     model.graph.node.append(node("Cast", "value", "written", to=TensorProto.STRING))
-    model.graph.output.add(name="matches")
-    model.graph.output.add(name="written")
+    model.graph.node.append(tokenizer("_lower", "tokens", separators=["--", " "]))
+    model.graph.node.append(vectorizer("tokens", "found", ["a", "b"], [0], [0, 1]))
+    model.opset_import.add(domain=DOMAIN, version=1)
+    for name in "matches", "written", "tokens", "found":
+        model.graph.output.add(name=name)
     source, built = compile_model(model, tmp_path, "--target", "portable"), tmp_path / "model.o"
     run(compiler, "-O2", "-fPIC", *STRICT, *UNHARDENED, "-c", source, "-o", built)
     assert not foreign_symbols(built)
