@@ -124,7 +124,9 @@ TEXT_PIPELINES = {
     "stop_words": make_pipeline(
         text.TfidfVectorizer(stop_words=["ba", "ben"], sublinear_tf=True), linear_model.SGDClassifier()
     ),
-    "characters": make_pipeline(text.CountVectorizer(analyzer="char", ngram_range=(1, 2)), naive_bayes.ComplementNB()),
+    "characters": make_pipeline(
+        text.CountVectorizer(analyzer="char", ngram_range=(1, 2)), text.TfidfTransformer(), naive_bayes.ComplementNB()
+    ),
     "topics": make_pipeline(text.TfidfVectorizer(binary=True), decomposition.TruncatedSVD(8, random_state=0)),
 }
 
