@@ -13,7 +13,9 @@
 
 #if defined(__GNUC__)
 #define ONNXCC_INLINE static inline __attribute__((always_inline, unused))
+#define ONNXCC_UNROLLED _Pragma("GCC unroll 16")
 #else
+#define ONNXCC_UNROLLED
 #define ONNXCC_INLINE static inline
 #endif
 

@@ -47,6 +47,11 @@ typedef __m256 vector_mask;
 #define vector_int_add _mm256_add_epi32
 #define vector_int_subtract _mm256_sub_epi32
 #define vector_int_multiply _mm256_mullo_epi32
+#define vector_int_and _mm256_and_si256
+#define vector_bytes_splat _mm256_set1_epi8
+#define vector_bytes_replace(a, from, to, greater, lesser)                                                             \
+    _mm256_max_epu8(                                                                                                   \
+        a, vector_int_and(vector_int_and(_mm256_cmpgt_epi8(greater, lesser), to), _mm256_cmpeq_epi8(a, from)))
 #define vector_int_load(from) _mm256_loadu_si256((const __m256i *)(from))
 #define vector_int_store(to, a) _mm256_storeu_si256((__m256i *)(to), a)
 #define vector_int8_load(from) _mm256_cvtepi8_epi32(_mm_loadl_epi64((const __m128i *)(from)))

@@ -5,7 +5,7 @@
 #include "prelude.h"
 
 #include <immintrin.h>
-#define VECTOR_TARGET __attribute__((target("avx512f,avx2,fma")))
+#define VECTOR_TARGET __attribute__((target("avx512f,avx512bw,avx512vl,avx2,fma")))
 #define VECTOR_INLINE ONNXCC_INLINE VECTOR_TARGET
 #define VECTOR_LANES 16
 typedef __m512 vector_float;
@@ -47,6 +47,10 @@ typedef __mmask16 vector_mask;
 #define vector_int_add _mm512_add_epi32
 #define vector_int_subtract _mm512_sub_epi32
 #define vector_int_multiply _mm512_mullo_epi32
+#define vector_int_and _mm512_and_si512
+#define vector_bytes_splat _mm512_set1_epi8
+#define vector_bytes_replace(a, from, to, greater, lesser)                                                             \
+    _mm512_mask_mov_epi8(a, _mm512_mask_cmpeq_epi8_mask(_mm512_cmpgt_epi8_mask(greater, lesser), a, from), to)
 #define vector_int_load _mm512_loadu_si512
 #define vector_int_store _mm512_storeu_si512
 #define vector_int8_load(from) _mm512_cvtepi8_epi32(_mm_loadu_si128((const __m128i *)(from)))

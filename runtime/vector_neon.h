@@ -43,6 +43,13 @@ typedef uint32x4_t vector_mask;
 #define vector_int_add vaddq_s32
 #define vector_int_subtract vsubq_s32
 #define vector_int_multiply vmulq_s32
+#define vector_int_and vandq_s32
+#define VECTOR_BYTES vreinterpretq_s8_s32
+#define vector_bytes_splat(a) vreinterpretq_s32_s8(vdupq_n_s8(a))
+#define vector_bytes_replace(a, from, to, greater, lesser)                                                             \
+    vreinterpretq_s32_s8(vbslq_s8(vandq_u8(vcgtq_s8(VECTOR_BYTES(greater), VECTOR_BYTES(lesser)),                      \
+                                           vceqq_s8(VECTOR_BYTES(a), VECTOR_BYTES(from))),                             \
+                                  VECTOR_BYTES(to), VECTOR_BYTES(a)))
 #define vector_int_load vld1q_s32
 #define vector_int_store vst1q_s32
 

@@ -13,10 +13,19 @@ static const struct {
     const char *name;
     Pass *run;
 } passes[] = {
-    {"import", NULL},        {"sparse", skip_zeros},      {"integers", keep_integers},
-    {"fuse", fuse},          {"lookup", look_up_rows},    {"crop", crop_tensors},
-    {"fold", fold_scales},   {"layout", choose_layouts},  {"winograd", apply_winograd},
-    {"place", place_pieces}, {"order", order_reductions}, {"pack", pack_weights},
+    {"import", NULL},
+    {"sparse", skip_zeros},
+    {"forests", choose_forests},
+    {"integers", keep_integers},
+    {"fuse", fuse},
+    {"lookup", look_up_rows},
+    {"crop", crop_tensors},
+    {"fold", fold_scales},
+    {"layout", choose_layouts},
+    {"winograd", apply_winograd},
+    {"place", place_pieces},
+    {"order", order_reductions},
+    {"pack", pack_weights},
     {"group", form_groups},
 };
 

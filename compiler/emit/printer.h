@@ -16,7 +16,7 @@ typedef struct Unit {
     LIST(Function *) functions;
     GHashTable *function_by_text;
     GHashTable *weights; /* those that are used */
-    TextList routine_files;
+    TextList routine_files, vector_files;
     bool tests_for_nan;
 } Unit;
 

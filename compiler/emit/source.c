@@ -69,16 +69,24 @@ static const char *functions_text(const Unit *unit) {
     return arena_take(out);
 }
 
-static void emit_vector_runtime(FILE *out, const Target *target, const char *code) {
-    emit_variant_choice(out, target);
+static const char *vector_runtime_text(const Unit *unit, const char *code) {
+    const Target *target = unit->program->target;
+    TextList files = {0};
+    FOR_EACH (const char, file, unit->vector_files)
+        PUSH(files, file);
+    PUSH(files, "runtime/vector_math.h");
+    GString *out = g_string_new(NULL);
     for (int i = 0; i < target->variant_count; i++) {
         const Variant *variant = target->variants[i];
-        if (!variant->runtime)
-            continue;
-        const char *math = runtime_text("runtime/vector_math.h", variant, code);
-        fprintf(out, "#if %s\n%s%s#endif\n\n", variant_macro("ONNXCC_HAS_", variant),
-                runtime_text(variant->runtime, variant, arena_format("%s%s", math, code)), math);
+        const char *text = "";
+        for (int j = 0; variant->runtime && j <= files.count; j++) {
+            const char *file = j < files.count ? files.items[j] : variant->runtime;
+            text = arena_format("%s%s", runtime_text(file, variant, arena_format("%s%s", text, code)), text);
+        }
+        if (variant->runtime)
+            g_string_append_printf(out, "#if %s\n%s#endif\n\n", variant_macro("ONNXCC_HAS_", variant), text);
     }
+    return arena_take(out);
 }
 
 void emit_source(FILE *out, const Program *program) {
@@ -103,9 +111,11 @@ void emit_source(FILE *out, const Program *program) {
         fputs("#if defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__\n"
               "#error \"this model tests for NaN or infinity, which -ffast-math would break\"\n#endif\n\n",
               out);
-    fputs(routines_text(unit.routine_files, code), out);
+    const char *vectors = program->is_vectorised ? vector_runtime_text(&unit, code) : "";
+    fputs(routines_text(unit.routine_files, arena_format("%s%s", vectors, code)), out);
     if (program->is_vectorised)
-        emit_vector_runtime(out, program->target, code);
+        emit_variant_choice(out, program->target);
+    fputs(vectors, out);
     emit_weights(out, program, unit.weights);
     fputs(code, out);
 }

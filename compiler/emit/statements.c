@@ -143,9 +143,15 @@ static void print_call(Printer *printer, const Statement *statement) {
         PUSH(sizes, value_text(printer, statement->sizes.at[i]));
     const char *heap = statement->subject ? address_text(printer, statement->subject, true) : "NULL";
     PUSH_UNIQUE(printer->unit->routine_files, g_intern_string(statement->routine->file));
-    print_status_check(
-        printer, arena_format("%s(%s, %s, %s, %s)", statement->routine->name, array_text("const void *const", inputs),
-                              array_text("void *const", outputs), array_text("const ptrdiff_t", sizes), heap));
+    const char *name = statement->routine->name;
+    if (statement->routine->vector_name && printer->variant->lanes > 1) {
+        PUSH_UNIQUE(printer->unit->vector_files, g_intern_string(statement->routine->vector_file));
+        name = arena_format("%s_%s", printer->variant->name, statement->routine->vector_name);
+        printer->uses_vectors = true;
+    }
+    print_status_check(printer,
+                       arena_format("%s(%s, %s, %s, %s)", name, array_text("const void *const", inputs),
+                                    array_text("void *const", outputs), array_text("const ptrdiff_t", sizes), heap));
 }
 
 static void print_compound(Printer *printer, const Statement *statement) {

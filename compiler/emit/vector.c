@@ -151,6 +151,7 @@ static const char *spell_with_primitive(Printer *printer, Expression *e) {
         }
         return first->type == TYPE_FLOAT ? call(printer, name, e) : NULL;
     case OP_AND:
+        return e->type == TYPE_BOOL || e->type == TYPE_INT32 ? call(printer, name, e) : NULL;
     case OP_OR:
     case OP_XOR:
     case OP_NOT:

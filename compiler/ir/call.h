@@ -9,6 +9,8 @@ struct Routine {
     const char *file; /* which may include others of runtime/ */
     const char *name;
     int (*function)(ONNXCC_ROUTINE_PARAMETERS);
+    /* What does the same on a variant with vectors, or NULL. Its name lacks the leading "vector". */
+    const char *vector_file, *vector_name;
 };
 #define ROUTINE(file, function)                                                                                        \
     { "runtime/" file, #function, function }
@@ -26,3 +28,8 @@ TensorList graph_call(Graph *graph, const Routine *routine, TensorList inputs, T
 bool call_makes_text(const Tensor *call);
 /* An empty heap for routines that run inside the compiler. */
 ptrdiff_t *new_text_heap(int64_t capacity);
+
+/* A table for a routine. It keeps `items`. */
+static inline Tensor *table_of(Graph *graph, Type type, int64_t count, const void *items) {
+    return graph_constant(graph, type, TUPLE(integer(count)), items);
+}

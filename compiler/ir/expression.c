@@ -51,6 +51,8 @@ static Range ideal_range(const Expression *e) {
         return (Range){0, MAX(a.high, 0)};
     case OP_CAST:
         return a;
+    case OP_LOWEST_BIT:
+        return (Range){0, 31};
     case OP_SELECT:
         return (Range){MIN(b.low, e->operands[2]->minimum), MAX(b.high, e->operands[2]->maximum)};
     case OP_ADD:

@@ -63,6 +63,9 @@ typedef struct Tuple {
 Expression *constant(Type type, Scalar value);
 Expression *integer(int64_t value); /* of TYPE_INDEX */
 Expression *number(Type type, double value);
+static inline Expression *whole_constant(Type type, int64_t value) {
+    return constant(type, (Scalar){.integer = value});
+}
 Expression *boolean(bool value);
 Expression *text_constant(const char *text);
 Expression *dimension(int position, const char *name, int64_t minimum, int64_t maximum);

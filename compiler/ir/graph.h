@@ -16,6 +16,7 @@
 typedef struct Region Region;
 typedef struct Group Group;
 typedef struct Routine Routine;
+typedef struct Forest Forest;
 typedef LIST(Tensor *) TensorList;
 
 typedef enum TensorKind {
@@ -65,12 +66,13 @@ struct Tensor {
     TensorList operands;
     Region *regions[2];
     const Routine *routine;
-    TensorList outputs; /* of a call, needed or not */
-    Tensor *updates;    /* of a model's output that is a state: the input whose place it takes after the run */
-    Tuple held;         /* of an input that is a growing state: the extents that it is laid out at */
-    bool is_result;     /* passes between regions, so it is dense and row-major */
-    bool is_sparse;     /* of a scatter: it writes a list of entries into a matrix of zeros, each in its own place */
-    bool is_kept;       /* a copy made on purpose, which loads must not see through */
+    const Forest *forest; /* whose scores these are */
+    TensorList outputs;   /* of a call, needed or not */
+    Tensor *updates;      /* of a model's output that is a state: the input whose place it takes after the run */
+    Tuple held;           /* of an input that is a growing state: the extents that it is laid out at */
+    bool is_result;       /* passes between regions, so it is dense and row-major */
+    bool is_sparse;       /* of a scatter: it writes a list of entries into a matrix of zeros, each in its own place */
+    bool is_kept;         /* a copy made on purpose, which loads must not see through */
 
     /* Filled by graph_tidy. */
     int number;

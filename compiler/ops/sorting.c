@@ -1,5 +1,6 @@
 /* Operators that rest on sorting. Formulas make the keys and gather the results; routines only order positions. */
 #include "runtime/sorting.h"
+#include "ir/keys.h"
 #include "ops/calls.h"
 #include "ops/formulas.h"
 #include "ops/shapes.h"
@@ -7,23 +8,6 @@
 static const Routine least_items = ROUTINE("sorting.h", onnxcc_least_items),
                      group_items = ROUTINE("sorting.h", onnxcc_group_items),
                      suppress_boxes = ROUTINE("sorting.h", onnxcc_suppress_boxes);
-
-static Expression *whole(Type type, int64_t value) { return constant(type, (Scalar){.integer = value}); }
-
-/* A text, or a signed integer in the value's order. The two zeros are equal, and so are NaNs, which come last. */
-static Expression *sort_key(Expression *value) {
-    if (value->type == TYPE_STRING || value->type == TYPE_INT64)
-        return value;
-    if (value->type == TYPE_UINT64)
-        return binary(OP_XOR, reinterpret(TYPE_INT64, value), whole(TYPE_INT64, INT64_MIN));
-    if (!type_is_real(value->type))
-        return cast(value->type == TYPE_UINT32 ? TYPE_INT64 : TYPE_INT32, value);
-    Type type = value->type == TYPE_DOUBLE ? TYPE_INT64 : TYPE_INT32;
-    Expression *bits = reinterpret(type, value), *infinity = reinterpret(type, like(value, INFINITY));
-    Expression *magnitude = binary(OP_AND, bits, whole(type, type_info[type].maximum));
-    return choose(less(infinity, magnitude), add(infinity, whole(type, 1)),
-                  choose(is_below_zero(bits), negative(magnitude), magnitude));
-}
 
 static Expression *descending_key(Expression *value) { return unary(OP_NOT, sort_key(value)); }
 
@@ -44,7 +28,7 @@ static void build_top_k(Node *node) {
     int along = checked_axis(integer_attribute(node, "axis", -1), x->shape.rank), last = x->shape.rank - 1;
     AxisSet searched = 1U << along;
     Expression *length = x->shape.at[along];
-    Expression *k = index_from(node->opset < 10 ? whole(TYPE_INT64, required_integer(node, "k"))
+    Expression *k = index_from(node->opset < 10 ? whole_constant(TYPE_INT64, required_integer(node, "k"))
                                                 : scalar_of(node, input(node, 1), "k"));
     require_at_most(node, k, length, "k exceeds the extent of the axis");
     k = checked_extent(node, k, length);
@@ -118,7 +102,8 @@ static void build_non_max_suppression(Node *node) {
     Tensor *overlap = step_map(node, SCALAR_SHAPE, optional_scalar(node, 3, "iou_threshold", number(TYPE_FLOAT, 0)));
     Expression *score = own_element(scores), *threshold = optional_scalar(node, 4, "score_threshold", NULL);
     Expression *competes = threshold ? less(threshold, score) : boolean(true);
-    Tensor *keys = step_map(node, scores->shape, choose(competes, descending_key(score), whole(TYPE_INT32, INT32_MAX)));
+    Tensor *keys =
+        step_map(node, scores->shape, choose(competes, descending_key(score), whole_constant(TYPE_INT32, INT32_MAX)));
 
     Expression *bound = tuple_product(tuple_with(scores->shape, 2, most));
     Tensor **found = CALL(graph, suppress_boxes, TENSORS(keys, corners, overlap),

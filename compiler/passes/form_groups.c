@@ -130,7 +130,8 @@ static bool is_large(Tensor *tensor, int64_t threshold) {
 static void grow_group(Graph *graph, const Target *target, Tensor *sink) {
     int batch_axis = sink->shape.rank >= 3 && sink->order[0] == 0 && !is_value(sink->shape.at[0], 1) ? 0 : -1;
     Candidate candidate = {{sink, .by_batch = batch_axis == 0}, {{batch_axis, strip_axis(sink, batch_axis), 1}}};
-    if (candidate.strips[0].axis < 0 || candidate.strips[0].axis == innermost_axis(sink))
+    bool sums_rows = is_reduction(sink) && !is_contraction(sink);
+    if (candidate.strips[0].axis < 0 || (candidate.strips[0].axis == innermost_axis(sink) && !sums_rows))
         return;
     candidate.strips[0].scale = block_span(sink->blocks[candidate.strips[0].axis]);
     candidate.strips[0].high = candidate.strips[0].scale - 1;

@@ -8,6 +8,8 @@ typedef void Pass(Graph *graph, const Target *target);
 
 /* Reduces the rows of sparse matrices over their entries alone. */
 Pass skip_zeros;
+/* Gives each forest the quickest of its forms, where speed is the goal. */
+Pass choose_forests;
 /* Keeps quantized values integers from one quantizer to the next. */
 Pass keep_integers;
 /* Merges tensors so that fewer values go through memory. */

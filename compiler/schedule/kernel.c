@@ -30,8 +30,9 @@ static Reads reads_along(Expression *formula, Expression *counter, int lanes) {
 static bool has_vector_form(const Nest *nest) {
     if (!nest->term)
         return nest->body->type == TYPE_FLOAT;
-    return nest->term->type == TYPE_FLOAT ? nest->combine <= OP_MAXIMUM
-                                          : nest->term->type == TYPE_INT32 && nest->is_product;
+    return nest->term->type == TYPE_FLOAT
+               ? nest->combine <= OP_MAXIMUM
+               : nest->term->type == TYPE_INT32 && (nest->is_product || nest->combine == OP_AND);
 }
 
 /* The choice rests on the whole tensor and not on the box, so that a result never depends on the strip height. */

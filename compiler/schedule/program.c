@@ -151,6 +151,8 @@ static void schedule_region(Scheduler *scheduler, Block *block, const Region *re
 static void survey(Program *program, Block block, bool counts_kernels) {
     FOR_EACH (Statement, statement, block) {
         program->kernel_count += counts_kernels && statement->kind == STATEMENT_KERNEL;
+        program->is_vectorised |=
+            statement->routine && statement->routine->vector_name && program->target->variants[0]->lanes > 1;
         FOR_EACH (Expression, target, statement->targets)
             program->is_vectorised |= (target->uses & USES_VECTOR) != 0;
         survey(program, statement->body, counts_kernels);

@@ -192,6 +192,10 @@ static TileShape choose_window_tile(const Nest *nest) {
     }
     if (nest->outer.rank == 1 || !best.unrolled_counters) {
         best.vectors = (int)MIN(4, ceil(typical_extent(last_of(nest->outer)) / nest->variant->lanes));
+        /* Few vectors leave room for several rows, whose steps do not wait for each other. */
+        best.row_counters = nest->outer.rank > 1;
+        if (best.row_counters)
+            best.rows = (int)CLAMP(extent_of(nest->outer.at[nest->outer.rank - 2])->minimum, 1, 8 / best.vectors);
         return best;
     }
     Expression *counter = nest->outer.at[nest->outer.rank - 2];

@@ -118,7 +118,7 @@ static void store_through_memory(Block *block, const Tile *tile, Buffer *saved, 
 
 static bool has_short_epilogue(const Nest *nest) {
     if (nest->term->type != TYPE_FLOAT)
-        return false;
+        return nest->body->operation == OP_ACCUMULATOR;
     ExpressionList values = expression_values(nest->body);
     FOR_EACH (Expression, value, values) {
         bool compares_floats = value->type == TYPE_BOOL && value->count == 2 && value->operands[0]->type == TYPE_FLOAT;

@@ -7,8 +7,15 @@
 /* MinGW GCC misaligns vectors on the stack. */
 #define X86_COMPILER "defined(__x86_64__) && defined(__GNUC__) && (defined(__clang__) || !defined(_WIN32))"
 
-static const Variant avx512 = {
-    "avx512", 16, 32, 8, 1.1, "avx512f,avx2,fma", X86_COMPILER, "defined(__AVX512F__)", "runtime/vector_avx512.h"};
+static const Variant avx512 = {"avx512",
+                               16,
+                               32,
+                               8,
+                               1.1,
+                               "avx512f,avx512bw,avx512vl,avx2,fma",
+                               X86_COMPILER,
+                               "defined(__AVX512BW__) && defined(__AVX512VL__)",
+                               "runtime/vector_avx512.h"};
 static const Variant avx2 = {
     "avx2", 8, 16, 8, 2, "avx2,fma", X86_COMPILER, "defined(__AVX2__) && defined(__FMA__)", "runtime/vector_avx2.h"};
 static const Variant neon = {"neon",
@@ -36,7 +43,7 @@ bool variant_runs_here(const Variant *variant) {
 #if defined(__x86_64__)
     bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
     return variant == &portable || (has_avx2 && variant == &avx2) ||
-           (has_avx2 && variant == &avx512 && __builtin_cpu_supports("avx512f"));
+           (has_avx2 && variant == &avx512 && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl"));
 #elif defined(__aarch64__)
     return variant == &portable || variant == &neon;
 #else

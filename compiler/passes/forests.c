@@ -1,0 +1,45 @@
+#include "passes/forests.h"
+
+#include "passes/passes.h"
+
+static bool spread_from(const Forest *forest, int child, Spread *spread) {
+    if (child < 0) {
+        PUSH(spread->leaves, ~child);
+        return true;
+    }
+    int place = spread->splits.count;
+    const Branch *branch = &forest->branches.items[child];
+    PUSH(spread->splits, ((Split){branch, spread->leaves.count}));
+    if (spread->splits.count == MOST_SPREAD_LEAVES || !spread_from(forest, branch->children[0], spread))
+        return false;
+    spread->splits.items[place].middle = spread->leaves.count;
+    bool fits = spread_from(forest, branch->children[1], spread);
+    spread->splits.items[place].end = spread->leaves.count;
+    return fits;
+}
+
+Spread spread_tree(const Forest *forest, int64_t root) {
+    Spread spread = {0};
+    return spread_from(forest, (int)root, &spread) ? spread : (Spread){0};
+}
+
+double walking_cycles(const Forest *forest) {
+    return forest->roots.count * (12 + 3.5 * log2(1 + (double)forest->branches.count / forest->roots.count));
+}
+
+void choose_forests(Graph *graph, const Target *target) {
+    TensorList all = graph_tidy(graph);
+    FOR_EACH (Tensor, tensor, all) {
+        if (!tensor->forest)
+            continue;
+        graph->current = tensor->region;
+        graph->origin = tensor->origins.items[0];
+        Tensor *scores = target->goal == GOAL_SPEED ? forest_by_masks(graph, target, tensor->forest) : NULL;
+        scores = scores || target->goal != GOAL_SPEED ? scores : forest_by_walks(graph, target, tensor->forest);
+        if (scores)
+            tensor->body = load(scores, axes_of(tensor->shape));
+        tensor->is_kept = false;
+    }
+    graph->current = graph->main;
+    graph->origin = NULL;
+}
