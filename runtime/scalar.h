@@ -81,17 +81,6 @@ ONNXCC_INLINE int64_t onnxcc_modulo(int64_t a, int64_t b) {
     return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
-ONNXCC_INLINE int32_t onnxcc_lowest_bit(int32_t bits) {
-#if defined(__GNUC__)
-    return __builtin_ctzl((uint32_t)bits);
-#else
-    int32_t place = 0;
-    while (!((uint32_t)bits >> place & 1))
-        place++;
-    return place;
-#endif
-}
-
 /* In integers alone, so that every target gives the same bits. */
 ONNXCC_INLINE int32_t onnxcc_requantize(int32_t sum, float scale) {
     uint32_t bits = onnxcc_bits_of_float(scale);

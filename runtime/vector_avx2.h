@@ -43,6 +43,7 @@ typedef __m256 vector_mask;
 #define vector_or _mm256_or_ps
 #define vector_xor _mm256_xor_ps
 #define vector_not(mask) _mm256_xor_ps(mask, vector_first_lanes(VECTOR_LANES))
+#define vector_count(mask) __builtin_popcount((unsigned)_mm256_movemask_ps(mask))
 #define vector_int_splat _mm256_set1_epi32
 #define vector_int_add _mm256_add_epi32
 #define vector_int_subtract _mm256_sub_epi32
@@ -52,10 +53,29 @@ typedef __m256 vector_mask;
 #define vector_bytes_replace(a, from, to, greater, lesser)                                                             \
     _mm256_max_epu8(                                                                                                   \
         a, vector_int_and(vector_int_and(_mm256_cmpgt_epi8(greater, lesser), to), _mm256_cmpeq_epi8(a, from)))
+#define vector_int_or _mm256_or_si256
+#define vector_int_xor _mm256_xor_si256
+#define vector_int_minimum _mm256_min_epi32
+#define vector_int_maximum _mm256_max_epi32
+#define vector_int_shift_left _mm256_slli_epi32
+#define vector_int_shift_right _mm256_srli_epi32
+#define vector_int_shift_signed _mm256_srai_epi32
+#define vector_int_less(a, b) vector_of_bits(_mm256_cmpgt_epi32(b, a))
+#define vector_int_equal(a, b) vector_of_bits(_mm256_cmpeq_epi32(a, b))
+#define vector_int_select(mask, a, b) _mm256_blendv_epi8(b, a, vector_int_bits(mask))
+#define vector_int_truncated _mm256_cvttps_epi32
+#define vector_int_bits _mm256_castps_si256
+#define vector_of_int _mm256_cvtepi32_ps
+#define vector_of_bits _mm256_castsi256_ps
 #define vector_int_load(from) _mm256_loadu_si256((const __m256i *)(from))
 #define vector_int_store(to, a) _mm256_storeu_si256((__m256i *)(to), a)
 #define vector_int8_load(from) _mm256_cvtepi8_epi32(_mm_loadl_epi64((const __m128i *)(from)))
 #define vector_uint8_load(from) _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)(from)))
+
+VECTOR_INLINE void vector_int8_store(void *to, vector_int a) {
+    a = _mm256_shuffle_epi8(a, _mm256_set1_epi32(0x0c080400));
+    _mm_storel_epi64((__m128i *)to, _mm_unpacklo_epi32(_mm256_castsi256_si128(a), _mm256_extracti128_si256(a, 1)));
+}
 
 /* a times two to the whole number `power`, in two steps so that results may overflow or be denormal. */
 VECTOR_INLINE vector_float vector_scale(vector_float a, vector_float power) {

@@ -43,6 +43,7 @@ typedef __mmask16 vector_mask;
 #define vector_or _mm512_kor
 #define vector_xor _mm512_kxor
 #define vector_not _mm512_knot
+#define vector_count __builtin_popcount
 #define vector_int_splat _mm512_set1_epi32
 #define vector_int_add _mm512_add_epi32
 #define vector_int_subtract _mm512_sub_epi32
@@ -51,6 +52,27 @@ typedef __mmask16 vector_mask;
 #define vector_bytes_splat _mm512_set1_epi8
 #define vector_bytes_replace(a, from, to, greater, lesser)                                                             \
     _mm512_mask_mov_epi8(a, _mm512_mask_cmpeq_epi8_mask(_mm512_cmpgt_epi8_mask(greater, lesser), a, from), to)
+#define vector_int_or _mm512_or_si512
+#define vector_int_xor _mm512_xor_si512
+#define vector_int_minimum _mm512_min_epi32
+#define vector_int_maximum _mm512_max_epi32
+#define vector_int_shift_left _mm512_slli_epi32
+#define vector_int_shift_right _mm512_srli_epi32
+#define vector_int_shift_signed _mm512_srai_epi32
+#define vector_int_less _mm512_cmplt_epi32_mask
+#define vector_int_equal _mm512_cmpeq_epi32_mask
+#define vector_int_select(mask, a, b) _mm512_mask_blend_epi32(mask, b, a)
+#define vector_int_truncated _mm512_cvttps_epi32
+#define vector_int_bits _mm512_castps_si512
+#define vector_of_int _mm512_cvtepi32_ps
+#define vector_of_bits _mm512_castsi512_ps
+#define vector_int_load_part(from, count) _mm512_maskz_loadu_epi32(vector_first_lanes(count), from)
+#define vector_int_store_part(to, count, a) _mm512_mask_storeu_epi32(to, vector_first_lanes(count), a)
+#define vector_int8_load_part(from, count) _mm512_cvtepi8_epi32(_mm_maskz_loadu_epi8(vector_first_lanes(count), from))
+#define vector_uint8_load_part(from, count) _mm512_cvtepu8_epi32(_mm_maskz_loadu_epi8(vector_first_lanes(count), from))
+#define vector_int8_store(to, a) _mm_storeu_si128((__m128i *)(to), _mm512_cvtepi32_epi8(a))
+#define vector_int8_store_part(to, count, a)                                                                           \
+    _mm_mask_storeu_epi8(to, vector_first_lanes(count), _mm512_cvtepi32_epi8(a))
 #define vector_int_load _mm512_loadu_si512
 #define vector_int_store _mm512_storeu_si512
 #define vector_int8_load(from) _mm512_cvtepi8_epi32(_mm_loadu_si128((const __m128i *)(from)))

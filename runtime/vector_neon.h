@@ -39,6 +39,7 @@ typedef uint32x4_t vector_mask;
 #define vector_or vorrq_u32
 #define vector_xor veorq_u32
 #define vector_not vmvnq_u32
+#define vector_count(mask) (-vaddvq_s32(vreinterpretq_s32_u32(mask)))
 #define vector_int_splat vdupq_n_s32
 #define vector_int_add vaddq_s32
 #define vector_int_subtract vsubq_s32
@@ -50,6 +51,21 @@ typedef uint32x4_t vector_mask;
     vreinterpretq_s32_s8(vbslq_s8(vandq_u8(vcgtq_s8(VECTOR_BYTES(greater), VECTOR_BYTES(lesser)),                      \
                                            vceqq_s8(VECTOR_BYTES(a), VECTOR_BYTES(from))),                             \
                                   VECTOR_BYTES(to), VECTOR_BYTES(a)))
+#define vector_int_or vorrq_s32
+#define vector_int_xor veorq_s32
+#define vector_int_minimum vminq_s32
+#define vector_int_maximum vmaxq_s32
+#define vector_int_shift_left(a, count) vshlq_s32(a, vdupq_n_s32(count))
+#define vector_int_shift_right(a, count)                                                                               \
+    vreinterpretq_s32_u32(vshlq_u32(vreinterpretq_u32_s32(a), vdupq_n_s32(-(count))))
+#define vector_int_shift_signed(a, count) vshlq_s32(a, vdupq_n_s32(-(count)))
+#define vector_int_less vcltq_s32
+#define vector_int_equal vceqq_s32
+#define vector_int_select vbslq_s32
+#define vector_int_truncated vcvtq_s32_f32
+#define vector_int_bits vreinterpretq_s32_f32
+#define vector_of_int vcvtq_f32_s32
+#define vector_of_bits vreinterpretq_f32_s32
 #define vector_int_load vld1q_s32
 #define vector_int_store vst1q_s32
 
@@ -78,6 +94,11 @@ VECTOR_INLINE vector_int vector_uint8_load(const uint8_t *from) {
     uint32_t bytes;
     memcpy(&bytes, from, sizeof bytes);
     return vreinterpretq_s32_u32(vmovl_u16(vget_low_u16(vmovl_u8(vcreate_u8(bytes)))));
+}
+
+VECTOR_INLINE void vector_int8_store(void *to, vector_int a) {
+    int8x8_t bytes = vmovn_s16(vcombine_s16(vmovn_s32(a), vmovn_s32(a)));
+    memcpy(to, &bytes, VECTOR_LANES);
 }
 
 /* a times two to the whole number `power`, in two steps so that results may overflow or be denormal. */

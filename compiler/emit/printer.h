@@ -76,6 +76,15 @@ const char *spell_scalar(Printer *printer, Expression *value);
 const char *spell_vector(Printer *printer, Expression *value);
 /* `lanes` are those that the position mentions, and `in_use` the fewest of theirs. */
 const char *spell_gather(Printer *printer, Expression *read, ExpressionList lanes, Expression *in_use);
+/* Integers that lie in lanes of 32 bits, and those of them that mean the same there. */
+static inline bool fits_lanes(Type type) {
+    return type >= TYPE_INT8 && type <= TYPE_UINT32 && type_info[type].size <= 4;
+}
+static inline bool has_signed_lanes(const Expression *e) { return fits_lanes(e->type) && e->maximum <= INT32_MAX; }
+/* NULL where there is no primitive. */
+const char *spell_integer_vector(Printer *printer, Expression *value);
+/* The type picks the family, of floats or of integers. */
+const char *call_primitive(Printer *printer, const char *name, Type type, Tuple operands);
 const char *spell_splat(Printer *printer, Expression *value);
 void print_vector_store(Printer *printer, Expression *target, Expression *value);
 

@@ -126,8 +126,8 @@ static const char *spell_integer(Printer *printer, Expression *e) {
         return arena_format("(%s)~%s", type, operand_text(printer, e->operands[0]));
     if (e->type == TYPE_INDEX && e->operation <= OP_MULTIPLY)
         return spell_index_arithmetic(printer, e);
-    if (e->operation == OP_REQUANTIZE || e->operation == OP_LOWEST_BIT)
-        return call(printer, arena_format("onnxcc_%s", operation_info[e->operation].name), e);
+    if (e->operation == OP_REQUANTIZE)
+        return call(printer, "onnxcc_requantize", e);
     bool divides = e->operation >= OP_DIVIDE && e->operation <= OP_MODULO;
     if (divides && e->operands[0]->minimum >= 0 && e->operands[1]->minimum > 0)
         return infix(printer, symbol, e);

@@ -75,6 +75,7 @@ static const char *vector_runtime_text(const Unit *unit, const char *code) {
     FOR_EACH (const char, file, unit->vector_files)
         PUSH(files, file);
     PUSH(files, "runtime/vector_math.h");
+    PUSH(files, "runtime/vector_integers.h");
     GString *out = g_string_new(NULL);
     for (int i = 0; i < target->variant_count; i++) {
         const Variant *variant = target->variants[i];

@@ -1,6 +1,7 @@
 /* Vector operations, as calls of the primitives in runtime/. Whatever has no primitive is computed lane by lane, so
    any formula can be put in a vector loop. */
 #include "emit/printer.h"
+#include "ir/tensor.h"
 #include "ir/walk.h"
 
 /* A longer position is computed in a loop, rather than written out for each lane. */
@@ -8,9 +9,15 @@ enum { DEEPEST_GATHER = 9 };
 
 static const char *primitive(Printer *printer, const char *name, Type type) {
     printer->uses_vectors = true;
-    const char *family = type == TYPE_INT32 ? "int" : type_info[type].name;
-    bool is_plain = type == TYPE_FLOAT || type == TYPE_BOOL;
-    return arena_format("%s_%s%s%s", printer->variant->name, is_plain ? "" : family, is_plain ? "" : "_", name);
+    return arena_format("%s_%s%s", printer->variant->name, fits_lanes(type) ? "int_" : "", name);
+}
+
+/* Bytes have primitives of their own, which widen or narrow. Returns NULL for a type that has none. */
+static const char *memory_primitive(Printer *printer, const char *name, Type type, bool is_part) {
+    name = arena_format("%s%s", name, is_part ? "_part" : "");
+    if (type_is_byte(type))
+        return primitive(printer, arena_format("%s_%s", type_info[type].name, name), TYPE_FLOAT);
+    return type == TYPE_FLOAT || type == TYPE_INT32 ? primitive(printer, name, type) : NULL;
 }
 
 /* The lane with the fewest in use is the one that limits the formula. */
@@ -24,7 +31,24 @@ static ExpressionList lanes_in(ExpressionList formulas, Expression **in_use) {
     return lanes;
 }
 
+/* A whole vector's worth of elements on the stack. */
+static Expression *new_lanes(Printer *printer, Type type) {
+    Buffer *lanes = arena_copy(&(Buffer){BUFFER_STACK, type, .number = -1}, sizeof(Buffer));
+    const char *name = fresh_name(printer, "lanes");
+    g_hash_table_insert(printer->variables, lanes, (gpointer)name);
+    print_line(printer, "%s %s[%d] = {0};", type_info[type].spelling, name, printer->variant->lanes);
+    return read_buffer(lanes, lane(integer(printer->variant->lanes)));
+}
+
 static void print_lane_by_lane(Printer *printer, Expression *target, Expression *value) {
+    ExpressionList variables = {0};
+    expression_collect(value, OP_VARIABLE, &variables);
+    FOR_EACH (Expression, variable, variables)
+        if (variable->uses & USES_VECTOR) {
+            Expression *saved = new_lanes(printer, fits_lanes(variable->type) ? TYPE_INT32 : TYPE_FLOAT);
+            print_vector_store(printer, saved, variable);
+            value = expression_replace(value, variable, cast(variable->type, saved));
+        }
     Expression *in_use;
     ExpressionList lanes = lanes_in((ExpressionList){(Expression *[]){target, value}, 2}, &in_use), counters = {0};
     Block block = {0}, *loop = &block;
@@ -38,12 +62,8 @@ static void print_lane_by_lane(Printer *printer, Expression *target, Expression 
 }
 
 static const char *spell_lane_by_lane(Printer *printer, Expression *value) {
-    Type type = value->type == TYPE_INT32 ? TYPE_INT32 : TYPE_FLOAT;
-    Buffer *lanes = arena_copy(&(Buffer){BUFFER_STACK, type, .number = -1}, sizeof(Buffer));
-    const char *name = fresh_name(printer, "lanes");
-    g_hash_table_insert(printer->variables, lanes, (gpointer)name);
-    print_line(printer, "%s %s[%d] = {0};", type_info[type].spelling, name, printer->variant->lanes);
-    Expression *all = read_buffer(lanes, lane(integer(printer->variant->lanes)));
+    Type type = fits_lanes(value->type) ? TYPE_INT32 : TYPE_FLOAT;
+    Expression *all = new_lanes(printer, type);
     print_lane_by_lane(printer, all, cast(type, value));
     return spell_vector(printer, value->type == TYPE_BOOL ? less(number(type, 0), all) : all);
 }
@@ -72,45 +92,51 @@ static const char *spell_read(Printer *printer, Expression *read) {
     ExpressionList lanes = lanes_in((ExpressionList){&read, 1}, &in_use);
     if (!run.first && read->type == TYPE_FLOAT && read->operands[0]->depth <= DEEPEST_GATHER)
         return spell_gather(printer, read, lanes, in_use);
-    if (!run.first || (run.count && read->type != TYPE_FLOAT))
+    const char *name = run.first ? memory_primitive(printer, "load", read->type, run.count) : NULL;
+    if (!name)
         return NULL;
     const char *address = address_text(printer, run.first, false);
-    if (run.count)
-        return arena_format("%s(%s, %s)", primitive(printer, "load_part", read->type), address,
-                            atom_text(printer, run.count));
-    return arena_format("%s(%s)", primitive(printer, "load", read->type), address);
+    return run.count ? arena_format("%s(%s, %s)", name, address, atom_text(printer, run.count))
+                     : arena_format("%s(%s)", name, address);
 }
 
 void print_vector_store(Printer *printer, Expression *target, Expression *value) {
     Run run = run_of(printer, target, true);
-    if (!run.first || (target->type != TYPE_FLOAT && (target->type != TYPE_INT32 || run.count))) {
+    const char *name = run.first ? memory_primitive(printer, "store", target->type, run.count) : NULL;
+    if (!name) {
         print_lane_by_lane(printer, target, value);
         return;
     }
     const char *text = vector_text(printer, value), *address = address_text(printer, run.first, true);
     if (run.count)
-        print_line(printer, "%s(%s, %s, %s);", primitive(printer, "store_part", target->type), address,
-                   atom_text(printer, run.count), text);
+        print_line(printer, "%s(%s, %s, %s);", name, address, atom_text(printer, run.count), text);
     else
-        print_line(printer, "%s(%s, %s);", primitive(printer, "store", target->type), address, text);
+        print_line(printer, "%s(%s, %s);", name, address, text);
+}
+
+const char *call_primitive(Printer *printer, const char *name, Type type, Tuple operands) {
+    const char *texts[MAXIMUM_RANK + 1] = {0};
+    for (int i = 0; i < operands.rank; i++)
+        texts[i] = vector_text(printer, operands.at[i]);
+    g_autofree char *arguments = g_strjoinv(", ", (char **)texts);
+    return arena_format("%s(%s)", primitive(printer, name, type), arguments);
 }
 
 static const char *call(Printer *printer, const char *name, const Expression *e) {
-    const char *texts[4] = {0};
-    for (int i = 0; i < e->count; i++)
-        texts[i] = vector_text(printer, e->operands[i]);
-    g_autofree char *arguments = g_strjoinv(", ", (char **)texts);
-    return arena_format("%s(%s)", primitive(printer, name, e->type), arguments);
+    return call_primitive(printer, name, e->type, load_index(e));
 }
 
 static const char *spell_across(Printer *printer, Expression *e) {
-    const char *total = fresh_name(printer, "total"), *name = printer->variant->name;
+    Expression *lanes = e->operands[0];
+    if (e->value.integer == OP_ADD && lanes->operation == OP_CAST && lanes->operands[0]->type == TYPE_BOOL)
+        return call_primitive(printer, "count", TYPE_BOOL, load_index(lanes));
+    const char *total = fresh_name(printer, "total"), *swap = primitive(printer, "swap", e->type);
     print_line(printer, "%s %s = %s;", type_spelling(printer, e->type, true), total,
                vector_text(printer, e->operands[0]));
     for (int distance = printer->variant->lanes / 2; distance > 0; distance /= 2)
-        print_line(printer, "%s = %s_%s(%s, %s_swap(%s, %d));", total, name, operation_info[e->value.integer].name,
-                   total, name, total, distance);
-    return arena_format("%s_first(%s)", name, total);
+        print_line(printer, "%s = %s(%s, %s(%s, %d));", total,
+                   primitive(printer, operation_info[e->value.integer].name, e->type), total, swap, total, distance);
+    return arena_format("(%s)%s(%s)", type_info[e->type].spelling, primitive(printer, "first", e->type), total);
 }
 
 static bool is_logistic_divisor(const Expression *e) {
@@ -123,16 +149,17 @@ static const char *spell_with_primitive(Printer *printer, Expression *e) {
     if (is_logistic_divisor(e))
         return call(printer, "logistic_divisor", first->operands[0]);
     const char *name = operation_info[e->operation].name;
+    if (e->operation == OP_ACROSS || e->operation == OP_READ)
+        return (e->operation == OP_READ ? spell_read : spell_across)(printer, e);
+    if (fits_lanes(e->type))
+        return spell_integer_vector(printer, e);
     switch (e->operation) {
-    case OP_ACROSS:
-        return spell_across(printer, e);
-    case OP_READ:
-        return e->type == TYPE_BOOL ? NULL : spell_read(printer, e);
     case OP_CAST:
-        if (e->type == TYPE_FLOAT && first->type == TYPE_BOOL)
+        if (first->type == TYPE_BOOL)
             return spell_vector(printer, choose(first, number(e->type, 1), number(e->type, 0)));
-        bool widens = e->type == TYPE_INT32 && (first->type == TYPE_INT8 || first->type == TYPE_UINT8);
-        return widens && first->operation == OP_READ ? spell_read(printer, first) : NULL;
+        return e->type == TYPE_FLOAT && has_signed_lanes(first) ? call(printer, "of_int", e) : NULL;
+    case OP_REINTERPRET:
+        return e->type == TYPE_FLOAT ? call(printer, "of_bits", e) : NULL;
     case OP_ADD:
     case OP_SUBTRACT:
     case OP_MULTIPLY:
@@ -149,9 +176,10 @@ static const char *spell_with_primitive(Printer *printer, Expression *e) {
             Expression *count = clamp(e->operands[1], integer(0), integer(printer->variant->lanes));
             return arena_format("%s(%s)", primitive(printer, "first_lanes", TYPE_BOOL), atom_text(printer, count));
         }
+        if (has_signed_lanes(first) && has_signed_lanes(e->operands[1]) && e->operation != OP_LESS_EQUAL)
+            return call_primitive(printer, name, first->type, load_index(e));
         return first->type == TYPE_FLOAT ? call(printer, name, e) : NULL;
     case OP_AND:
-        return e->type == TYPE_BOOL || e->type == TYPE_INT32 ? call(printer, name, e) : NULL;
     case OP_OR:
     case OP_XOR:
     case OP_NOT:
@@ -184,5 +212,6 @@ const char *spell_splat(Printer *printer, Expression *value) {
         return arena_format("%s(%s ? %d : 0)", primitive(printer, "first_lanes", TYPE_BOOL),
                             operand_text(printer, value), printer->variant->lanes);
     const char *text = value_text(printer, value);
-    return arena_format("%s(%s)", primitive(printer, "splat", value->type), text);
+    return arena_format(value->type == TYPE_UINT32 ? "%s((int32_t)(%s))" : "%s(%s)",
+                        primitive(printer, "splat", value->type), text);
 }

@@ -51,8 +51,11 @@ static Range ideal_range(const Expression *e) {
         return (Range){0, MAX(a.high, 0)};
     case OP_CAST:
         return a;
-    case OP_LOWEST_BIT:
-        return (Range){0, 31};
+    case OP_AND:
+        return a.low < 0 && b.low < 0 ? anything
+                                      : (Range){0, MIN(a.low < 0 ? b.high : a.high, b.low < 0 ? a.high : b.high)};
+    case OP_SHIFT_RIGHT:
+        return (Range){0, a.high >> MIN(b.low, 63)};
     case OP_SELECT:
         return (Range){MIN(b.low, e->operands[2]->minimum), MAX(b.high, e->operands[2]->maximum)};
     case OP_ADD:

@@ -5,6 +5,9 @@
 #include <math.h>
 #include <stdlib.h>
 
+/* One vector of keys, which takes one comparison. */
+enum { SEARCHED_AT_ONCE = 16 };
+
 Expression *sort_key(Expression *value) {
     if (value->type == TYPE_STRING || value->type == TYPE_INT64)
         return value;
@@ -67,28 +70,26 @@ Tensor *integer_table(Graph *graph, Type type, Integers integers) {
     return table_of(graph, type, integers.count, items);
 }
 
-/* A binary search without branches. Each list ends with the greatest key, where probes past its end land. */
-Expression *search_lists(Graph *graph, const Integers *lists, int count, Expression *which, Expression *key,
-                         bool counts_on) {
-    Integers all = {0}, firsts = {0}, lasts = {0};
-    int longest = 0;
-    for (int i = 0; i < count; i++) {
+/* Each list is cut into runs. A search among their last integers finds the run, and a count finds the place in it. */
+Expression *search_lists(Graph *graph, const Integers *lists, Tensor *keys) {
+    int64_t count = keys->shape.at[1]->maximum;
+    Integers all = {0}, firsts = {0}, *lasts = NEW_ARRAY(Integers, count);
+    for (int64_t i = 0; i < count; i++) {
         PUSH(firsts, all.count);
-        for (int j = 0; j < lists[i].count; j++)
-            PUSH(all, lists[i].items[j]);
-        PUSH(lasts, all.count);
-        PUSH(all, type_info[key->type].maximum);
-        longest = MAX(longest, lists[i].count);
+        for (int j = 0; j <= lists[i].count || j % SEARCHED_AT_ONCE; j++) {
+            PUSH(all, j < lists[i].count ? lists[i].items[j] : type_info[keys->type].maximum);
+            if (j < lists[i].count && (j + 1) % SEARCHED_AT_ONCE == 0)
+                PUSH(lasts[i], lists[i].items[j]);
+        }
     }
-    Tensor *table = integer_table(graph, key->type, all);
-    Expression *first = load(integer_table(graph, TYPE_INT32, firsts), TUPLE(which));
-    Expression *last = load(integer_table(graph, TYPE_INT32, lasts), TUPLE(which));
-    /* As int32 of unknown range, so that the steps are not gathered into one long polynomial. */
-    Expression *place = first;
-    for (int step = (1 << g_bit_storage((gulong)longest)) / 2; step > 0; step /= 2) {
-        Expression *probe = minimum(add(place, number(TYPE_INT32, step - 1)), last);
-        Expression *is_past = cast(TYPE_INT32, less(load(table, TUPLE(cast(TYPE_INDEX, probe))), key));
-        place = add(place, multiply(is_past, number(TYPE_INT32, step)));
-    }
-    return counts_on ? place : subtract(place, first);
+    Tuple at = axes_of(keys->shape), extents = TUPLE(integer(SEARCHED_AT_ONCE));
+    Expression *run = all.count > count * SEARCHED_AT_ONCE ? search_lists(graph, lasts, keys) : number(TYPE_INT32, 0);
+    Expression *passed =
+        load(graph_map(graph, TYPE_INT32, keys->shape, multiply(run, number(TYPE_INT32, SEARCHED_AT_ONCE))), at);
+    Expression *first = add(cast(TYPE_INDEX, load(integer_table(graph, TYPE_INT32, firsts), TUPLE(at.at[1]))),
+                            cast(TYPE_INDEX, passed));
+    Expression *bound =
+        load(integer_table(graph, keys->type, all), TUPLE(add(first, reduction_axes_of(extents).at[0])));
+    Expression *is_below = cast(TYPE_INT32, less(bound, load(keys, at)));
+    return add(load(graph_reduce(graph, TYPE_INT32, keys->shape, OP_ADD, extents, is_below), at), passed);
 }

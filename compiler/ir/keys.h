@@ -15,7 +15,5 @@ void sort_distinct(Integers *integers);
 int count_below(Integers integers, int64_t value);
 /* The integers as a vector of this type, or with TYPE_NONE of the narrowest signed one that holds them. */
 Tensor *integer_table(Graph *graph, Type type, Integers integers);
-/* count_below as an int32 formula, for the list that `which` picks out of `count`. With `counts_on`, each list's counts
-   start 1 above the greatest of the list before. */
-Expression *search_lists(Graph *graph, const Integers *lists, int count, Expression *which, Expression *key,
-                         bool counts_on);
+/* count_below as an int32 formula without branches, for each element of a matrix of keys, in its column's list. */
+Expression *search_lists(Graph *graph, const Integers *lists, Tensor *keys);

@@ -107,7 +107,7 @@ double term_weight_bytes(const Tensor *tensor) {
         expression_collect(tensor->term, OP_LOAD, &loads);
     double bytes = 0;
     FOR_EACH (Expression, access, loads)
-        bytes += access->tensor->is_constant ? (double)typical_bytes(access->tensor) : 0;
+        bytes += is_foldable(access) ? (double)typical_bytes(access->tensor) : 0;
     return bytes;
 }
 

@@ -34,7 +34,7 @@ bool is_distance(const Tensor *tensor);
 int64_t columns_per_element(const Tensor *product);
 /* Of a product: the reduction axis that moves through the data as the axis outside the innermost does, or -1. */
 int sliding_taps(const Tensor *product);
-/* The constants that the terms read, unless a shortcut takes their place. */
+/* The constants that the terms read through, unless a shortcut takes their place. */
 double term_weight_bytes(const Tensor *tensor);
 /* The typical number of terms or elements that the tensor computes. */
 double typical_steps(const Tensor *tensor);

@@ -20,7 +20,7 @@ const OperationInfo operation_info[OP_COUNT] = {
     [OP_READ] = {"read"},
     [OP_ACROSS] = {"across", 8},
     [OP_CAST] = {"cast", 1},
-    [OP_REINTERPRET] = {"reinterpret", 6},
+    [OP_REINTERPRET] = {"reinterpret", 1},
     [OP_SELECT] = {"select", 1},
     [OP_ADD] = {"add", 1, "+"},
     [OP_SUBTRACT] = {"subtract", 1, "-"},
@@ -43,7 +43,6 @@ const OperationInfo operation_info[OP_COUNT] = {
     [OP_NOT] = {"not", 1},
     [OP_SHIFT_LEFT] = {"shift_left", 1, "<<"},
     [OP_SHIFT_RIGHT] = {"shift_right", 1, ">>"},
-    [OP_LOWEST_BIT] = {"lowest_bit", 1},
     [OP_REQUANTIZE] = {"requantize", 12},
     [OP_POWER] = {"power", 60, NULL, "pow"},
     [OP_SQUARE_ROOT] = LIBRARY("square_root", sqrt, 6),
@@ -112,8 +111,6 @@ static uint64_t apply_integer(Operation operation, Type type, const Scalar *oper
     bool is_unsigned = type_is_unsigned(type);
     if (operation == OP_NOT)
         return type == TYPE_BOOL ? !a : ~a;
-    if (operation == OP_LOWEST_BIT)
-        return a ? (uint64_t)onnxcc_lowest_bit((int32_t)a) : 0;
     if (operation == OP_NEGATE || operation == OP_ABSOLUTE)
         return operation == OP_NEGATE || (!is_unsigned && operands[0].integer < 0) ? 0 - a : a;
     uint64_t b = (uint64_t)operands[1].integer, width = 8 * (uint64_t)type_info[type].size;

@@ -42,7 +42,6 @@ typedef enum Operation {
     OP_NOT,
     OP_SHIFT_LEFT, /* unsigned only; a shift by the width or more gives 0 */
     OP_SHIFT_RIGHT,
-    OP_LOWEST_BIT, /* of an int32 that is not 0: how many zeros lie below it */
     OP_REQUANTIZE, /* int32 times a float scale, exactly, rounded once with ties to even, saturated to int32 */
 
     /* Reals only. */

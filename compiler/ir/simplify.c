@@ -98,7 +98,7 @@ Expression *unary(Operation operation, Expression *operand) {
         return type_is_unsigned(type) ? operand : maximum(operand, unary(OP_NEGATE, operand));
     if (operation >= OP_FLOOR && operation <= OP_ROUND && (!type_is_real(type) || whole_number_in(operand)))
         return operand;
-    g_assert(type_is_real(type) == (operation != OP_NOT && operation != OP_LOWEST_BIT));
+    g_assert(type_is_real(type) == (operation != OP_NOT));
     return fold_or_intern(operation, type, 1, &operand);
 }
 

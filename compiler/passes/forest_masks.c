@@ -1,11 +1,12 @@
 /* Small trees need no branches. Each feature falls into a bin between its bounds; a table gives, for each bin, a bit
-   for each leaf that it allows; the AND over the features leaves one bit in each tree. A word holds leaves of one tree,
-   and its top bit, which is always set, stands for a leaf of zeros. */
+   for each leaf that it allows; the AND over the features leaves one bit in each tree. A word holds leaves of one tree.
+   Where none of its bits is left, it stands for a leaf of zeros. */
 #include "base/tally.h"
 #include "ir/bounds.h"
 #include "ir/evaluate.h"
 #include "passes/forests.h"
 
+#include <float.h>
 #include <string.h>
 
 /* The table keeps each distinct line of words once. */
@@ -13,7 +14,7 @@ enum { WORD_LEAVES = 31, LINE_WORDS = 16, UNROLLED_WORDS = 8, MOST_LINES = 1 << 
 
 typedef struct Bins {
     Integers features, *cuts;
-    int *firsts; /* each feature's first bin, and at the end their number */
+    int32_t *firsts; /* each feature's first bin, and at the end their number */
 } Bins;
 
 /* The last cut is infinity, so that NaN has the last bin to itself. */
@@ -29,7 +30,7 @@ static Bins bins_of(const Forest *forest) {
         for (int j = 0; j < MAX(2 * branch->members.count, 1); j++)
             PUSH(*cuts, branch->members.count ? branch->members.items[j / 2] - j % 2 : branch->bound);
     }
-    bins.firsts = NEW_ARRAY(int, bins.features.count + 1);
+    bins.firsts = NEW_ARRAY(int32_t, bins.features.count + 1);
     for (int i = 0; i < bins.features.count; i++) {
         PUSH(bins.cuts[i], key_of(forest->rows->type, INFINITY));
         sort_distinct(&bins.cuts[i]);
@@ -47,6 +48,9 @@ static void clear_leaves(uint32_t *words, int first, int end) {
 
 /* `masks` is at the tree's first word of the first bin. */
 static void add_tree(const Forest *forest, const Bins *bins, Spread spread, uint32_t *masks, int64_t stride) {
+    for (int bin = 0; bin < bins->firsts[bins->features.count]; bin++)
+        for (int first = 0; first < spread.leaves.count; first += WORD_LEAVES)
+            masks[bin * stride + first / WORD_LEAVES] = (1u << MIN(spread.leaves.count - first, WORD_LEAVES)) - 1;
     for (int i = 0; i < spread.splits.count; i++) {
         Split split = spread.splits.items[i];
         int place = count_below(bins->features, split.branch->feature);
@@ -91,21 +95,28 @@ static double mask_cycles(const Target *target, const Bins *bins, int64_t lines,
     return bins->features.count * (12 + (double)lines * per_line) + 1.5 * (double)lines * LINE_WORDS;
 }
 
-/* The words that each row is left with, from a table of each bin's lines. */
+/* The number of the leaf that is left in each of a row's words, from a table of each bin's lines. */
 static Tensor *allowed_leaves(Graph *graph, const Forest *forest, const Bins *bins, Tensor *numbers, Tensor *table) {
     Tuple shape = TUPLE(forest->rows->shape.at[0], integer(bins->features.count)), at = axes_of(shape);
     Expression *feature = cast(TYPE_INDEX, load(integer_table(graph, TYPE_INT32, bins->features), TUPLE(at.at[1])));
     Expression *key = sort_key(load(forest->rows, TUPLE(at.at[0], feature)));
-    Expression *bin = search_lists(graph, bins->cuts, bins->features.count, at.at[1], key, true);
-    Tensor *found = graph_map(graph, TYPE_INT32, shape, bin);
+    Expression *bin = search_lists(graph, bins->cuts, graph_map(graph, key->type, shape, key));
+    Tensor *firsts = table_of(graph, TYPE_INT32, bins->features.count, bins->firsts);
+    Tensor *found = graph_map(graph, TYPE_INT32, shape, add(bin, load(firsts, TUPLE(at.at[1]))));
     int64_t lines = tensor_count(numbers) / bins->firsts[bins->features.count];
     Tuple extents = TUPLE(shape.at[1]);
     shape = TUPLE(shape.at[0], integer(lines), integer(LINE_WORDS));
     at = axes_of(shape);
     bin = cast(TYPE_INDEX, load(found, TUPLE(at.at[0], reduction_axes_of(extents).at[0])));
     Expression *line = cast(TYPE_INDEX, load(numbers, TUPLE(add(times(bin, lines), at.at[1]))));
-    return graph_reduce(graph, TYPE_INT32, shape, OP_AND, extents,
-                        load(table, TUPLE(add(times(line, LINE_WORDS), at.at[2]))));
+    Expression *term = load(table, TUPLE(add(times(line, LINE_WORDS), at.at[2])));
+    Expression *word = load(graph_reduce(graph, TYPE_INT32, shape, OP_AND, extents, term), at);
+    /* The exponent of a float finds the bit. */
+    Expression *exponent =
+        binary(OP_SHIFT_RIGHT, reinterpret(TYPE_UINT32, cast(TYPE_FLOAT, word)), number(TYPE_UINT32, FLT_MANT_DIG - 1));
+    Expression *leaf = subtract(cast(TYPE_INT32, exponent), number(TYPE_INT32, FLT_MAX_EXP - 2));
+    Expression *first = times(add(times(at.at[1], LINE_WORDS), at.at[2]), WORD_LEAVES + 1);
+    return graph_map(graph, TYPE_INT32, shape, add(maximum(leaf, number(TYPE_INT32, 0)), cast(TYPE_INT32, first)));
 }
 
 /* The words lie target by target, `each` of them for one, unless a leaf holds all targets. */
@@ -118,8 +129,7 @@ static Tensor *sum_leaves(Graph *graph, const Forest *forest, Tensor *words, Ten
         add(times(floor_divide(at.at[1], width), each), times(reduction_axes_of(extents).at[0], unrolled));
     words = graph_reshape(graph, words, TUPLE(shape.at[0], tuple_product(tuple_slice(words->shape, 1, 3))));
     for (int i = 0; i < unrolled; i++) {
-        Expression *bit = cast(TYPE_INDEX, unary(OP_LOWEST_BIT, load(words, TUPLE(at.at[0], plus(first, i)))));
-        Expression *leaf = add(times(plus(first, i), WORD_LEAVES + 1), bit);
+        Expression *leaf = cast(TYPE_INDEX, load(words, TUPLE(at.at[0], plus(first, i))));
         terms[i] = load(values, TUPLE(add(multiply(leaf, width), modulo(at.at[1], width))));
     }
     for (int half = unrolled / 2; half > 0; half /= 2)
@@ -151,23 +161,22 @@ Tensor *forest_by_masks(Graph *graph, const Target *target, const Forest *forest
         mask_cycles(target, &bins, lines, 0) > walking_cycles(forest))
         return NULL;
 
-    uint32_t *masks =
-        memset(NEW_ARRAY(uint32_t, bin_count * stride), 0xff, (size_t)(bin_count * stride) * sizeof(uint32_t));
+    uint32_t *masks = NEW_ARRAY(uint32_t, bin_count * stride);
     char *values = NEW_ARRAY(char, stride *(WORD_LEAVES + 1) * size);
     for (int i = 0; i < forest->roots.count; i++) {
         int64_t word = forest->first_targets.items[i] * each + firsts[i];
         add_tree(forest, &bins, spreads[i], masks + word, stride);
         for (int j = 0; j < spreads[i].leaves.count; j++)
-            memcpy(values + ((word + j / WORD_LEAVES) * (WORD_LEAVES + 1) + j % WORD_LEAVES) * size,
+            memcpy(values + ((word + j / WORD_LEAVES) * (WORD_LEAVES + 1) + j % WORD_LEAVES + 1) * size,
                    (const char *)tensor_data(forest->values) + spreads[i].leaves.items[j] * size, (size_t)size);
     }
     int distinct = 0;
     Integers numbers = share_lines(masks, bin_count * lines, &distinct);
     if (mask_cycles(target, &bins, lines, (double)distinct * LINE_WORDS * sizeof(uint32_t)) > walking_cycles(forest))
         return NULL;
-    tally("rewrite: mask a forest");
     Tensor *table = table_of(graph, TYPE_INT32, (int64_t)distinct * LINE_WORDS, masks);
     Tensor *words = allowed_leaves(graph, forest, &bins, integer_table(graph, TYPE_NONE, numbers), table);
+    tally("rewrite: mask a forest");
     Tensor *leaves = table_of(graph, forest->values->type, stride * (WORD_LEAVES + 1) * forest->width, values);
     return sum_leaves(graph, forest, words, leaves, each, unrolled);
 }

@@ -19,7 +19,7 @@ static int64_t word_of(const Forest *forest, int64_t leaf) {
 
 /* Each ordered slot's bounds. */
 static Integers *bounds_by_slot(const Forest *slots) {
-    Integers *bounds = NEW_ARRAY(Integers, slots->first_set);
+    Integers *bounds = NEW_ARRAY(Integers, slots->rows->shape.at[1]->maximum);
     for (int i = 0; i < slots->branches.count; i++)
         if (slots->branches.items[i].feature < slots->first_set)
             PUSH(bounds[slots->branches.items[i].feature], slots->branches.items[i].bound);
@@ -33,7 +33,7 @@ static void narrow_keys(Graph *graph, Forest *slots) {
     Integers *bounds = bounds_by_slot(slots);
     Tuple shape = slots->rows->shape, at = axes_of(shape);
     Expression *key = load(slots->rows, at), *last = integer(slots->first_set - 1);
-    Expression *rank = search_lists(graph, bounds, slots->first_set, minimum(at.at[1], last), key, false);
+    Expression *rank = search_lists(graph, bounds, slots->rows);
     rank = choose(less(at.at[1], integer(1)), number(TYPE_INT32, INT32_MIN), rank);
     slots->rows = graph_map(graph, TYPE_INT32, shape, choose(less(last, at.at[1]), cast(TYPE_INT32, key), rank));
     for (int i = 0; i < slots->branches.count; i++) {
@@ -92,7 +92,7 @@ static int64_t add_sweep(Graph *graph, const Forest *slots, TensorList *tables, 
         for (int first = 0; first < bounds[slot].count; first += LIST_CUTS) {
             PUSH(sources, slot);
             for (int place = 1; place <= LIST_CUTS; place++) {
-                int level = (int)g_bit_storage((gulong)place), rank = first + ((2 * place + 1) << (8 - level)) - 257;
+                int rank = first + ((2 * place + 1) << (CHAR_BIT - (int)g_bit_storage((gulong)place))) - LIST_CUTS - 2;
                 PUSH(cuts, rank < bounds[slot].count ? bounds[slot].items[rank] : INT32_MAX);
             }
         }
@@ -130,9 +130,9 @@ Tensor *forest_by_walks(Graph *graph, const Target *target, const Forest *forest
     if (forest->roots.count * forest->rows->shape.at[0]->maximum < FEWEST_TREES)
         return NULL;
     Forest slots = forest_over_slots(graph, forest);
+    Integers roots = {0}, fields = {0};
     if (slots.rows->type == TYPE_INT64)
         narrow_keys(graph, &slots);
-    Integers roots = {0}, fields = {0};
     if (slots.rows->shape.at[1]->maximum > UINT16_MAX || !lay_out_nodes(&slots, &roots, &fields))
         return NULL;
     TensorList tables = {0};

@@ -28,11 +28,12 @@ static Reads reads_along(Expression *formula, Expression *counter, int lanes) {
 }
 
 static bool has_vector_form(const Nest *nest) {
+    Type type = nest->term ? nest->term->type : nest->body->type;
     if (!nest->term)
-        return nest->body->type == TYPE_FLOAT;
-    return nest->term->type == TYPE_FLOAT
-               ? nest->combine <= OP_MAXIMUM
-               : nest->term->type == TYPE_INT32 && (nest->is_product || nest->combine == OP_AND);
+        return type == TYPE_FLOAT || type == TYPE_INT32 || type_is_byte(type);
+    if (type_is_byte(type))
+        return nest->combine == OP_MINIMUM || nest->combine == OP_MAXIMUM;
+    return type == TYPE_INT32 || (type == TYPE_FLOAT && nest->combine <= OP_MAXIMUM);
 }
 
 /* The choice rests on the whole tensor and not on the box, so that a result never depends on the strip height. */
@@ -53,8 +54,7 @@ static void schedule_compute(Block *block, Nest nest, Tensor *tensor) {
     bool may_tile = nest.outer.rank && reads_along(nest.target, last_of(nest.outer), lanes).contiguous;
     Reads columns = may_tile ? reads_along(formula, last_of(nest.outer), lanes) : (Reads){0, INT32_MAX};
     Reads rows = nest.inner.rank ? reads_along(formula, last_of(nest.inner), lanes) : (Reads){0, INT32_MAX};
-    bool may_reduce_rows =
-        formula->type == TYPE_FLOAT && rows.contiguous && typical_value(extent_of(last_of(nest.inner))) >= lanes / 2;
+    bool may_reduce_rows = rows.contiguous && typical_value(extent_of(last_of(nest.inner))) >= lanes / 2;
     if (may_reduce_rows && rows.scattered < columns.scattered)
         schedule_rows(block, nest);
     else if (may_tile && (!columns.scattered || columns.contiguous || cost >= WORTH_GATHERING))

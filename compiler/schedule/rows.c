@@ -13,10 +13,13 @@ void schedule_rows(Block *block, Nest nest) {
     int chains = typical_value(length) >= 2 * CHAINS * lanes ? CHAINS : 1;
     tally("schedule: rows");
     block = open_loops(block, nest.outer);
+    /* A processor counts the lanes of a mask at once. */
+    bool counts = nest.combine == OP_ADD && nest.term->type == TYPE_INT32 && nest.term->operation == OP_CAST &&
+                  nest.term->operands[0]->type == TYPE_BOOL && is_value(modulo(length, integer(lanes)), 0);
     Expression *totals[CHAINS];
     Statement *start = block_add(block, STATEMENT_DECLARE, NULL);
     for (int i = 0; i < chains; i++)
-        statement_pair(start, totals[i] = new_variable(nest.term->type, true), nest_identity(&nest));
+        statement_pair(start, totals[i] = new_variable(nest.term->type, !counts), nest_identity(&nest));
 
     Block *row = open_loops(block, tuple_slice(nest.inner, 0, nest.inner.rank - 1));
     Expression *done = integer(0);
@@ -29,8 +32,9 @@ void schedule_rows(Block *block, Nest nest) {
         Statement *update = block_add(loop, STATEMENT_ASSIGN, NULL);
         for (int i = 0; i < width; i++) {
             Expression *position = add(plus(first, (int64_t)i * lanes), lane(integer(lanes)));
+            Expression *term = expression_replace(nest.term, along, position);
             statement_pair(update, totals[i],
-                           nest_accumulate(&nest, totals[i], expression_replace(nest.term, along, position)));
+                           nest_accumulate(&nest, totals[i], counts ? across_lanes(OP_ADD, term) : term));
         }
         done = add(done, multiply(count, step));
     }
@@ -46,6 +50,6 @@ void schedule_rows(Block *block, Nest nest) {
         for (int i = 0; i < half; i++)
             totals[i] = binary(nest.combine, totals[i], totals[i + half]);
     Expression *total = new_variable(nest.term->type, false);
-    block_assign(block, STATEMENT_DECLARE, total, across_lanes(nest.combine, totals[0]));
+    block_assign(block, STATEMENT_DECLARE, total, counts ? totals[0] : across_lanes(nest.combine, totals[0]));
     block_assign(block, STATEMENT_ASSIGN, nest.target, nest_finish(&nest, nest.body, total));
 }

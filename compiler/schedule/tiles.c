@@ -7,7 +7,7 @@
 #include "schedule/tile.h"
 
 /* A costlier epilogue runs as a loop over the stored tile, which keeps the C compiler quick. */
-enum { COSTLIEST_UNROLLED_EPILOGUE = 5 };
+enum { COSTLIEST_UNROLLED_EPILOGUE = 5, COSTLIEST_UNROLLED_INTEGERS = 12 };
 
 static int vector_count(const Tile *tile) {
     int lanes = tile->nest.variant->lanes;
@@ -118,7 +118,7 @@ static void store_through_memory(Block *block, const Tile *tile, Buffer *saved, 
 
 static bool has_short_epilogue(const Nest *nest) {
     if (nest->term->type != TYPE_FLOAT)
-        return nest->body->operation == OP_ACCUMULATOR;
+        return expression_cost(nest->body) <= COSTLIEST_UNROLLED_INTEGERS;
     ExpressionList values = expression_values(nest->body);
     FOR_EACH (Expression, value, values) {
         bool compares_floats = value->type == TYPE_BOOL && value->count == 2 && value->operands[0]->type == TYPE_FLOAT;

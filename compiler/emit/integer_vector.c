@@ -1,0 +1,78 @@
+/* Vectors of integers. Each lane has 32 bits, whatever the type, and holds the value itself. */
+#include "emit/printer.h"
+#include "ir/bounds.h"
+#include "ir/tensor.h"
+#include "ir/walk.h"
+
+static const char *call(Printer *printer, const char *name, Tuple operands) {
+    return call_primitive(printer, name, TYPE_INT32, operands);
+}
+
+static const char *shifted(Printer *printer, const char *name, const char *value, int64_t count) {
+    return arena_format("%s_int_%s(%s, %d)", printer->variant->name, name, value, (int)count);
+}
+
+/* An index that grows evenly from lane to lane. */
+static const char *spell_counting(Printer *printer, Expression *index) {
+    ExpressionList lanes = {0};
+    expression_collect(index, OP_LANE, &lanes);
+    Expression *step = lanes.count == 1 ? stride_along(index, lanes.items[0]) : NULL;
+    if (!step)
+        return NULL;
+    const char *first = vector_text(printer, cast(TYPE_INT32, expression_replace(index, lanes.items[0], integer(0))));
+    return arena_format("%s_int_counting(%s, %s)", printer->variant->name, first,
+                        vector_text(printer, cast(TYPE_INT32, step)));
+}
+
+static const char *spell_cast(Printer *printer, Expression *e) {
+    Expression *operand = e->operands[0];
+    const TypeInfo *info = &type_info[e->type];
+    if (operand->type == TYPE_BOOL)
+        return vector_text(printer, choose(operand, number(e->type, 1), number(e->type, 0)));
+    if (operand->type == TYPE_FLOAT && info->size <= 2) {
+        Expression *inside =
+            clamp(operand, number(TYPE_FLOAT, (double)info->minimum), number(TYPE_FLOAT, (double)info->maximum));
+        return call(printer, "truncated", TUPLE(choose(equal(operand, operand), inside, number(TYPE_FLOAT, 0))));
+    }
+    if (operand->type == TYPE_INDEX && e->type == TYPE_INT32)
+        return spell_counting(printer, operand);
+    if (!fits_lanes(operand->type))
+        return NULL;
+    const char *text = vector_text(printer, operand);
+    if (info->size == 4 || (operand->minimum >= info->minimum && operand->maximum <= info->maximum))
+        return text;
+    int spare = 32 - 8 * info->size;
+    return shifted(printer, info->minimum ? "shift_signed" : "shift_right", shifted(printer, "shift_left", text, spare),
+                   spare);
+}
+
+const char *spell_integer_vector(Printer *printer, Expression *e) {
+    const char *name = operation_info[e->operation].name;
+    Expression *first = e->operands[0], *second = e->operands[e->count > 1];
+    bool is_wide = type_info[e->type].size == 4;
+    switch (e->operation) {
+    case OP_CAST:
+        return spell_cast(printer, e);
+    case OP_REINTERPRET:
+        return first->type == TYPE_FLOAT ? call(printer, "bits", TUPLE(first)) : spell_cast(printer, e);
+    case OP_ADD:
+    case OP_SUBTRACT:
+    case OP_MULTIPLY:
+        return is_wide ? call(printer, name, load_index(e)) : NULL;
+    case OP_MINIMUM:
+    case OP_MAXIMUM:
+        return has_signed_lanes(first) && has_signed_lanes(second) ? call(printer, name, load_index(e)) : NULL;
+    case OP_SELECT:
+    case OP_AND:
+    case OP_OR:
+    case OP_XOR:
+        return call(printer, name, load_index(e));
+    case OP_SHIFT_LEFT:
+    case OP_SHIFT_RIGHT:
+        return is_constant(second) && second->maximum < 32 && (is_wide || e->operation == OP_SHIFT_RIGHT)
+                   ? shifted(printer, name, vector_text(printer, first), second->maximum)
+                   : NULL;
+    default:
+        return NULL;
+    }
+}

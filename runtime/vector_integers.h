@@ -1,0 +1,47 @@
+/* What vectors of integers need beyond the primitives of whichever vector_*.h was included before. An instruction set
+   that has something quicker defines the name as a macro. */
+#pragma once
+
+#define vector_int_swap(a, distance) vector_int_bits(vector_swap(vector_of_bits(a), distance))
+#define vector_uint8_store(to, a) vector_int8_store(to, a)
+#ifndef vector_int_load_part
+#define vector_int_load_part(from, count) vector_int_bits(vector_load_part((const float *)(const void *)(from), count))
+#define vector_int_store_part(to, count, a) vector_store_part((float *)(void *)(to), count, vector_of_bits(a))
+#endif
+
+VECTOR_INLINE int32_t vector_int_first(vector_int a) {
+    int32_t first;
+    memcpy(&first, &a, sizeof first);
+    return first;
+}
+
+VECTOR_INLINE vector_int vector_int_counting(vector_int first, vector_int step) {
+    static const int32_t numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return vector_int_add(first, vector_int_multiply(vector_int_load(numbers), step));
+}
+
+#ifndef vector_int8_load_part
+VECTOR_INLINE vector_int vector_int8_load_part(const int8_t *from, ptrdiff_t count) {
+    int8_t lanes[VECTOR_LANES] = {0};
+    return vector_int8_load((const int8_t *)memcpy(lanes, from, (size_t)count));
+}
+#endif
+
+#ifndef vector_uint8_load_part
+VECTOR_INLINE vector_int vector_uint8_load_part(const uint8_t *from, ptrdiff_t count) {
+    uint8_t lanes[VECTOR_LANES] = {0};
+    return vector_uint8_load((const uint8_t *)memcpy(lanes, from, (size_t)count));
+}
+#endif
+
+#ifndef vector_int8_store_part
+VECTOR_INLINE void vector_int8_store_part(void *to, ptrdiff_t count, vector_int a) {
+    int8_t lanes[VECTOR_LANES];
+    vector_int8_store(lanes, a);
+    memcpy(to, lanes, (size_t)count);
+}
+#endif
+
+VECTOR_INLINE void vector_uint8_store_part(uint8_t *to, ptrdiff_t count, vector_int a) {
+    vector_int8_store_part(to, count, a);
+}
