@@ -12,7 +12,16 @@ from tests.support import QUICK, assert_agrees, make_model, node, onnxcc, random
 
 MODES = "BRANCH_LEQ", "BRANCH_LT", "BRANCH_GTE", "BRANCH_GT", "BRANCH_EQ", "BRANCH_NEQ"
 THRESHOLDS = np.float32([-np.inf, -2.5, -1e-45, -0.0, 0.1, 1, 3, 7.25, np.inf, np.nan])
-COLUMNS = ["treeids", "nodeids", "featureids", "modes", "values", "truenodeids", "falsenodeids", "missing_value_tracks_true"]
+COLUMNS = [
+    "treeids",
+    "nodeids",
+    "featureids",
+    "modes",
+    "values",
+    "truenodeids",
+    "falsenodeids",
+    "missing_value_tracks_true",
+]
 FEATURES = 24
 
 

@@ -54,7 +54,8 @@ static const struct {
 } table[KEY_COUNT] = {
     [KEY_PATH] = {"-o", "PATH", "write PATH, which ends in .c, and its header; - is standard output"},
     [KEY_NAME] = {"--name", "NAME", "prefix of every public symbol (default: the output's stem)"},
-    [KEY_TARGET] = {"--target", "TARGET", "auto (default), portable, native, avx2, avx512 or neon", true},
+    [KEY_TARGET] = {"--target", "TARGET",
+                    "auto (default), portable, native, avx2, avx512, neon, cortex-m4 or cortex-m55", true},
     [KEY_DIM] = {"--dim", "NAME=N|MIN..MAX", "pin or bound an open dimension", true},
     [KEY_SHAPE] = {"--shape", "INPUT=SHAPE", "set an input's shape: 1x3x224x224, or batch,3,224,224", true},
     [KEY_BIND] = {"--bind", "INPUT=VALUE", "make an input a constant: one value for all of it, or FILE.npy", true},

@@ -29,6 +29,9 @@ static const Variant neon = {"neon",
                              "runtime/vector_neon.h"};
 static const Variant portable = {"portable", 1, 16, 4, 2, NULL, "1", "1", NULL};
 
+static const Variant cortex_m4 = {"cortex_m4", 1, 16, 4, 1, NULL, "1", "1", NULL};
+static const Variant helium = {"helium", 1, 16, 4, 1, NULL, "1", "1", NULL};
+
 enum { KIB = 1024 };
 
 static const Target targets[] = {
@@ -37,6 +40,8 @@ static const Target targets[] = {
     {"avx2", {&avx2}, 1, GOAL_SPEED, 32 * KIB, 512 * KIB},
     {"neon", {&neon}, 1, GOAL_SPEED, 32 * KIB, 512 * KIB},
     {"portable", {&portable}, 1, GOAL_SIZE, 32 * KIB, 256 * KIB},
+    {"cortex-m4", {&cortex_m4}, 1, GOAL_SIZE, 32 * KIB, 256 * KIB, "cortex-m4"},
+    {"cortex-m55", {&helium}, 1, GOAL_SIZE, 32 * KIB, 256 * KIB, "cortex-m55"},
 };
 
 bool variant_runs_here(const Variant *variant) {

@@ -28,6 +28,7 @@ typedef struct Target {
     int variant_count;
     Goal goal;
     int64_t first_cache, second_cache; /* bytes */
+    const char *core;                  /* of a microcontroller, as -mcpu names it; else NULL */
 } Target;
 
 /* The target and goal that the options name. An unknown name is a usage error. */
