@@ -108,6 +108,22 @@ build/models/%.onnx: models/networks.py models/unseen.py models/export.py | .ven
 	@echo "Exporting $@"
 	.venv-export/bin/python -W ignore -m models.export $@
 
+QUANTIZED_MODELS := $(patsubst %,build/models/%_int8.onnx,mobilenet_v2 resnet50 minilm qoperator per_tensor)
+
+$(wordlist 1,3,$(QUANTIZED_MODELS)): build/models/%_int8.onnx: build/models/%_dynamo.onnx
+build/models/qoperator_int8.onnx: build/models/squeezenet1_1.onnx
+build/models/per_tensor_int8.onnx: build/models/unet.onnx
+$(QUANTIZED_MODELS): models/quantize.py | .venv/installed
+	@echo "Quantizing $@"
+	$(PYTHON) -m models.quantize $(filter %.onnx,$^) $@
+
+# Without the published file there is no model, and what needs it is skipped.
+published_tflite = $(wildcard $(shell $(PYTHON) -c 'from models.catalogue import PUBLISHED; print(PUBLISHED)')/$(1).tflite)
+
+build/models/mlperf_%_int8.onnx: | .venv/installed .venv-keras/installed
+	$(foreach file,$(call published_tflite,mlperf_$*_int8),mkdir -p $(@D) && \
+	    .venv-keras/bin/python -W ignore -m tf2onnx.convert --opset 15 --tflite $(file) --output $@)
+
 $(HUB_MODELS): models/hub.py | .venv-export/installed
 	.venv-export/bin/python -W ignore -m models.hub $(@D)
 

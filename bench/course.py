@@ -1,12 +1,18 @@
 """Lay out what the timing loop reads: the inputs, a list of the tensors, and the model as the peers get it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import onnx
+from numpy.typing import NDArray
 
 from models.catalogue import Case
-from models.inputs import Reference, Tensors, draw_inputs, fed_inputs, training_rows
+from models.inputs import Reference, Tensors, distance, draw_inputs, fed_inputs, training_rows
+
+QUANTIZERS = {"QuantizeLinear", "DynamicQuantizeLinear", "QLinearConv", "QLinearMatMul"}
+LEEWAY_INPUTS = 8
 
 
 @dataclass(frozen=True)
@@ -18,6 +24,31 @@ class Course:
     all_inputs: Tensors
     all_outputs: Tensors
     feed_count: int = 1
+    leeway: dict[str, float] = field(default_factory=dict)
+
+
+def output_step(graph: onnx.GraphProto, name: str, output: NDArray[Any]) -> float:
+    """The distance between neighbouring values of a quantized output, and 0 for any other."""
+    scales = {node.input[1] for node in graph.node if node.op_type == "DequantizeLinear" and node.output[0] == name}
+    steps = (float(onnx.numpy_helper.to_array(tensor).max()) for tensor in graph.initializer if tensor.name in scales)
+    return next(steps, float(output.dtype in (np.int8, np.uint8)))
+
+
+def leeway(case: Case, graph: onnx.GraphProto, reference: Reference) -> dict[str, float]:
+    """Correct kernels round a few quantized values differently, and later layers magnify those steps.
+
+    ONNX Runtime shows by how much: it computes in floats without its optimisations, and in integers with them.
+    """
+    if not any(node.op_type in QUANTIZERS for node in graph.node):
+        return {}
+    literal, allowed = Reference(case.path, is_optimised=False), dict[str, float]()
+    for seed in range(LEEWAY_INPUTS):
+        inputs = draw_inputs(graph, case.shapes, case.ranges, seed)
+        others = literal.answer(inputs)
+        for name, output in reference.answer(inputs).items():
+            spread = max(distance(output, others[name]), output_step(graph, name, output))
+            allowed[name] = max(allowed.get(name, 0), 2 * spread)
+    return allowed
 
 
 def plan(case: Case, graph: onnx.GraphProto) -> Course:
@@ -25,7 +56,7 @@ def plan(case: Case, graph: onnx.GraphProto) -> Course:
     if not case.batch:
         inputs = draw_inputs(graph, case.shapes, case.ranges)
         outputs = reference.answer(inputs)
-        return Course(inputs, outputs, inputs, outputs)
+        return Course(inputs, outputs, inputs, outputs, leeway=leeway(case, graph, reference))
     name, rows = fed_inputs(graph)[0].name, training_rows(case.path)
     feed_count = len(rows) // case.batch
     first, every = {name: rows[: case.batch]}, {name: rows[: feed_count * case.batch]}

@@ -1,4 +1,4 @@
-/* The processor's limits, measured as two more contestants so that they see the same clock speed as the models.
+/* The processor's limits, measured as more contestants so that they see the same clock speed as the models.
  * Build with -march=native. */
 #include "race.h"
 
@@ -22,7 +22,7 @@ typedef uint32_t Words __attribute__((vector_size(VECTOR_BYTES)));
 /* Volatile, so that the compiler can neither foresee nor discard the work. */
 static volatile float seed = 0.001f;
 static volatile Floats arithmetic_result;
-static volatile Words memory_result;
+static volatile Words integer_result;
 
 static const Words *weights;
 static size_t read_steps;
@@ -48,6 +48,43 @@ static void multiply_and_add(size_t feed) {
         arithmetic_result = sums[chain];
 }
 
+/* The quickest exact way to add products of bytes to 32-bit lanes. Without a dot product, they are widened first. */
+#if defined(__AVX512VNNI__)
+enum { PRODUCTS_PER_LANE = 4 };
+#define ADD_PRODUCTS(sum, factor) __asm__("vpdpbusd %1, %1, %0" : "+v"(sum) : "v"(factor))
+#elif defined(__AVXVNNI__)
+enum { PRODUCTS_PER_LANE = 4 };
+#define ADD_PRODUCTS(sum, factor) __asm__("%{vex%} vpdpbusd %1, %1, %0" : "+x"(sum) : "x"(factor))
+#elif defined(__ARM_FEATURE_DOTPROD)
+enum { PRODUCTS_PER_LANE = 4 };
+#define ADD_PRODUCTS(sum, factor) __asm__("sdot %0.4s, %1.16b, %1.16b" : "+w"(sum) : "w"(factor))
+#elif defined(__AVX2__)
+enum { PRODUCTS_PER_LANE = 2 };
+#define ADD_PRODUCTS(sum, factor)                                                                                      \
+    __asm__("vpmaddwd %2, %2, %1; vpaddd %1, %0, %0" : "+v"(sum), "=&v"((Words){0}) : "v"(factor))
+#else
+enum { PRODUCTS_PER_LANE = 1 };
+#define ADD_PRODUCTS(sum, factor) ((sum) += (sum) * (factor))
+#endif
+
+static double open_bytes(const Course *course) { return PRODUCTS_PER_LANE * open_arithmetic(course); }
+
+static void multiply_bytes(size_t feed) {
+    (void)feed;
+    Words factor = integer_result, sums[CHAINS];
+#pragma GCC unroll 24
+    for (int chain = 0; chain < CHAINS; chain++)
+        sums[chain] = integer_result;
+    for (int step = 0; step < STEPS; step++) {
+#pragma GCC unroll 24
+        for (int chain = 0; chain < CHAINS; chain++)
+            ADD_PRODUCTS(sums[chain], factor);
+    }
+#pragma GCC unroll 24
+    for (int chain = 0; chain < CHAINS; chain++)
+        integer_result = sums[chain];
+}
+
 /* The buffer is as large as the weights, so it is read from the same level of cache as they are. */
 static double open_memory(const Course *course) {
     read_steps = course->weight_bytes / (READS_PER_STEP * sizeof(Words)) + 1;
@@ -66,8 +103,9 @@ static void read_weights(size_t feed) {
     }
 #pragma GCC unroll 8
     for (int read = 0; read < READS_PER_STEP; read++)
-        memory_result = sums[read];
+        integer_result = sums[read];
 }
 
 const Contestant arithmetic_contestant = {"arithmetic", open_arithmetic, multiply_and_add, NULL};
+const Contestant bytes_contestant = {"bytes", open_bytes, multiply_bytes, NULL};
 const Contestant memory_contestant = {"memory", open_memory, read_weights, NULL};

@@ -25,14 +25,14 @@ from bench.toolchain import (
     run,
 )
 from models.catalogue import Case
-from models.inputs import Tensors, agrees, fed_inputs
+from models.inputs import Tensors, agrees, distance, fed_inputs
 
 PROCESS_ROUNDS = 21
 
 
 @dataclass
 class Result:
-    """`seconds` is per call for the runtimes, per operation for "arithmetic" and per byte for "memory"."""
+    """`seconds` is per call for the runtimes, per operation for the peak and per byte for "memory"."""
 
     case: Case
     seconds: dict[str, float] = field(default_factory=dict)
@@ -78,18 +78,18 @@ def build(result: Result, onnxcc: Path, recipe: Recipe, job: Job) -> Built | Non
     return built
 
 
-def check_answer(result: Result, contestant: str, is_ours: bool, job: Job, expected: Tensors) -> None:
+def check_answer(result: Result, contestant: str, is_ours: bool, job: Job, plan: course.Course) -> None:
     """Each contestant answers in a process of its own, so one that refuses or crashes does not end the others."""
     try:
         run(job.directory.parent / "race", job.directory, "answer", contestant)
     except CalledProcessError as error:
         result.record_failure(contestant, "failed" if is_ours else "refused", error)
         return
-    for index, (name, reference) in enumerate(expected.items(), len(job.inputs)):
+    for index, (name, reference) in enumerate(plan.all_outputs.items(), len(job.inputs)):
         answer = np.fromfile(course.tensor_path(job.directory, index), reference.dtype).reshape(reference.shape)
-        if agrees(answer, reference):
+        difference = distance(answer, reference)
+        if agrees(answer, reference) or difference <= plan.leeway.get(name, 0):
             continue
-        difference = np.max(np.abs(answer.astype(np.float64) - reference))
         reason = f"{name} is off by {difference:.2g}, with values up to {np.max(np.abs(reference)):.2g}"
         if is_ours:
             result.set_aside(contestant, "wrong", reason)
@@ -116,7 +116,7 @@ def time_all(result: Result, part: Part, job: Job, seconds: float) -> None:
         programs = {first.name: link_program(first, job.directory / first.name)}
         result.seconds = time_processes(programs | {RUNTIME: job.directory.parent / f"start_{RUNTIME}"}, job.directory)
         return
-    names = [*(recipe.name for recipe in part.recipes), *part.peers, "arithmetic", "memory"]
+    names = [*(recipe.name for recipe in part.recipes), *part.peers, part.peak, "memory"]
     entrants = [name for name in names if name not in result.verdicts]
     for line in run(job.directory.parent / "race", job.directory, str(seconds), *entrants).splitlines():
         name, median = line.split()
@@ -151,7 +151,7 @@ def measure(case: Case, part: Part, build_folder: Path, seconds: float) -> Resul
     ours = [recipe.name for recipe in part.recipes if recipe.is_ours]
     for contestant in (*(recipe.name for recipe in part.recipes), *part.peers):
         if contestant not in result.verdicts:
-            check_answer(result, contestant, contestant in ours, job, expected)
+            check_answer(result, contestant, contestant in ours, job, plan)
     result.has_fault = any(result.verdicts.get(name) in ("wrong", "failed", "crashed") for name in ours)
     time_all(result, part, job, seconds)
     return result

@@ -1,13 +1,14 @@
 /* ONNX Runtime through its C interface.
  *
  * Its wheel has the library and no header. The interface is a table of functions to which releases only append, so
- * the few that we call are declared here by their places in version 1 of that table. */
+ * the few that we call are declared here by their places in version 5 of that table. */
 #include "race.h"
 
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { INTERFACE_VERSION = 1, LOG_ERRORS = 3, OPTIMIZE_ALL = 99, DEVICE_ALLOCATOR = 0, DEFAULT_MEMORY = 0 };
+enum { INTERFACE_VERSION = 5, LOG_ERRORS = 3, OPTIMIZE_ALL = 99, DEVICE_ALLOCATOR = 0, DEFAULT_MEMORY = 0 };
 enum { MAP_VALUES = 1 };
 
 typedef struct Status Status;
@@ -36,6 +37,7 @@ typedef union {
     AT(78, Status *(*default_allocator)(void **allocator));
     AT(80, Status *(*item)(void *value, int index, void *allocator, void **item));
     AT(96, void (*release_value)(void *value));
+    AT(130, Status *(*set_entry)(void *options, const char *key, const char *value));
 } Interface;
 
 typedef struct {
@@ -46,7 +48,7 @@ const InterfaceBase *OrtGetApiBase(void);
 
 static const Interface *interface;
 static const Course *course;
-static void *session, *memory, *allocator;
+static void *default_session, *signed_session, *memory, *allocator;
 static const char *names[MAX_TENSORS];
 static void **inputs; /* feed by feed */
 static void *outputs[MAX_TENSORS];
@@ -70,7 +72,7 @@ static void *make_value(const Tensor *tensor, size_t feed) {
     return value;
 }
 
-static double open_model(const Course *given) {
+static void open_session(const Course *given, void **session, bool keeps_signed) {
     void *environment, *options;
     course = given;
     setenv("ORT_DISABLE_TELEMETRY", "1", 1);
@@ -79,7 +81,9 @@ static double open_model(const Course *given) {
     check(interface->create_options(&options));
     check(interface->set_optimization_level(options, OPTIMIZE_ALL));
     check(interface->set_threads(options, course->threads));
-    check(interface->create_session(environment, "peer.onnx", options, &session));
+    if (keeps_signed)
+        check(interface->set_entry(options, "session.qdqisint8allowed", "1"));
+    check(interface->create_session(environment, "peer.onnx", options, session));
     check(interface->describe_memory(DEVICE_ALLOCATOR, DEFAULT_MEMORY, &memory));
     check(interface->default_allocator(&allocator));
     input_count = course->input_count;
@@ -91,10 +95,9 @@ static double open_model(const Course *given) {
         inputs[index] = make_value(&course->tensors[index % input_count], index / input_count);
     for (size_t index = 0; index < output_count; index++)
         outputs[index] = make_value(&course->tensors[input_count + index], 0);
-    return 1;
 }
 
-static void run(size_t feed) {
+static void run(void *session, size_t feed) {
     for (size_t index = 0; index < output_count; index++)
         if (course->tensors[input_count + index].onnx_type == TYPE_MAPS) {
             interface->release_value(outputs[index]);
@@ -123,4 +126,19 @@ static void collect(void) {
             copy_maps(outputs[index], &course->tensors[input_count + index]);
 }
 
-const Contestant onnxruntime_contestant = {"onnxruntime", open_model, run, collect};
+static double open_default(const Course *given) {
+    open_session(given, &default_session, false);
+    return 1;
+}
+
+/* By default it turns signed activations into unsigned ones, and leaves in floats the layers where it cannot. */
+static double open_signed(const Course *given) {
+    open_session(given, &signed_session, true);
+    return 1;
+}
+
+static void run_default(size_t feed) { run(default_session, feed); }
+static void run_signed(size_t feed) { run(signed_session, feed); }
+
+const Contestant onnxruntime_contestant = {"onnxruntime", open_default, run_default, collect};
+const Contestant onnxruntime_signed_contestant = {"ort_signed", open_signed, run_signed, collect};

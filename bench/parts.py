@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from bench.toolchain import Recipe
 
 RUNTIME, OPENVINO = PEERS = ("onnxruntime", "openvino")
+INT8_PEERS = (RUNTIME, "ort_signed", OPENVINO)
 TREE_COMPILERS = ("tl2cgen", "lleaves")
 NATIVE = ("cc", "-O3", "-march=native")
 DEFAULT = Recipe("onnxcc")
@@ -21,7 +22,7 @@ class Ratio:
 
     @property
     def heading(self) -> str:
-        groups: dict[tuple[str, ...], str] = {PEERS: "peer", TREE_COMPILERS: "compiler"}
+        groups: dict[tuple[str, ...], str] = {PEERS: "peer", INT8_PEERS: "peer", TREE_COMPILERS: "compiler"}
         return f"{groups.get(self.others, self.others[0])}/{self.subject}"
 
 
@@ -35,6 +36,7 @@ class Part:
     threads: int = 1
     environment: Mapping[str, str] = field(default_factory=dict)
     times_processes: bool = False
+    peak: str = "arithmetic"  # the contestant in limits.c
 
 
 def against_default(title: str, models: str, recipe: Recipe) -> Part:
@@ -46,6 +48,10 @@ def on_two_threads(title: str, models: str) -> Part:
     return Part(title, models, recipes, ratios=(Ratio("threads", (DEFAULT.name,)), Ratio("threads", PEERS)), threads=2)
 
 
+def on_bytes(title: str, models: str) -> Part:
+    return Part(title, models, peers=INT8_PEERS, ratios=(Ratio(DEFAULT.name, INT8_PEERS),), peak="bytes")
+
+
 def on_rows(title: str, models: str, compilers: tuple[str, ...] = ()) -> Part:
     rivals = (Recipe(name, cc=(*NATIVE, f"-DFOR_{name.upper()}"), is_ours=False) for name in compilers)
     ratios = (Ratio(ours.name, others) for others in ((RUNTIME,), compilers) if others for ours in (DEFAULT, OPEN))
@@ -55,6 +61,8 @@ def on_rows(title: str, models: str, compilers: tuple[str, ...] = ()) -> Part:
 PARTS = {
     "suite": Part("The suite", "suite"),
     "unseen": Part("Networks that were picked after the tuning", "unseen"),
+    "int8": on_bytes("The int8 suite", "int8"),
+    "int8_unseen": on_bytes("Quantized networks that were picked after the tuning", "int8_unseen"),
     "open": against_default("Open dimensions against pinned ones", "open", OPEN),
     "clang": against_default("Clang against GCC", "suite", Recipe("clang", cc=("clang", "-O2"))),
     "avx2": Part(

@@ -32,8 +32,9 @@ typedef struct {
 
 /* Any other name is a library of generated C. */
 static const Contestant *find_contestant(const char *name) {
-    static const Contestant *const built_in[] = {&onnxruntime_contestant, &openvino_contestant, &arithmetic_contestant,
-                                                 &memory_contestant};
+    static const Contestant *const built_in[] = {&onnxruntime_contestant, &onnxruntime_signed_contestant,
+                                                 &openvino_contestant,    &arithmetic_contestant,
+                                                 &bytes_contestant,       &memory_contestant};
     for (size_t index = 0; index < sizeof built_in / sizeof(Contestant *); index++)
         if (strcmp(built_in[index]->name, name) == 0)
             return built_in[index];

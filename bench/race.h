@@ -38,8 +38,9 @@ typedef struct {
     void (*collect)(void);
 } Contestant;
 
-extern const Contestant generated_contestant, onnxruntime_contestant, openvino_contestant;
-extern const Contestant arithmetic_contestant, memory_contestant;
+extern const Contestant generated_contestant, onnxruntime_contestant, onnxruntime_signed_contestant,
+    openvino_contestant;
+extern const Contestant arithmetic_contestant, bytes_contestant, memory_contestant;
 
 _Noreturn void fail(const char *subject, const char *reason);
 /* Zeroed, resident and aligned to a cache line. */

@@ -6,7 +6,7 @@ from statistics import geometric_mean
 from bench.measure import Result
 from bench.parts import Part, Ratio
 
-LIMITS = ("floor µs", "of peak", "peak GFLOP/s", "read GB/s", "onnxcc s", "cc s")
+LIMITS = ("floor µs", "of peak", "peak GOP/s", "read GB/s", "onnxcc s", "cc s")
 ABSENT = "-"
 
 
@@ -38,11 +38,11 @@ def limit_cells(part: Part, result: Result) -> list[str]:
     if not built:
         return [ABSENT] * len(LIMITS)
     times = [f"{built.generating:.2f}", f"{built.compiling:.2f}"]
-    if not {part.recipes[0].name, "arithmetic"} <= seconds.keys():
+    if not {part.recipes[0].name, part.peak} <= seconds.keys():
         return [ABSENT] * (len(LIMITS) - len(times)) + times
-    arithmetic = built.operations * seconds["arithmetic"]
+    arithmetic = built.operations * seconds[part.peak]
     floor = microseconds(max(arithmetic, built.weight_bytes * seconds["memory"]))
-    rates = (f"{1e-9 / seconds[limit]:.0f}" for limit in ("arithmetic", "memory"))
+    rates = (f"{1e-9 / seconds[limit]:.0f}" for limit in (part.peak, "memory"))
     return [floor, f"{arithmetic / seconds[part.recipes[0].name]:.0%}", *rates, *times]
 
 

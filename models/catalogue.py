@@ -41,9 +41,9 @@ def published(name: str, shapes: Shapes | None = None, ranges: Ranges | None = N
     return Case(name, PUBLISHED / f"{name}.onnx", shapes or {}, ranges or {})
 
 
-def minilm(exporter: str, tokens: int) -> Case:
+def minilm(form: str, tokens: int) -> Case:
     ranges = {"input_ids": (0, 30521), "attention_mask": (1, 1), "token_type_ids": (0, 1)}
-    path = scripted(f"minilm_{exporter}").path
+    path = scripted(f"minilm_{form}").path
     return Case(f"{path.stem}_{tokens}", path, dict.fromkeys(ranges, (1, tokens)), ranges)
 
 
@@ -69,6 +69,13 @@ SMALL_PUBLISHED = [
     ),
 ]
 
+TINY = [
+    published("mlperf_ad_int8"),
+    published("mlperf_kws_int8"),
+    scripted("mlperf_vww_int8"),
+    scripted("mlperf_resnet8_int8"),
+]
+
 SELECTIONS: dict[str, list[Case]] = {
     "suite": [
         *map(scripted, ("mlp", "lstm", "transformer")),
@@ -83,6 +90,9 @@ SELECTIONS: dict[str, list[Case]] = {
         *map(scripted, ("odd_channels", "temporal", "dilated", "regnet", "shufflenet")),
         *map(scripted, ("generator", "tagger", "resnet34_batch8", "unet", "decoder")),
     ],
+    "tiny": TINY,
+    "int8": [*TINY, *map(scripted, ("mobilenet_v2_int8", "resnet50_int8")), minilm("int8", 128)],
+    "int8_unseen": [*map(scripted, ("qoperator_int8", "per_tensor_int8", "pytorch_int8"))],
     "forests": tabular("forest_small", "forest_large", "random_forest", "xgboost_classes"),
     "pipelines": tabular("pipeline_linear", "pipeline_svm", "pipeline_neighbours", "pipeline_tfidf"),
     "core": [

@@ -75,15 +75,21 @@ def dense(value: Any) -> Any:
 class Reference:
     """A model loaded in ONNX Runtime, on one thread."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, is_optimised: bool = True) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 3
+        if not is_optimised:
+            options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         self.session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
 
     def answer(self, inputs: Tensors) -> Tensors:
         names = [output.name for output in self.session.get_outputs()]
         return dict(zip(names, map(dense, self.session.run(names, inputs)), strict=True))
+
+
+def distance(answer: NDArray[Any], reference: NDArray[Any]) -> float:
+    return float(np.max(np.abs(answer.astype(np.float64) - reference), initial=0))
 
 
 def agrees(answer: NDArray[Any], reference: NDArray[Any]) -> bool:

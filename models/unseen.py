@@ -117,8 +117,20 @@ def vision(name: str, *shape: int) -> Callable[[], Network]:
     return lambda: prepared(torchvision.models.get_model(name), *shape)
 
 
+def pytorch_int8() -> Network:
+    """Quantized after training by PyTorch itself, whose exporter then writes the QDQ form."""
+    network = prepared(torchvision.models.quantization.googlenet(aux_logits=False, init_weights=False), 1, 3, 160, 160)
+    module = network.module.eval()
+    module.fuse_model()
+    module.qconfig = torch.ao.quantization.get_default_qconfig("x86")
+    torch.ao.quantization.prepare(module, inplace=True)(uniform(4, 3, 160, 160))
+    torch.ao.quantization.convert(module, inplace=True)
+    return network
+
+
 BUILDERS: dict[str, Callable[[], Network]] = {
     **{builder.__name__: builder for builder in (odd_channels, temporal, dilated, generator, tagger, unet, decoder)},
+    "pytorch_int8": pytorch_int8,
     "regnet": vision("regnet_x_400mf", 1, 3, 160, 160),
     "shufflenet": vision("shufflenet_v2_x1_0", 1, 3, 224, 224),
     "resnet34_batch8": vision("resnet34", 8, 3, 96, 96),
