@@ -2,20 +2,18 @@
 #include "cli/bench.h"
 
 #include "base/refusal.h"
-#include "base/text.h"
+#include "cli/board.h"
+#include "cli/counts.h"
 #include "cli/dimensions.h"
 #include "cli/draw.h"
-#include "cli/harness.h"
-#include "cli/json.h"
+#include "cli/profile.h"
 #include "cli/reference.h"
 #include "cli/wire.h"
-#include "ir/layout.h"
-#include "ir/tensor.h"
 
 #include <stdlib.h>
 
 /* A model may turn some values down, such as a sample rate that it does not know. */
-enum { DRAWS = 4, NODES_SHOWN = 3 };
+enum { DRAWS = 4 };
 static const int percentiles[] = {0, 50, 90, 99};
 
 typedef struct KernelTime {
@@ -64,13 +62,7 @@ static void read_latencies(FILE *file, Timing *timing) {
 
 static Timing read_timing(FILE *file, const Program *program, TrialList trials) {
     Timing timing = {.kernel_count = program->kernels.count, .kernels = NEW_ARRAY(KernelTime, program->kernels.count)};
-    uint64_t status = STATUS_SHAPE;
-    for (int i = 0; i < trials.count && !timing.trial; i++)
-        if ((status = read_number(file)) == STATUS_OK)
-            timing.trial = trials.items[i];
-    if (!timing.trial)
-        refuse("the model accepted none of the inputs (%s); give real ones with --data, or sizes with --dim or --shape",
-               status_info[status % STATUS_COUNT].text);
+    timing.trial = read_measured_trial(file, trials);
     for (int i = 0; i < timing.kernel_count; i++)
         timing.kernels[i] = (KernelTime){program->kernels.items[i], (double)read_number(file)};
     read_latencies(file, &timing);
@@ -83,31 +75,18 @@ static Timing read_timing(FILE *file, const Program *program, TrialList trials) 
     return timing;
 }
 
-static bool multiplies(const Tensor *tensor) { return is_contraction(tensor) && !tensor->shortcut; }
-
-static const char *kind_of(const Tensor *tensor) {
-    if (has_blocks(tensor))
-        return "transform";
-    return multiplies(tensor)               ? "product"
-           : tensor->kind == TENSOR_PAD     ? "margins"
-           : tensor->kind == TENSOR_SCATTER ? "scatter"
-           : tensor->kind == TENSOR_CALL    ? "routine"
-           : is_map(tensor)                 ? "map"
-                                            : "reduction";
-}
-
 /* Operations a second for a product, and otherwise the elements that it writes or reduces. */
 static double rate_of(const Timing *timing, KernelTime kernel) {
-    return kernel.steps * (multiplies(kernel.tensor) ? 2 : 1) / (kernel.share * timing->median);
+    return kernel.steps * (kernel_multiplies(kernel.tensor) ? 2 : 1) / (kernel.share * timing->median);
 }
 
 static void print_table(const Timing *timing, const Graph *graph) {
-    const char *sizes = dimensions_text(graph, timing->trial->dimensions);
-    printf("inputs: %s%s%s\nlatency of %ld calls:", timing->trial->label, *sizes ? ", " : "", sizes,
-           (long)timing->calls);
+    print_inputs(timing->trial, graph);
+    printf("latency of %ld calls:", (long)timing->calls);
     for (size_t i = 0; i < G_N_ELEMENTS(percentiles); i++)
         printf("%s p%d %.3f us", i ? "," : "", percentiles[i], timing->seconds[i] * 1e6);
-    printf("\n%10s %6s %15s  %-9s  %-24s %s\n", "us", "share", "rate", "kind", "result", "nodes");
+    printf("\n%10s %6s %15s", "us", "share", "rate");
+    print_kernel_heading();
     int unseen = 0;
     for (int i = 0; i < timing->kernel_count; i++) {
         KernelTime kernel = timing->kernels[i];
@@ -115,50 +94,45 @@ static void print_table(const Timing *timing, const Graph *graph) {
             unseen++;
             continue;
         }
-        printf("%10.3f %5.1f%% %7.1f %-7s  %-9s  %-24s", kernel.share * timing->median * 1e6, kernel.share * 100,
-               rate_of(timing, kernel) * 1e-9, multiplies(kernel.tensor) ? "GFLOP/s" : "G/s", kind_of(kernel.tensor),
-               text_printable(tuple_text(kernel.tensor->shape)));
-        TextList nodes = kernel.tensor->origins;
-        for (int node = 0; node < MIN(nodes.count, NODES_SHOWN); node++)
-            printf("%s%s", node ? ", " : " ", text_printable(nodes.items[node]));
-        puts(nodes.count > NODES_SHOWN ? arena_format(" and %d more", nodes.count - NODES_SHOWN) : "");
+        printf("%10.3f %5.1f%% %7.1f %-7s", kernel.share * timing->median * 1e6, kernel.share * 100,
+               rate_of(timing, kernel) * 1e-9, kernel_multiplies(kernel.tensor) ? "GFLOP/s" : "G/s");
+        print_kernel(kernel.tensor);
     }
     if (unseen)
         printf("%d more took too little time to be seen\n", unseen);
 }
 
 static void print_document(const Timing *timing, const Graph *graph) {
-    json_t *latency = json_object(), *sizes = json_object(), *kernels = json_array();
+    json_t *latency = json_object(), *kernels = json_array();
     for (size_t i = 0; i < G_N_ELEMENTS(percentiles); i++)
         json_object_set_new(latency, arena_format("p%d", percentiles[i]), json_amount(timing->seconds[i]));
-    for (int i = 0; i < graph->dimensions.count; i++)
-        json_object_set_new(sizes, text_printable(graph->dimensions.items[i]->name),
-                            json_integer(timing->trial->dimensions[i]));
     for (int i = 0; i < timing->kernel_count; i++) {
         KernelTime kernel = timing->kernels[i];
-        json_t *nodes = json_array();
-        FOR_EACH (const char, node, kernel.tensor->origins)
-            json_array_append_new(nodes, json_text(node));
-        json_array_append_new(
-            kernels, json_pack("{ss so so so so so so}", "kind", kind_of(kernel.tensor), "result",
-                               json_text(tuple_text(kernel.tensor->shape)), "nodes", nodes, "steps",
-                               json_amount(kernel.steps), "seconds", json_amount(kernel.share * timing->median),
-                               "share", json_amount(kernel.share), "rate", json_amount(rate_of(timing, kernel))));
+        json_t *entry = json_kernel(kernel.tensor, kernel.steps, kernel.share);
+        json_object_set_new(entry, "seconds", json_amount(kernel.share * timing->median));
+        json_object_set_new(entry, "rate", json_amount(rate_of(timing, kernel)));
+        json_array_append_new(kernels, entry);
     }
-    print_json(json_pack("{so sI so so}", "dimensions", sizes, "calls", (json_int_t)timing->calls, "seconds", latency,
-                         "kernels", kernels));
+    print_json(json_pack("{so sI so so}", "dimensions", json_dimensions(timing->trial, graph), "calls",
+                         (json_int_t)timing->calls, "seconds", latency, "kernels", kernels));
 }
 
 void bench_program(const Program *program, const VerifyOptions *options, bool as_json) {
     const Graph *graph = program->graph;
     const Variant *forced = options->variant ? variant_named(program->target, options->variant) : NULL;
+    if (board_for(program->target))
+        board_require_tools(options);
     Reference reference = {graph, options->reference};
     TrialList trials =
         options->data ? read_trials(&reference, options->data, options->seed) : seeded_trials(graph, options->seed);
     onnxruntime_close(&reference.runtime);
+    if (board_for(program->target)) {
+        report_counts(program, trials, options, as_json);
+        return;
+    }
     Harness harness = harness_prepare(program, trials, options);
     FILE *file = harness_execute(&harness, forced);
     Timing timing = read_timing(file, program, trials);
-    fclose(file);
+    harness_close(file);
     (as_json ? print_document : print_table)(&timing, graph);
 }

@@ -80,7 +80,7 @@ static const struct {
     [KEY_REFERENCE] = {"--reference", "NAME", "onnxruntime or builtin (default: the first if it takes the model)"},
     [KEY_RTOL] = {"--rtol", "X", "compare element by element, with this relative tolerance"},
     [KEY_ATOL] = {"--atol", "X", "compare element by element, with this absolute tolerance"},
-    [KEY_CC] = {"--cc", "COMMAND", "the C compiler (default cc)"},
+    [KEY_CC] = {"--cc", "COMMAND", "the C compiler (default cc, or arm-none-eabi-gcc for Cortex-M)"},
     [KEY_CFLAGS] = {"--cflags", "FLAGS", "its flags (default -O2)"},
     [KEY_VARIANT] = {"--variant", "NAME", "run this variant only, not all that this machine can"},
     [KEY_RUNNER] = {"--runner", "COMMAND", "run the built program through this, such as qemu-aarch64"},
@@ -277,8 +277,7 @@ static void settle_output(Command *command) {
 
 const Command *command_parse(int count, char **words) {
     Command *command = NEW(Command);
-    command->verify =
-        (VerifyOptions){.compiler = parse_words("cc"), .flags = parse_words("-O2"), .tolerance = {-1, -1}};
+    command->verify = (VerifyOptions){.flags = parse_words("-O2"), .tolerance = {-1, -1}};
     const struct option *options = long_options();
     const char *summary = "", *verify_option = NULL;
     TextList operands = {0};
@@ -302,7 +301,7 @@ const Command *command_parse(int count, char **words) {
         PUSH(operands, words[i]);
 
     take_operands(command, operands);
-    bool is_bench = command->action == ACTION_BENCH;
+    bool is_bench = command->verify.measures = command->action == ACTION_BENCH;
     if (command->options.profiled_seconds > 0 && !is_bench)
         stop(EXIT_USAGE, "--seconds is an option of onnxcc bench");
     if (verify_option && command->action != ACTION_VERIFY && !is_bench)

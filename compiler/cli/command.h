@@ -13,9 +13,10 @@ typedef struct Tolerance {
 typedef enum ReferenceChoice { REFERENCE_ANY, REFERENCE_ONNXRUNTIME, REFERENCE_BUILTIN } ReferenceChoice;
 
 typedef struct VerifyOptions {
-    const char *data;    /* NULL for seeded inputs */
-    const char *variant; /* NULL for all that can run */
-    TextList compiler, flags, runner;
+    const char *data;                 /* NULL for seeded inputs */
+    const char *variant;              /* NULL for all that can run */
+    TextList compiler, flags, runner; /* the first and the last are empty unless given */
+    bool measures;                    /* for onnxcc bench */
     Tolerance tolerance;
     ReferenceChoice reference;
     uint32_t seed;

@@ -3,7 +3,9 @@
 
 #include "base/embedded.h"
 #include "base/refusal.h"
+#include "cli/board.h"
 #include "cli/temporary.h"
+#include "cli/tool.h"
 #include "cli/wire.h"
 #include "emit/emit.h"
 
@@ -48,27 +50,36 @@ static const char *arguments_from(const char *array, int count) {
     return arena_take(text);
 }
 
-static void emit_main(FILE *out, const Program *program) {
-    double seconds = program->graph->options->profiled_seconds;
+static const char *measuring_text(const Harness *harness) {
+    const Program *program = harness->program;
+    if (harness->board)
+        return board_counting_text(harness->board, program->kernels.count);
+    return embedded_template("templates/timing.c.in", "KERNEL_COUNT", arena_format("%d", program->kernels.count),
+                             "NANOSECONDS", arena_format("%.0f", program->graph->options->profiled_seconds * 1e9),
+                             NULL);
+}
+
+static void write_main(const Harness *harness) {
+    const Program *program = harness->program;
+    bool measures = harness->options->measures;
+    FILE *out = create_file(harness->main_source);
     const Graph *graph = program->graph;
     int buffer_count = argument_buffers(program).count;
     const char *dimensions = arguments_from("dimensions", graph->dimensions.count);
     const char *arguments =
         arena_format("%s%s%s%s", dimensions, graph->takes_seed ? ", seed" : "", arguments_from("buffers", buffer_count),
                      arguments_from("&found", program->found_sizes.count));
-    fputs(seconds > 0 ? "#define _XOPEN_SOURCE 700\n" : "", out);
+    fputs(measures ? "#define _XOPEN_SOURCE 700\n" : "", out);
     fputs(embedded_file("templates/wire.c.in"), out);
-    if (seconds > 0)
-        fputs(embedded_template("templates/timing.c.in", "KERNEL_COUNT", arena_format("%d", program->kernels.count),
-                                "NANOSECONDS", arena_format("%.0f", seconds * 1e9), NULL),
-              out);
+    fputs(measures ? measuring_text(harness) : "", out);
     fputs(embedded_template("templates/harness.c.in", "NAME", graph->options->name, "DIMENSION_COUNT",
                             arena_format("%d", graph->dimensions.count), "BUFFER_COUNT",
                             arena_format("%d", buffer_count), "FOUND_COUNT",
                             arena_format("%d", program->found_sizes.count), "DIMENSIONS",
                             *dimensions ? dimensions + strlen(", ") : "", "ARGUMENTS", arguments, "TIMING",
-                            seconds > 0 ? "    if (status == 0)\n        time_calls(call_model);\n" : "", NULL),
+                            measures ? "    if (status == 0)\n        time_calls(call_model);\n" : "", NULL),
           out);
+    close_written(out, harness->main_source);
 }
 
 static const char *write_source(const char *folder, const char *name, void (*emit)(FILE *, const Program *),
@@ -111,14 +122,26 @@ static void write_trial(FILE *file, const Program *program, const Trial *trial) 
         write_buffer(file, program, buffer, trial);
 }
 
+static double bytes_needed(const Program *program, const Trial *trial) {
+    double bytes = (double)evaluate_index(program->workspace_size, trial->dimensions);
+    BufferList buffers = argument_buffers(program);
+    FOR_EACH (Buffer, buffer, buffers)
+        bytes += (double)evaluate_index(buffer->count, trial->dimensions) * type_info[buffer->type].size;
+    return bytes;
+}
+
 Harness harness_prepare(const Program *program, TrialList trials, const VerifyOptions *options) {
+    const Board *board = board_for(program->target);
+    for (int i = 0; board && i < trials.count; i++)
+        board_require_room(board, program, bytes_needed(program, trials.items[i]));
     const char *folder = temporary_folder(), *weights = weights_file_name(program);
-    Harness harness = {.program = program, .options = options, .trials = trials, .folder = folder};
+    Harness harness = {.program = program, .options = options, .trials = trials, .board = board, .folder = folder};
     if (weights)
         write_source(folder, weights, emit_weights_file, program);
     write_source(folder, "model.h", emit_header, program);
     harness.model_source = write_source(folder, "model.c", emit_source, program);
-    harness.main_source = write_source(folder, "harness.c", emit_main, program);
+    harness.main_source = temporary_path_in(folder, "harness.c");
+    write_main(&harness);
     harness.executable = temporary_path_in(folder, "harness");
     harness.trials_path = temporary_path_in(folder, "trials");
     harness.results_path = temporary_path_in(folder, "results");
@@ -131,39 +154,26 @@ Harness harness_prepare(const Program *program, TrialList trials, const VerifyOp
     return harness;
 }
 
-static void append_words(TextList *command, TextList words) {
-    FOR_EACH (const char, word, words)
-        PUSH(*command, word);
-}
-
-/* What the command prints passes through, since that is where a compiler or a sanitizer explains itself. */
-static void run_command(TextList command, const char *purpose) {
-    PUSH(command, NULL);
-    int wait_status;
-    GError *error = NULL;
-    if (!g_spawn_sync(NULL, (char **)command.items, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, NULL, NULL, &wait_status,
-                      &error) ||
-        !g_spawn_check_wait_status(wait_status, &error))
-        refuse("could not %s: %s\nThe command was: %s", purpose, error->message,
-               g_strjoinv(" ", (char **)command.items));
-}
-
-static void build(const Harness *harness, const Variant *forced) {
+static void execute_here(const Harness *harness, const Variant *forced) {
     TextList command = {0};
-    append_words(&command, harness->options->compiler);
+    append_words(&command, harness->options->compiler.count ? harness->options->compiler : WORDS("cc"));
     if (harness->program->graph->options->threads > 1)
         PUSH(command, "-fopenmp");
     if (forced) {
         g_autofree char *name = g_ascii_strup(forced->name, -1);
         PUSH(command, arena_format("-DONNXCC_FORCE_%s", name));
     }
-    const char *files[] = {"-I", harness->folder,    harness->model_source, harness->main_source,
-                           "-o", harness->executable};
-    append_words(&command, (TextList){files, G_N_ELEMENTS(files)});
+    append_words(&command,
+                 WORDS("-I", harness->folder, harness->model_source, harness->main_source, "-o", harness->executable));
     /* After the files, so that libraries among the flags link. */
     append_words(&command, harness->options->flags);
     PUSH(command, "-lm");
-    run_command(command, "build the generated C (see --cc and --cflags)");
+    run_tool(command, "build the generated C (see --cc and --cflags)", NULL, false);
+
+    command = (TextList){0};
+    append_words(&command, harness->options->runner);
+    append_words(&command, WORDS(harness->executable, harness->trials_path, harness->results_path));
+    run_tool(command, "run the generated C", NULL, false);
 }
 
 static Array read_buffer_back(FILE *file, const Buffer *buffer, const Trial *trial, const uint64_t **found) {
@@ -211,17 +221,20 @@ static Outcome read_outcome(FILE *file, const Program *program, const Trial *tri
 }
 
 FILE *harness_execute(const Harness *harness, const Variant *forced) {
-    build(harness, forced);
-    TextList command = {0};
-    append_words(&command, harness->options->runner);
-    const char *words[] = {harness->executable, harness->trials_path, harness->results_path};
-    append_words(&command, (TextList){words, G_N_ELEMENTS(words)});
-    run_command(command, "run the generated C");
-
+    if (harness->board)
+        board_execute(harness);
+    else
+        execute_here(harness, forced);
     FILE *file = fopen(harness->results_path, "rb");
     if (!file)
         refuse("the built program wrote no results");
     return file;
+}
+
+void harness_close(FILE *results) {
+    if (feof(results))
+        refuse("the built program ended without writing its results");
+    fclose(results);
 }
 
 Outcome *harness_run(const Harness *harness, const Variant *forced) {
@@ -229,9 +242,7 @@ Outcome *harness_run(const Harness *harness, const Variant *forced) {
     Outcome *outcomes = NEW_ARRAY(Outcome, harness->trials.count);
     for (int i = 0; i < harness->trials.count; i++)
         outcomes[i] = read_outcome(file, harness->program, harness->trials.items[i]);
-    if (feof(file))
-        refuse("the built program ended without writing its results");
-    fclose(file);
+    harness_close(file);
     /* The next variant must not be credited with these. */
     remove(harness->results_path);
     return outcomes;

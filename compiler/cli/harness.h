@@ -7,10 +7,13 @@
 
 #include <stdio.h>
 
+typedef struct Board Board;
+
 typedef struct Harness {
     const Program *program;
     const VerifyOptions *options;
     TrialList trials;
+    const Board *board; /* NULL for this machine */
     const char *folder, *model_source, *main_source, *executable, *trials_path, *results_path;
 } Harness;
 
@@ -23,5 +26,7 @@ typedef struct Outcome {
 Harness harness_prepare(const Program *program, TrialList trials, const VerifyOptions *options);
 /* Builds and runs it, and opens its results. Without a variant to force, the generated code chooses. */
 FILE *harness_execute(const Harness *harness, const Variant *forced);
-/* The same, read as one outcome for each trial. */
+/* Refuses if more was read than the results hold. */
+void harness_close(FILE *results);
+/* Executes it, and reads the results as one outcome for each trial. */
 Outcome *harness_run(const Harness *harness, const Variant *forced);

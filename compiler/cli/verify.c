@@ -2,6 +2,7 @@
 #include "cli/verify.h"
 
 #include "base/refusal.h"
+#include "cli/board.h"
 #include "cli/findings.h"
 
 #include <string.h>
@@ -14,7 +15,9 @@ static VariantList choose_variants(const Program *program, const VerifyOptions *
     const Target *target = program->target;
     const Variant *only = options->variant ? variant_named(target, options->variant) : NULL;
     VariantList chosen = {0};
-    if (options->runner.count) {
+    if (board_for(target))
+        board_require_tools(options);
+    if (options->runner.count || board_for(target)) {
         PUSH(chosen, target->variant_count == 1 ? target->variants[0] : only);
         return chosen;
     }

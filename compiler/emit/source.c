@@ -107,7 +107,12 @@ void emit_source(FILE *out, const Program *program) {
     if (program->graph->options->threads > 1)
         fputs(embedded_file("templates/threads.c.in"), out);
     if (program->kernels.count)
-        fputs("extern volatile int onnxcc_current_kernel;\nextern uint64_t onnxcc_kernel_steps[];\n\n", out);
+        fputs(program->target->core
+                  ? "void onnxcc_probe(int kernel, uint64_t steps);\n\n"
+                  : "extern volatile int onnxcc_current_kernel;\nextern uint64_t onnxcc_kernel_steps[];\n"
+                    "#define onnxcc_probe(kernel, steps) (onnxcc_kernel_steps[onnxcc_current_kernel = kernel] += "
+                    "steps)\n\n",
+              out);
     if (unit.tests_for_nan)
         fputs("#if defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__\n"
               "#error \"this model tests for NaN or infinity, which -ffast-math would break\"\n#endif\n\n",

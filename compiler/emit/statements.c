@@ -235,8 +235,8 @@ static void print_statement(Printer *printer, const Statement *statement) {
         print_call(printer, statement);
         break;
     case STATEMENT_PROBE:
-        print_line(printer, "onnxcc_kernel_steps[onnxcc_current_kernel = %s] += (uint64_t)%s;",
-                   value_text(printer, statement->subject), operand_text(printer, statement->values.items[0]));
+        print_line(printer, "onnxcc_probe(%s, (uint64_t)%s);", value_text(printer, statement->subject),
+                   operand_text(printer, statement->values.items[0]));
         break;
     case STATEMENT_FAIL:
         printer->may_fail = true;

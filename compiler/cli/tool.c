@@ -1,0 +1,23 @@
+#include "cli/tool.h"
+
+#include "base/refusal.h"
+
+#include <stdio.h>
+
+void append_words(TextList *command, TextList words) {
+    FOR_EACH (const char, word, words)
+        PUSH(*command, word);
+}
+
+const char *run_tool(TextList command, const char *purpose, const char *folder, bool is_quiet) {
+    PUSH(command, NULL);
+    int wait_status;
+    GError *error = NULL;
+    g_autofree char *output = NULL, *complaints = NULL;
+    bool has_run = g_spawn_sync(folder, (char **)command.items, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL,
+                                is_quiet ? &output : NULL, is_quiet ? &complaints : NULL, &wait_status, &error);
+    if (has_run && g_spawn_check_wait_status(wait_status, &error))
+        return output ? arena_format("%s", output) : NULL;
+    fputs(complaints ? complaints : "", stderr);
+    refuse("could not %s: %s\nThe command was: %s", purpose, error->message, g_strjoinv(" ", (char **)command.items));
+}
