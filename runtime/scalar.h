@@ -95,6 +95,17 @@ ONNXCC_INLINE int32_t onnxcc_requantize(int32_t sum, float scale) {
     return product > INT32_MAX ? INT32_MAX : (int32_t)product;
 }
 
+/* C leaves the shift of a negative number to the compiler. This form is defined, and compiles to that shift. */
+ONNXCC_INLINE int32_t onnxcc_int_shift_signed(int32_t a, int32_t count) { return a < 0 ? ~(~a >> count) : a >> count; }
+
+ONNXCC_INLINE int32_t onnxcc_int_shift_rounding(int32_t a, int32_t count) {
+    return onnxcc_int_shift_signed(a + ((int32_t)1 << (count - 1)), count);
+}
+
+ONNXCC_INLINE int32_t onnxcc_int_multiply_high(int32_t a, int32_t b) {
+    return (int32_t)(uint32_t)((uint64_t)((int64_t)a * b) >> 32);
+}
+
 /* Sizes come from the caller, so their arithmetic must notice overflow. A quarter of the range is left spare. */
 ONNXCC_INLINE ptrdiff_t onnxcc_checked_add(ptrdiff_t a, ptrdiff_t b, bool *fits) {
     const ptrdiff_t limit = PTRDIFF_MAX / 4 * 3;

@@ -4,7 +4,7 @@
 #include "prelude.h"
 
 #include <immintrin.h>
-#define VECTOR_TARGET __attribute__((target("avx2,fma")))
+#define VECTOR_TARGET __attribute__((target(VECTOR_FEATURES)))
 #define VECTOR_INLINE ONNXCC_INLINE VECTOR_TARGET
 #define VECTOR_LANES 8
 #define VECTOR_LANE_NUMBERS _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7)
@@ -67,6 +67,7 @@ typedef __m256 vector_mask;
 #define vector_int_bits _mm256_castps_si256
 #define vector_of_int _mm256_cvtepi32_ps
 #define vector_of_bits _mm256_castsi256_ps
+#define vector_int_multiply_add_halves(a, b, total) vector_int_add(_mm256_madd_epi16(a, b), total)
 #define vector_int_load(from) _mm256_loadu_si256((const __m256i *)(from))
 #define vector_int_store(to, a) _mm256_storeu_si256((__m256i *)(to), a)
 #define vector_int8_load(from) _mm256_cvtepi8_epi32(_mm_loadl_epi64((const __m128i *)(from)))
@@ -77,12 +78,22 @@ VECTOR_INLINE void vector_int8_store(void *to, vector_int a) {
     _mm_storel_epi64((__m128i *)to, _mm_unpacklo_epi32(_mm256_castsi256_si128(a), _mm256_extracti128_si256(a, 1)));
 }
 
-/* a times two to the whole number `power`, in two steps so that results may overflow or be denormal. */
-VECTOR_INLINE vector_float vector_scale(vector_float a, vector_float power) {
-    vector_int both = vector_int_add(_mm256_cvtps_epi32(power), vector_int_splat(2 * 127));
-    vector_int half = _mm256_srai_epi32(both, 1);
-    a = vector_multiply(a, _mm256_castsi256_ps(_mm256_slli_epi32(half, 23)));
-    return vector_multiply(a, _mm256_castsi256_ps(_mm256_slli_epi32(vector_int_subtract(both, half), 23)));
+VECTOR_INLINE vector_int vector_int_multiply_high(vector_int a, vector_int b) {
+    vector_int odd = _mm256_mul_epi32(_mm256_srli_epi64(a, 32), _mm256_srli_epi64(b, 32));
+    return _mm256_blend_epi32(_mm256_srli_epi64(_mm256_mul_epi32(a, b), 32), odd, 0xaa);
+}
+
+VECTOR_INLINE vector_int vector_int_shift_rounding(vector_int a, vector_int counts) {
+    vector_int one = vector_int_splat(1);
+    return _mm256_srav_epi32(vector_int_add(a, _mm256_sllv_epi32(one, vector_int_subtract(counts, one))), counts);
+}
+
+/* In halves, since the product of bytes that AVX2 has would saturate. */
+VECTOR_INLINE vector_int vector_dot_uint8(vector_int total, vector_int data, vector_int weights) {
+    vector_int even = _mm256_madd_epi16(vector_int_and(data, _mm256_set1_epi16(0xff)),
+                                        _mm256_srai_epi16(_mm256_slli_epi16(weights, 8), 8));
+    return vector_int_add(vector_int_add(total, even),
+                          _mm256_madd_epi16(_mm256_srli_epi16(data, 8), _mm256_srai_epi16(weights, 8)));
 }
 
 /* Keeps a value in a register. Short of them, GCC would rather load it again for every multiplication. */

@@ -5,7 +5,7 @@
 #include "prelude.h"
 
 #include <immintrin.h>
-#define VECTOR_TARGET __attribute__((target("avx512f,avx512bw,avx512vl,avx2,fma")))
+#define VECTOR_TARGET __attribute__((target(VECTOR_FEATURES)))
 #define VECTOR_INLINE ONNXCC_INLINE VECTOR_TARGET
 #define VECTOR_LANES 16
 typedef __m512 vector_float;
@@ -66,6 +66,8 @@ typedef __mmask16 vector_mask;
 #define vector_int_bits _mm512_castps_si512
 #define vector_of_int _mm512_cvtepi32_ps
 #define vector_of_bits _mm512_castsi512_ps
+#define vector_int_multiply_add_halves(a, b, total) _mm512_dpwssd_epi32(total, a, b)
+#define vector_dot_uint8 _mm512_dpbusd_epi32
 #define vector_int_load_part(from, count) _mm512_maskz_loadu_epi32(vector_first_lanes(count), from)
 #define vector_int_store_part(to, count, a) _mm512_mask_storeu_epi32(to, vector_first_lanes(count), a)
 #define vector_int8_load_part(from, count) _mm512_cvtepi8_epi32(_mm_maskz_loadu_epi8(vector_first_lanes(count), from))
@@ -77,6 +79,16 @@ typedef __mmask16 vector_mask;
 #define vector_int_store _mm512_storeu_si512
 #define vector_int8_load(from) _mm512_cvtepi8_epi32(_mm_loadu_si128((const __m128i *)(from)))
 #define vector_uint8_load(from) _mm512_cvtepu8_epi32(_mm_loadu_si128((const __m128i *)(from)))
+
+VECTOR_INLINE vector_int vector_int_multiply_high(vector_int a, vector_int b) {
+    vector_int odd = _mm512_mul_epi32(_mm512_srli_epi64(a, 32), _mm512_srli_epi64(b, 32));
+    return _mm512_mask_shuffle_epi32(odd, 0x5555, _mm512_mul_epi32(a, b), _MM_PERM_DDBB);
+}
+
+VECTOR_INLINE vector_int vector_int_shift_rounding(vector_int a, vector_int counts) {
+    vector_int one = vector_int_splat(1);
+    return _mm512_srav_epi32(vector_int_add(a, _mm512_sllv_epi32(one, vector_int_subtract(counts, one))), counts);
+}
 
 /* Lane i gets lane i ^ distance. */
 VECTOR_INLINE vector_float vector_swap(vector_float a, int distance) {

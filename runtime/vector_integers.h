@@ -20,6 +20,29 @@ VECTOR_INLINE vector_int vector_int_counting(vector_int first, vector_int step) 
     return vector_int_add(first, vector_int_multiply(vector_int_load(numbers), step));
 }
 
+/* The product is rounded once, where the sum of the two has no fraction left. */
+VECTOR_INLINE vector_int vector_int_requantize_near(vector_int sum, vector_float scale) {
+    vector_float whole = vector_splat(0x1.8p23f);
+    return vector_int_subtract(vector_int_bits(vector_multiply_add(vector_of_int(sum), scale, whole)),
+                               vector_int_bits(whole));
+}
+
+#ifndef vector_int_multiply_add_halves
+VECTOR_INLINE vector_int vector_int_multiply_add_halves(vector_int a, vector_int b, vector_int total) {
+    return vector_int_add(vector_int_multiply(a, b), total);
+}
+#endif
+
+VECTOR_INLINE vector_int vector_word(const void *from) {
+    int32_t word;
+    memcpy(&word, from, sizeof word);
+    return vector_int_bits(vector_held(vector_of_bits(vector_int_splat(word))));
+}
+
+VECTOR_INLINE vector_int vector_words(const void *from) {
+    return vector_int_bits(vector_held(vector_of_bits(vector_int_load((const int32_t *)from))));
+}
+
 #ifndef vector_int8_load_part
 VECTOR_INLINE vector_int vector_int8_load_part(const int8_t *from, ptrdiff_t count) {
     int8_t lanes[VECTOR_LANES] = {0};

@@ -4,6 +4,16 @@
 
 VECTOR_INLINE vector_float vector_negate(vector_float a) { return vector_subtract(vector_splat(-0.0f), a); }
 
+#ifndef vector_scale
+/* a times two to the whole number `power`, in two steps so that results may overflow or be denormal. */
+VECTOR_INLINE vector_float vector_scale(vector_float a, vector_float power) {
+    vector_int both = vector_int_add(vector_int_truncated(power), vector_int_splat(2 * 127));
+    vector_int half = vector_int_shift_signed(both, 1);
+    a = vector_multiply(a, vector_of_bits(vector_int_shift_left(half, 23)));
+    return vector_multiply(a, vector_of_bits(vector_int_shift_left(vector_int_subtract(both, half), 23)));
+}
+#endif
+
 VECTOR_INLINE vector_float vector_maximum(vector_float a, vector_float b) {
     return vector_select(vector_equal(b, b), vector_at_least(a, b), b);
 }

@@ -101,10 +101,19 @@ VECTOR_INLINE void vector_int8_store(void *to, vector_int a) {
     memcpy(to, &bytes, VECTOR_LANES);
 }
 
-/* a times two to the whole number `power`, in two steps so that results may overflow or be denormal. */
-VECTOR_INLINE vector_float vector_scale(vector_float a, vector_float power) {
-    vector_int both = vector_int_add(vcvtq_s32_f32(power), vector_int_splat(2 * 127));
-    vector_int half = vshrq_n_s32(both, 1);
-    a = vector_multiply(a, vreinterpretq_f32_s32(vshlq_n_s32(half, 23)));
-    return vector_multiply(a, vreinterpretq_f32_s32(vshlq_n_s32(vector_int_subtract(both, half), 23)));
+VECTOR_INLINE vector_int vector_int_multiply_high(vector_int a, vector_int b) {
+    return vuzp2q_s32(vreinterpretq_s32_s64(vmull_s32(vget_low_s32(a), vget_low_s32(b))),
+                      vreinterpretq_s32_s64(vmull_high_s32(a, b)));
+}
+
+VECTOR_INLINE vector_int vector_int_shift_rounding(vector_int a, vector_int counts) {
+    return vrshlq_s32(a, vnegq_s32(counts));
+}
+
+/* A product of bytes fits a half, but the sum of two does not. */
+VECTOR_INLINE vector_int vector_dot_uint8(vector_int total, vector_int data, vector_int weights) {
+    int16x8_t a = vreinterpretq_s16_s32(data), b = vreinterpretq_s16_s32(weights);
+    total = vpadalq_s16(total, vmulq_s16(vandq_s16(a, vdupq_n_s16(0xff)), vshrq_n_s16(vshlq_n_s16(b, 8), 8)));
+    return vpadalq_s16(total,
+                       vmulq_s16(vreinterpretq_s16_u16(vshrq_n_u16(vreinterpretq_u16_s16(a), 8)), vshrq_n_s16(b, 8)));
 }

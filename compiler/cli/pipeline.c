@@ -2,6 +2,7 @@
 
 #include "base/refusal.h"
 #include "base/tally.h"
+#include "ir/layout.h"
 #include "passes/passes.h"
 #include "passes/statistics.h"
 #include "schedule/program.h"
@@ -23,8 +24,11 @@ static const struct {
     {"fold", fold_scales},
     {"layout", choose_layouts},
     {"winograd", apply_winograd},
+    {"narrow", narrow_products},
+    {"requantize", lower_requantization},
     {"place", place_pieces},
     {"order", order_reductions},
+    {"dots", form_dots},
     {"pack", pack_weights},
     {"group", form_groups},
 };
@@ -53,6 +57,14 @@ static void check_dump_name(const char *wanted) {
         stop(EXIT_USAGE, "there is no pass \"%s\"; --dump-after takes %s", wanted, names);
 }
 
+static bool multiplies_integers(Graph *graph) {
+    TensorList all = graph_tidy(graph);
+    FOR_EACH (Tensor, tensor, all)
+        if (!tensor->is_constant && is_contraction(tensor) && tensor->term->type == TYPE_INT32)
+            return true;
+    return false;
+}
+
 Program *compile_graph(Graph *graph, const Target *target) {
     if (graph->options->dump_after)
         check_dump_name(graph->options->dump_after);
@@ -62,6 +74,8 @@ Program *compile_graph(Graph *graph, const Target *target) {
     for (size_t i = 0; i < G_N_ELEMENTS(passes); i++) {
         if (passes[i].run)
             passes[i].run(graph, target);
+        if (passes[i].run == keep_integers && multiplies_integers(graph))
+            target = target_for_integers(target);
         graph_check(graph, passes[i].name);
         dump(graph, passes[i].name, NULL);
     }

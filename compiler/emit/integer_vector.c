@@ -46,6 +46,28 @@ static const char *spell_cast(Printer *printer, Expression *e) {
                    spare);
 }
 
+/* Each lane has a word of weights, and all share one of data. */
+static const char *spell_dot(Printer *printer, Expression *total, Expression *dot) {
+    ExpressionList lanes = {0};
+    expression_collect(dot, OP_LANE, &lanes);
+    Expression *in_use = lanes.items[0]->operands[0],
+               *weights = expression_replace(dot->operands[1], lanes.items[0], integer(0));
+    const char *before = vector_text(printer, total), *data = address_text(printer, dot->operands[0], false);
+    const char *name = printer->variant->name, *words = address_text(printer, weights, false);
+    bool is_whole = is_value(in_use, printer->variant->lanes) || printer->unit->program->target->goal == GOAL_SPEED;
+    words = is_whole ? arena_format("%s_words(%s)", name, words)
+                     : arena_format("%s_int_load_part((const void *)%s, %s)", name, words, atom_text(printer, in_use));
+    return arena_format("%s_dot_%s(%s, %s_word(%s), %s)", name, type_info[dot->operands[0]->type].name, before, name,
+                        data, words);
+}
+
+/* One factor is a half, and the other has nothing in its upper half. */
+static bool multiplies_halves(const Printer *printer, const Expression *e) {
+    return printer->variant->dots && e->operation == OP_MULTIPLY && e->type == TYPE_INT32 &&
+           e->operands[0]->minimum >= 0 && e->operands[0]->maximum <= INT16_MAX &&
+           e->operands[1]->minimum >= INT16_MIN && e->operands[1]->maximum <= INT16_MAX;
+}
+
 const char *spell_integer_vector(Printer *printer, Expression *e) {
     const char *name = operation_info[e->operation].name;
     Expression *first = e->operands[0], *second = e->operands[e->count > 1];
@@ -56,6 +78,14 @@ const char *spell_integer_vector(Printer *printer, Expression *e) {
     case OP_REINTERPRET:
         return first->type == TYPE_FLOAT ? call(printer, "bits", TUPLE(first)) : spell_cast(printer, e);
     case OP_ADD:
+        return second->operation == OP_DOT ? spell_dot(printer, first, second)
+               : multiplies_halves(printer, first)
+                   ? call(printer, "multiply_add_halves", TUPLE(first->operands[0], first->operands[1], second))
+               : is_wide ? call(printer, name, load_index(e))
+                         : NULL;
+    case OP_REQUANTIZE_NEAR:
+    case OP_MULTIPLY_HIGH:
+    case OP_SHIFT_ROUNDING:
     case OP_SUBTRACT:
     case OP_MULTIPLY:
         return is_wide ? call(printer, name, load_index(e)) : NULL;
@@ -67,6 +97,7 @@ const char *spell_integer_vector(Printer *printer, Expression *e) {
     case OP_OR:
     case OP_XOR:
         return call(printer, name, load_index(e));
+    case OP_SHIFT_SIGNED:
     case OP_SHIFT_LEFT:
     case OP_SHIFT_RIGHT:
         return is_constant(second) && second->maximum < 32 && (is_wide || e->operation == OP_SHIFT_RIGHT)

@@ -85,7 +85,9 @@ static const char *vector_runtime_text(const Unit *unit, const char *code) {
             text = arena_format("%s%s", runtime_text(file, variant, arena_format("%s%s", text, code)), text);
         }
         if (variant->runtime)
-            g_string_append_printf(out, "#if %s\n%s#endif\n\n", variant_macro("ONNXCC_HAS_", variant), text);
+            g_string_append_printf(out, "#if %s\n#define %s_FEATURES \"%s\"\n%s#endif\n\n",
+                                   variant_macro("ONNXCC_HAS_", variant), variant_macro("", variant),
+                                   variant->features ? variant->features : "", text);
     }
     return arena_take(out);
 }

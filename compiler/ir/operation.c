@@ -19,6 +19,7 @@ const OperationInfo operation_info[OP_COUNT] = {
     [OP_LANE] = {"lane"},
     [OP_READ] = {"read"},
     [OP_ACROSS] = {"across", 8},
+    [OP_DOT] = {"dot", 1},
     [OP_CAST] = {"cast", 1},
     [OP_REINTERPRET] = {"reinterpret", 1},
     [OP_SELECT] = {"select", 1},
@@ -44,6 +45,10 @@ const OperationInfo operation_info[OP_COUNT] = {
     [OP_SHIFT_LEFT] = {"shift_left", 1, "<<"},
     [OP_SHIFT_RIGHT] = {"shift_right", 1, ">>"},
     [OP_REQUANTIZE] = {"requantize", 12},
+    [OP_REQUANTIZE_NEAR] = {"requantize_near", 2},
+    [OP_MULTIPLY_HIGH] = {"multiply_high", 3},
+    [OP_SHIFT_SIGNED] = {"shift_signed", 1},
+    [OP_SHIFT_ROUNDING] = {"shift_rounding", 2},
     [OP_POWER] = {"power", 60, NULL, "pow"},
     [OP_SQUARE_ROOT] = LIBRARY("square_root", sqrt, 6),
     [OP_FLOOR] = LIBRARY("floor", floor, 1),
@@ -143,6 +148,13 @@ static uint64_t apply_integer(Operation operation, Type type, const Scalar *oper
         return b < width ? a << b : 0;
     case OP_SHIFT_RIGHT:
         return b < width ? a >> b : 0;
+    case OP_MULTIPLY_HIGH:
+        return (uint64_t)onnxcc_int_multiply_high((int32_t)a, (int32_t)b);
+    case OP_SHIFT_SIGNED:
+        return (uint64_t)onnxcc_int_shift_signed((int32_t)a, (int32_t)b);
+    case OP_SHIFT_ROUNDING:
+        return (uint64_t)onnxcc_int_shift_rounding((int32_t)a, (int32_t)b);
+    case OP_REQUANTIZE_NEAR:
     case OP_REQUANTIZE:
         return (uint64_t)onnxcc_requantize((int32_t)a, (float)operands[1].real);
     default:

@@ -17,6 +17,7 @@ typedef enum Operation {
     OP_LANE,     /* a position within a vector; the operand is how many lanes are in use */
     OP_READ,     /* an element of a buffer; the operand is its position */
     OP_ACROSS,   /* all lanes of the operand, combined by the operation in `value` */
+    OP_DOT,      /* the sum of the products of `value` neighbours, from those that the two operands read on */
 
     OP_CAST,
     OP_REINTERPRET, /* the same bits as another type of the same size */
@@ -43,6 +44,12 @@ typedef enum Operation {
     OP_SHIFT_LEFT, /* unsigned only; a shift by the width or more gives 0 */
     OP_SHIFT_RIGHT,
     OP_REQUANTIZE, /* int32 times a float scale, exactly, rounded once with ties to even, saturated to int32 */
+
+    /* Steps to the same on int32, which the passes choose. Counts run from 1 to 31. */
+    OP_REQUANTIZE_NEAR, /* below 2^22, from a sum that a float holds, or else it may be inexact */
+    OP_MULTIPLY_HIGH,   /* the upper 32 bits of the product */
+    OP_SHIFT_SIGNED,    /* to the right, rounding down */
+    OP_SHIFT_ROUNDING,  /* rounding halves up, of less than 2^30 */
 
     /* Reals only. */
     OP_POWER,

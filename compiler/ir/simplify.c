@@ -186,7 +186,7 @@ static bool is_commutative(Operation operation) {
 }
 
 Expression *binary(Operation operation, Expression *left, Expression *right) {
-    g_assert(left->type == right->type || operation == OP_REQUANTIZE);
+    g_assert(left->type == right->type || operation == OP_REQUANTIZE || operation == OP_REQUANTIZE_NEAR);
     Type type = left->type;
     if (is_commutative(operation) && (is_constant(left) || (type == TYPE_INDEX && right->hash < left->hash)) &&
         !is_constant(right))

@@ -5,6 +5,11 @@
 
 /* A new tensor of the current region and ONNX node. It is not shared with an equal one. */
 Tensor *tensor_new(Graph *graph, Tensor fields);
+/* For passes: new tensors belong to this one's region and node. NULL ends that. */
+static inline void graph_work_on(Graph *graph, const Tensor *tensor) {
+    graph->current = tensor ? tensor->region : graph->main;
+    graph->origin = tensor && tensor->origins.count ? tensor->origins.items[0] : NULL;
+}
 /* A copy that is made at run time. */
 Tensor *graph_copy(Graph *graph, Tensor *tensor, Region *region);
 /* Adds a copy to the results of the current region. */

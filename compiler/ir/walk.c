@@ -14,7 +14,8 @@ Expression *expression_rebuild(Expression *expression, Expression **operands) {
         return cast(expression->type, load(expression->tensor, index));
     }
     case OP_READ:
-    case OP_ACROSS: {
+    case OP_ACROSS:
+    case OP_DOT: {
         Expression node = *expression;
         node.operands = operands;
         node.depth = 0;

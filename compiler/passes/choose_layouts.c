@@ -18,7 +18,8 @@ static bool reads_long_rows(const Tensor *tensor, const Target *target) {
     int place = access ? innermost_axis(access->tensor) : -1;
     uint32_t axes = place < 0 ? 0 : access->operands[place]->axes & ((1u << MAXIMUM_RANK) - 1);
     Expression *leaf = axes ? axes_of(tensor->shape).at[__builtin_ctz(axes)] : NULL;
-    return leaf && access->axes == tensor->term->axes && stride_along(access->operands[place], leaf) == integer(1) &&
+    return leaf && tensor->term->type == TYPE_FLOAT && access->axes == tensor->term->axes &&
+           stride_along(access->operands[place], leaf) == integer(1) &&
            typical_value(leaf->operands[0]) >= 2 * (int64_t)target->variants[0]->lanes;
 }
 

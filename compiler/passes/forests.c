@@ -32,14 +32,12 @@ void choose_forests(Graph *graph, const Target *target) {
     FOR_EACH (Tensor, tensor, all) {
         if (!tensor->forest)
             continue;
-        graph->current = tensor->region;
-        graph->origin = tensor->origins.items[0];
+        graph_work_on(graph, tensor);
         Tensor *scores = target->goal == GOAL_SPEED ? forest_by_masks(graph, target, tensor->forest) : NULL;
         scores = scores || target->goal != GOAL_SPEED ? scores : forest_by_walks(graph, target, tensor->forest);
         if (scores)
             tensor->body = load(scores, axes_of(tensor->shape));
         tensor->is_kept = false;
     }
-    graph->current = graph->main;
-    graph->origin = NULL;
+    graph_work_on(graph, NULL);
 }

@@ -41,7 +41,9 @@ static void sort_axes(Tensor *tensor, const Target *target) {
     /* With one vector of columns, each element that is loaded gets one multiplication. If the taps along a row come
        last, a tile uses it for each of them instead. */
     int64_t columns = is_contraction(tensor) ? columns_per_element(tensor) : 1;
-    int sliding = columns > 1 && columns <= target->variants[0]->lanes ? sliding_taps(tensor) : -1;
+    int sliding = columns > 1 && tensor->term->type == TYPE_FLOAT && columns <= target->variants[0]->lanes
+                      ? sliding_taps(tensor)
+                      : -1;
     if (sliding >= 0 && tensor->reduction.at[sliding]->maximum <= LONGEST_UNROLLED)
         steps[sliding] = -1;
     for (int i = 0; i < axes.rank; i++) {

@@ -24,10 +24,16 @@ Pass fold_scales;
 Pass choose_layouts;
 /* Computes convolutions with fewer multiplications, where a cost model finds that faster. */
 Pass apply_winograd;
+/* Takes zero points out of integer products, and gives their data the type that the processor multiplies. */
+Pass narrow_products;
+/* Replaces each requantization by the quickest steps that give the same result. */
+Pass lower_requantization;
 /* Lets the pieces of a Concat or Pad, and the results of a region, be computed where they are wanted. */
 Pass place_pieces;
 /* Rewrites each reduction to walk its data in the order in which it is stored. */
 Pass order_reductions;
+/* Packs integer products for instructions that multiply several neighbours at once. */
+Pass form_dots;
 /* Evaluates what is constant, laid out in the order in which the kernels read it. */
 Pass pack_weights;
 /* Finds the chains of tensors that are best computed a strip at a time. */
@@ -35,3 +41,5 @@ Pass form_groups;
 
 /* For a product whose own layout has been chosen: spares its operands the pass that scales them. */
 void move_factors(Graph *graph, const Target *target, Tensor *product);
+/* Stores a part of the tensor's formulas in the order of its loops, in panels of so many columns, and reads it. */
+Expression *laid_out(Graph *graph, const Target *target, const Tensor *tensor, Expression *value, int64_t panel);

@@ -41,6 +41,13 @@ static void schedule_compute(Block *block, Nest nest, Tensor *tensor) {
     int lanes = nest.variant->lanes;
     Expression *formula = nest.term ? nest.term : nest.body;
     int cost = expression_cost(formula);
+    if (nest.dot_width) {
+        Variant scalar = *nest.variant;
+        scalar.lanes = 1;
+        nest.variant = nest.variant->dots->is_across ? &scalar : nest.variant;
+        (nest.outer.rank ? schedule_tiles : schedule_naive)(block, nest);
+        return;
+    }
     if (nest.guard || !has_vector_form(&nest) || typical_steps(tensor) * MAX(cost, 1) < LEAST_VECTOR_WORK) {
         schedule_naive(block, nest);
         return;
@@ -188,9 +195,7 @@ void schedule_kernel(Block *block, StorageMap *map, const Variant *variant, Tens
     } else if (has_blocks(tensor)) {
         schedule_in_blocks(&body, map, variant, tensor, box);
     } else {
-        Nest nest = nest_of(map, tensor, box);
-        nest.variant = variant;
-        schedule_compute(&body, nest, tensor);
+        schedule_compute(&body, nest_for(map, variant, tensor, box), tensor);
     }
     renumber_variables(outer_variable);
     if (body.count) {

@@ -73,6 +73,29 @@ Nest nest_of(StorageMap *map, Tensor *tensor, Box box) {
     return nest;
 }
 
+Nest nest_for(StorageMap *map, const Variant *variant, Tensor *tensor, Box box) {
+    const Tensor whole = *tensor;
+    int width = 0;
+    if (tensor->has_dots && variant->dots) {
+        int last = --tensor->reduction.rank;
+        width = (int)whole.reduction.at[last]->maximum;
+        Tuple first = tuple_with(reduction_axes_of(whole.reduction), last, integer(0));
+        Expression *reads[2];
+        for (int side = 0; side < 2; side++)
+            reads[side] =
+                expression_at(storage_lower(map, whole.term->operands[side]->operands[0]), SCALAR_SHAPE, first);
+        tensor->term = expression_intern((Expression){
+            .operation = OP_DOT, .type = TYPE_INT32, .count = 2, .operands = reads, .value.integer = width});
+    }
+    Nest nest = nest_of(map, tensor, box);
+    tensor->term = whole.term;
+    tensor->reduction = whole.reduction;
+    nest.variant = variant;
+    nest.dot_width = width;
+    nest.is_product |= width > 0;
+    return nest;
+}
+
 Nest nest_in_blocks(StorageMap *map, Tensor *tensor, Box box) {
     Nest nest = {.combine = tensor->combine, .program = map->program};
     Tuple index = box.start, within = index;

@@ -15,6 +15,7 @@ typedef struct Nest {
     Operation combine;
     Status status;
     bool is_product;
+    int dot_width; /* how many products a term holds, where it is a dot */
     Program *program;
     const Variant *variant;
 } Nest;
@@ -22,6 +23,8 @@ typedef struct Nest {
 Box whole_box(Tuple shape);
 /* The tensor's formulas over the box. Axes that can be walked as one are merged. */
 Nest nest_of(StorageMap *map, Tensor *tensor, Box box);
+/* The same for a variant, with dots for terms where the tensor and the variant have them. */
+Nest nest_for(StorageMap *map, const Variant *variant, Tensor *tensor, Box box);
 /* The same in the tensor's blocks, with its shortcut as the term. The box starts where a block does. */
 Nest nest_in_blocks(StorageMap *map, Tensor *tensor, Box box);
 /* The same work with a counter replaced by a formula. */

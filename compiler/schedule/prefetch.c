@@ -38,7 +38,8 @@ static void fetch_weights(Block *before, Block *inside, const Tile *tile, Tuple 
     tally("schedule: weights fetched ahead");
     Tuple extents = extents_of(looped);
     int64_t size = type_info[panel->type].size, steps = MAX(typical_value(tuple_product(extents)), 1);
-    int64_t elements = typical_value(tile->columns) * typical_value(tuple_product(extents_of(nest->inner)));
+    int64_t elements =
+        MAX(nest->dot_width, 1) * typical_value(tile->columns) * typical_value(tuple_product(extents_of(nest->inner)));
     /* Where the passes are open, there are hints enough for a small input, and the pace is found at run time. */
     int64_t most = (elements - 1) / MAX(small_value(tile->passes), is_constant(tile->passes) ? 1 : 3) + 1;
     Expression *share =
@@ -67,7 +68,7 @@ static void fetch_rows(Block *inside, const Tile *tile, Expression *read, int64_
 
 void prefetch_ahead(Block *before, Block *inside, const Tile *tile, Tuple looped) {
     const Nest *nest = &tile->nest;
-    if (!tile->shape.panel || nest->variant->lanes == 1)
+    if (!tile->shape.panel || nest->variant->lanes == 1 || nest->program->target->core)
         return;
     fetch_weights(before, inside, tile, looped);
     if (nest->inner.rank != 1 || looped.rank != 1 || tile->row_counters.rank != 1 || !is_constant(tile->columns) ||

@@ -16,6 +16,7 @@ enum {
     MOST_VECTORS = 8,
     MOST_ROWS = 14,
 
+    MOST_WRITTEN_STEPS = 48,
     SHORT_LOOP = 3,
     SCALAR_COLUMNS = 4,
     FEWEST_OPEN_ROWS = 4,
@@ -59,7 +60,8 @@ static int shared_loads(const Product *product, int rows) {
 
 static int registers_for(const Product *product, int rows, int vectors) {
     int waiting = product->taps > 1 ? (int)((product->taps - 1) * product->tap_step / product->row_step) : 0;
-    return (rows + product->taps) * vectors + 1 + MIN(waiting, rows);
+    int each = product->nest->dot_width ? product->nest->variant->dots->registers : 1;
+    return (rows + product->taps * each) * vectors + 2 * each - 1 + MIN(waiting, rows);
 }
 
 static double tile_cycles(const Product *product, int rows, int vectors) {
@@ -131,7 +133,8 @@ static void try_tiles(const Product *product, Expression *row_count, int most_ro
 static bool prefers_columns_first(const Product *product, const TileShape *shape) {
     const Nest *nest = product->nest;
     const Target *target = nest->program->target;
-    double panels = product->columns * product->depth * type_info[shape->panel->type].size, rows = 1;
+    double panels = product->columns * product->depth * type_info[shape->panel->type].size * MAX(nest->dot_width, 1),
+           rows = 1;
     for (int i = 0; i < nest->outer.rank - 1; i++)
         rows *= expression_contains(shape->panel, nest->outer.at[i]) ? 1 : typical_extent(nest->outer.at[i]);
     double depth = nest->inner.rank ? MAX(typical_extent(last_of(nest->inner)), product->depth / 9) : 1;
@@ -219,9 +222,42 @@ static TileShape choose_window_tile(const Nest *nest) {
     return best;
 }
 
+/* A microcontroller has a dozen registers for integers, and no cache to mind. Its tile is one column, whose weights and
+   scales then serve all rows, and its short loops are written out. */
+static TileShape choose_core_tile(const Nest *nest) {
+    const Dots *dots = nest->variant->dots;
+    TileShape best = {1, 1, .columns_first = true};
+    Expression *row = nest->outer.rank > 1 ? nest->outer.at[nest->outer.rank - 2] : NULL;
+    if (row && !expression_contains(nest->term->operands[1], row)) {
+        double count = typical_extent(row), least = INFINITY;
+        for (int rows = 1; rows <= MIN(dots->rows - !nest->dot_width, extent_of(row)->maximum); rows++)
+            if (ceil(count / rows) * (rows + 1) < least) {
+                least = ceil(count / rows) * (rows + 1);
+                best.rows = rows;
+            }
+        best.row_counters = 1;
+    } else if (nest->dot_width) {
+        best.vectors = (int)MIN(dots->columns_of_one_row, typical_extent(last_of(nest->outer)));
+    }
+    int64_t steps = 1, most = MOST_WRITTEN_STEPS / (best.rows * best.vectors);
+    for (int i = nest->inner.rank; i-- > 0 && is_constant(extent_of(nest->inner.at[i])); best.unrolled_counters++) {
+        int64_t extent = extent_of(nest->inner.at[i])->maximum;
+        if (steps * extent > most) {
+            for (best.unrolled_part = (int)(most / steps); extent % best.unrolled_part;)
+                best.unrolled_part--;
+            break;
+        }
+        steps *= extent;
+    }
+    return best;
+}
+
 static TileShape choose_register_tile(const Nest *nest) {
     if (!nest->term)
         return (TileShape){1, 1};
+    if (nest->program->target->core && nest->variant->lanes == 1 && nest->is_product &&
+        nest->term->type == TYPE_INT32 && (nest->term->operation == OP_MULTIPLY || nest->dot_width))
+        return choose_core_tile(nest);
     Expression *column = last_of(nest->outer), *const *factors = nest->term->operands;
     if (nest->is_product && nest->term->operation == OP_MULTIPLY && factors[0] == factors[1] &&
         factors[0]->operation == OP_SUBTRACT)
@@ -229,7 +265,8 @@ static TileShape choose_register_tile(const Nest *nest) {
     /* In a grouped convolution the data depends on the column too, but only from one vector to the next. */
     Expression *probe =
         add(times(new_counter(integer(MAXIMUM_EXTENT)), nest->variant->lanes), lane(integer(nest->variant->lanes)));
-    for (int side = 0; side < 2 && nest->is_product && nest->term->operation == OP_MULTIPLY; side++) {
+    for (int side = 0; side < 2 && nest->is_product && (nest->term->operation == OP_MULTIPLY || nest->dot_width);
+         side++) {
         Expression *other =
             nest->variant->lanes > 1 ? expression_replace(factors[!side], column, probe) : factors[!side];
         if (!(other->uses & USES_VECTOR) && !expression_contains(other, column))
@@ -242,7 +279,7 @@ TileShape choose_tile(const Nest *nest) {
     TileShape shape = choose_register_tile(nest);
     const Target *target = nest->program->target;
     Expression *columns = extent_of(last_of(nest->outer));
-    if (nest->variant->lanes > 1 || target->goal != GOAL_SPEED || !is_constant(columns) ||
+    if (nest->variant->lanes > 1 || target->goal != GOAL_SPEED || target->core || !is_constant(columns) ||
         columns->maximum < FEWEST_LOOPED_COLUMNS)
         return shape;
     shape.is_looped = true;

@@ -10,6 +10,7 @@ typedef struct TileShape {
     int rows, vectors;
     int row_counters;
     int unrolled_counters; /* the last of the reduction */
+    int unrolled_part;     /* steps of the counter before those, or 0 */
     bool columns_first;    /* keep one panel of the column operand in the cache, and pass all rows by it */
     bool is_looped;        /* plain C, with a loop over the columns */
     Expression *panel;     /* that operand, in a product */

@@ -230,6 +230,15 @@ void schedule_tiles(Block *block, Nest nest) {
           : tile.shape.panel                             ? "schedule: product tiles"
           : nest.term                                    ? "schedule: window tiles"
                                                          : "schedule: elementwise");
+    if (tile.shape.unrolled_part > 1) {
+        int split = nest.inner.rank - 1 - tile.shape.unrolled_counters++;
+        Expression *whole = nest.inner.at[split], *part = integer(tile.shape.unrolled_part);
+        Expression *outer = new_counter(floor_divide(extent_of(whole), part));
+        Tuple halves = TUPLE(outer, new_counter(part));
+        tile.nest = nest_with(nest, whole, add(multiply(outer, part), halves.at[1]));
+        tile.nest.inner = tuple_join(tuple_join(tuple_slice(nest.inner, 0, split), halves),
+                                     tuple_slice(nest.inner, split + 1, nest.inner.rank));
+    }
     int column = nest.outer.rank - 1;
     tile.row_counters = tuple_slice(nest.outer, column - tile.shape.row_counters, column);
     if (!tile.shape.columns_first) {

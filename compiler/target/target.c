@@ -7,17 +7,18 @@
 /* MinGW GCC misaligns vectors on the stack. */
 #define X86_COMPILER "defined(__x86_64__) && defined(__GNUC__) && (defined(__clang__) || !defined(_WIN32))"
 
-static const Variant avx512 = {"avx512",
-                               16,
-                               32,
-                               8,
-                               1.1,
-                               "avx512f,avx512bw,avx512vl,avx2,fma",
-                               X86_COMPILER,
-                               "defined(__AVX512BW__) && defined(__AVX512VL__)",
-                               "runtime/vector_avx512.h"};
+static const Dots byte_dots = {TYPE_UINT8, 4, 1}, split_dots = {TYPE_UINT8, 4, 2};
+static const Dots paired_halves = {TYPE_UINT8, 4, 2, true, true, 6, 4},
+                  helium_dots = {TYPE_INT8, 16, 1, true, false, 6, 4};
+
+#define AVX512(features, certain)                                                                                      \
+    "avx512", 16, 32, 8, 1.1, "avx512f,avx512bw,avx512vl,avx2,fma" features, X86_COMPILER,                             \
+        "defined(__AVX512BW__) && defined(__AVX512VL__)" certain, "runtime/vector_avx512.h"
+static const Variant avx512 = {AVX512("", "")};
+static const Variant avx512_vnni = {AVX512(",avx512vnni", " && defined(__AVX512VNNI__)"), &byte_dots};
 static const Variant avx2 = {
-    "avx2", 8, 16, 8, 2, "avx2,fma", X86_COMPILER, "defined(__AVX2__) && defined(__FMA__)", "runtime/vector_avx2.h"};
+    "avx2",     8, 16, 8, 2, "avx2,fma", X86_COMPILER, "defined(__AVX2__) && defined(__FMA__)", "runtime/vector_avx2.h",
+    &split_dots};
 static const Variant neon = {"neon",
                              4,
                              32,
@@ -26,11 +27,20 @@ static const Variant neon = {"neon",
                              NULL,
                              "defined(__aarch64__) && defined(__GNUC__)",
                              "defined(__ARM_NEON)",
-                             "runtime/vector_neon.h"};
+                             "runtime/vector_neon.h",
+                             &split_dots};
 static const Variant portable = {"portable", 1, 16, 4, 2, NULL, "1", "1", NULL};
-
-static const Variant cortex_m4 = {"cortex_m4", 1, 16, 4, 1, NULL, "1", "1", NULL};
-static const Variant helium = {"helium", 1, 16, 4, 1, NULL, "1", "1", NULL};
+static const Variant cortex_m4 = {"cortex_m4", 1, 28, 4, 1, NULL, "1", "1", NULL, &paired_halves};
+static const Variant helium = {"helium",
+                               4,
+                               7,
+                               4,
+                               1,
+                               NULL,
+                               "defined(__ARM_FEATURE_MVE) && __ARM_FEATURE_MVE & 2",
+                               "1",
+                               "runtime/vector_helium.h",
+                               &helium_dots};
 
 enum { KIB = 1024 };
 
@@ -47,8 +57,9 @@ static const Target targets[] = {
 bool variant_runs_here(const Variant *variant) {
 #if defined(__x86_64__)
     bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-    return variant == &portable || (has_avx2 && variant == &avx2) ||
-           (has_avx2 && variant == &avx512 && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl"));
+    bool has_avx512 = has_avx2 && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl");
+    return variant == &portable || (has_avx2 && variant == &avx2) || (has_avx512 && variant == &avx512) ||
+           (has_avx512 && variant == &avx512_vnni && __builtin_cpu_supports("avx512vnni"));
 #elif defined(__aarch64__)
     return variant == &portable || variant == &neon;
 #else
@@ -65,6 +76,7 @@ const Target *target_for(const Options *options) {
         if (is_native ? known->variant_count == 1 && variant_runs_here(known->variants[0])
                       : strcmp(name, known->name) == 0) {
             Target *target = arena_copy(known, sizeof *known);
+            target->is_native = is_native;
             if (options->goal != GOAL_DEFAULT)
                 target->goal = options->goal;
             return target;
@@ -72,6 +84,13 @@ const Target *target_for(const Options *options) {
         names = arena_format("%s, %s", names, known->name);
     }
     stop(EXIT_USAGE, "there is no target \"%s\"; the targets are %s", name, names);
+}
+
+const Target *target_for_integers(const Target *target) {
+    Target *result = arena_copy(target, sizeof *target);
+    if (target->variants[0] == &avx512)
+        result->variants[0] = target->is_native && !variant_runs_here(&avx512_vnni) ? &avx2 : &avx512_vnni;
+    return result;
 }
 
 const Variant *variant_named(const Target *target, const char *name) {
@@ -87,5 +106,5 @@ const Variant *variant_named(const Target *target, const char *name) {
 /* One cache line of floats suits every vector variant. Plain C that is meant to be quick needs loops long enough that
    C compilers vectorise them rather than write them out. */
 int panel_columns(const Target *target) {
-    return target->variants[0]->lanes > 1 ? 16 : target->goal == GOAL_SPEED ? 32 : 4;
+    return target->variants[0]->lanes > 1 && !target->core ? 16 : target->goal == GOAL_SPEED ? 32 : 4;
 }

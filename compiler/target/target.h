@@ -2,6 +2,17 @@
 #pragma once
 
 #include "base/options.h"
+#include "ir/type.h"
+
+/* Instructions that multiply several neighbouring integers by int8 weights, and add up the products. */
+typedef struct Dots {
+    Type data;                    /* the sign that they want of bytes */
+    int width;                    /* the most products */
+    int registers;                /* that one operand takes while it is used */
+    bool is_across;               /* the sum is a scalar, where otherwise each lane has a column of its own */
+    bool takes_halves;            /* and bytes of either sign, which take longer */
+    int rows, columns_of_one_row; /* of a tile of scalar sums */
+} Dots;
 
 /* One instruction set that kernels are generated for. */
 typedef struct Variant {
@@ -14,6 +25,7 @@ typedef struct Variant {
     const char *possible; /* preprocessor condition: the C compiler can build it */
     const char *certain;  /* preprocessor condition: the C compiler's flags promise that it runs */
     const char *runtime;  /* the file with its vector primitives */
+    const Dots *dots;     /* or NULL */
 } Variant;
 
 enum { MAXIMUM_VARIANTS = 4 };
@@ -29,10 +41,13 @@ typedef struct Target {
     Goal goal;
     int64_t first_cache, second_cache; /* bytes */
     const char *core;                  /* of a microcontroller, as -mcpu names it; else NULL */
+    bool is_native;
 } Target;
 
 /* The target and goal that the options name. An unknown name is a usage error. */
 const Target *target_for(const Options *options);
+/* The same for a model with integer products, where AVX-512 needs VNNI. */
+const Target *target_for_integers(const Target *target);
 /* Whether this machine can run the variant. */
 bool variant_runs_here(const Variant *variant);
 /* For --variant. An unknown name is a usage error. */

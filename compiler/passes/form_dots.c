@@ -1,0 +1,81 @@
+/* Gives an integer product a last reduction axis along which both factors lie side by side, as many as one instruction
+   multiplies. The term keeps its meaning, so a variant without such an instruction loops over that axis. */
+#include "base/tally.h"
+#include "ir/bounds.h"
+#include "ir/layout.h"
+#include "ir/walk.h"
+#include "passes/passes.h"
+
+enum { NARROWEST_DOT = 4 };
+
+/* How many of the last reduction axes walk the data as one run, and its length. */
+static int axes_in_run(const Tensor *product, Expression *position, int64_t *length) {
+    Tuple axes = reduction_axes_of(product->reduction);
+    int count = 0;
+    for (*length = 1; count < axes.rank; count++) {
+        int i = axes.rank - 1 - count;
+        if (!is_constant(product->reduction.at[i]) ||
+            (!is_constant(axes.at[i]) && stride_along(position, axes.at[i]) != integer(*length)))
+            break;
+        *length *= product->reduction.at[i]->maximum;
+    }
+    return count;
+}
+
+static bool fits_int8(const Expression *value) { return value->minimum >= INT8_MIN && value->maximum <= INT8_MAX; }
+
+static void form(Graph *graph, const Target *target, Tensor *product) {
+    const Dots *dots = target->variants[0]->dots;
+    Expression *value = product->term->operands[0], *weight = product->term->operands[1];
+    Expression *data = value->operation == OP_CAST ? value->operands[0] : value;
+    int along = innermost_axis(product);
+    if (data->operation != OP_LOAD || data->tensor->is_constant || along < 0 || !fits_int8(weight) ||
+        !uses_axis(weight, along) || !(weight->axes >> FIRST_REDUCTION_AXIS) ||
+        (uses_axis(data, along) && columns_per_element(product) % panel_columns(target)) ||
+        (dots->takes_halves ? !type_is_byte(data->type) && data->type != TYPE_INT16 : data->type != dots->data))
+        return;
+    int64_t length, width = dots->width;
+    int kept = product->reduction.rank - axes_in_run(product, stored_position(data), &length);
+    /* A last, partial step moves back to end with the run, and has zeros for weights where it overlaps. Those make the
+       weights larger. */
+    while (width > NARROWEST_DOT && length % width)
+        width /= 2;
+    if (length < width || product->shape.rank + kept + 2 >= MAXIMUM_RANK ||
+        (length % width && target->goal == GOAL_SIZE && !target->core))
+        return;
+    Tuple run = tuple_slice(product->reduction, kept, product->reduction.rank);
+    Tuple extents = tuple_join(tuple_slice(product->reduction, 0, kept),
+                               TUPLE(integer((length + width - 1) / width), integer(width)));
+    Tuple at = reduction_axes_of(extents);
+    Expression *first = times(at.at[kept], width), *within = at.at[kept + 1];
+    Expression *place = add(minimum(first, integer(length - width)), within);
+    Expression *straight =
+        expression_at(data, SCALAR_SHAPE, tuple_join(tuple_slice(at, 0, kept), unflatten_index(place, run)));
+    if (straight->operation != OP_LOAD || stride_along(stored_position(straight), within) != integer(1))
+        return;
+    /* Weights come apart into their even and their odd bytes, so halves meet them in that order. */
+    if (data->type == TYPE_INT16)
+        place =
+            add(subtract(place, within), add(times(modulo(within, integer(2)), 2), floor_divide(within, integer(2))));
+    Tuple index = tuple_join(tuple_slice(at, 0, kept), unflatten_index(place, run));
+    data = expression_at(data, SCALAR_SHAPE, index);
+    weight =
+        choose(less(place, first), number(TYPE_INT8, 0), cast(TYPE_INT8, expression_at(weight, SCALAR_SHAPE, index)));
+    bool has_rows = typical_count(product->shape) >= 2 * (double)columns_per_element(product);
+    int64_t panel = !dots->is_across ? panel_columns(target) : has_rows ? 1 : dots->columns_of_one_row;
+    tally("rewrite: form dots");
+    product->reduction = extents;
+    product->has_dots = true;
+    product->term = multiply(cast(TYPE_INT32, data), cast(TYPE_INT32, laid_out(graph, target, product, weight, panel)));
+}
+
+void form_dots(Graph *graph, const Target *target) {
+    TensorList all = graph_tidy(graph);
+    FOR_EACH (Tensor, tensor, all)
+        if (!tensor->is_constant && is_contraction(tensor) && tensor->term->type == TYPE_INT32 &&
+            target->variants[0]->dots) {
+            graph_work_on(graph, tensor);
+            form(graph, target, tensor);
+        }
+    graph_work_on(graph, NULL);
+}

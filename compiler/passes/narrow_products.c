@@ -1,0 +1,171 @@
+/* Readies integer products for the processor. Zero points leave the terms for the epilogue, the data takes the sign
+   that the target's instructions want, and on a core that multiplies halves it is widened once rather than at each use.
+ */
+#include "base/tally.h"
+#include "ir/bounds.h"
+#include "ir/layout.h"
+#include "ir/walk.h"
+#include "passes/passes.h"
+
+/* A factor: bytes less a zero point that is the same in all terms. */
+typedef struct Factor {
+    Expression *byte, *zero_point;
+} Factor;
+
+static Factor factor_of(Expression *value) {
+    Factor factor = {.zero_point = number(TYPE_INT32, 0)};
+    while ((value->operation == OP_SUBTRACT || value->operation == OP_ADD) &&
+           !(value->operands[1]->axes >> FIRST_REDUCTION_AXIS)) {
+        factor.zero_point = (value->operation == OP_ADD ? subtract : add)(factor.zero_point, value->operands[1]);
+        value = value->operands[0];
+    }
+    Expression *byte = value->operation == OP_CAST ? value->operands[0] : value;
+    factor.byte = byte->operation == OP_LOAD && (type_is_byte(byte->type) || byte->type == TYPE_INT16) ? byte : NULL;
+    return factor;
+}
+
+static Expression *gather_constants(Expression *value, void *context) {
+    if (value->type != TYPE_INT32 || (value->operation != OP_ADD && value->operation != OP_SUBTRACT) ||
+        !is_foldable(value->operands[1]) || is_foldable(value))
+        return NULL;
+    Expression *first = expression_rewrite(value->operands[0], gather_constants, context), *second = value->operands[1];
+    second = value->operation == OP_ADD ? second : unary(OP_NEGATE, second);
+    if (first->operation == OP_ADD && is_foldable(first->operands[1]))
+        return add(first->operands[0], add(first->operands[1], second));
+    return add(first, second);
+}
+
+/* Sums wrap, so their constants may be added up beforehand. */
+static Expression *gathered(Expression *formula) { return expression_rewrite(formula, gather_constants, NULL); }
+
+static bool may_retype(const Tensor *tensor) {
+    bool is_joined = tensor->kind == TENSOR_PAD || tensor->kind == TENSOR_CONCAT;
+    return (is_joined || tensor->kind == TENSOR_COMPUTE) && !tensor->is_result && !tensor->is_constant;
+}
+
+static Expression *moved(Type type, Expression *value, int offset) {
+    return cast(type, gathered(add(cast(TYPE_INT32, value), number(TYPE_INT32, offset))));
+}
+
+static Tensor *moved_copy(Graph *graph, Tensor *tensor, Type type, int offset) {
+    Tensor *copy = transposed_copy(graph, tensor, MAX(innermost_axis(tensor), 0));
+    copy->type = type;
+    copy->body = moved(type, copy->body, offset);
+    copy->hash = hash_mix(copy->hash, type);
+    return copy;
+}
+
+/* Stores the tensor as another type, with an offset, and lets its users take that off again. */
+static void retype(Graph *graph, Tensor *tensor, Type type, int offset) {
+    Type old = tensor->type;
+    tensor->type = type;
+    if (tensor->body)
+        tensor->body = moved(type, tensor->body, offset);
+    for (int i = 0; i < tensor->operands.count; i++) {
+        Tensor *piece = tensor->operands.items[i];
+        bool is_alone = piece->type == old && may_retype(piece) && type != TYPE_INT16;
+        FOR_EACH (Tensor, user, piece->users)
+            is_alone = is_alone && (user == tensor || !CONTAINS(user->operands, piece));
+        if (is_alone) {
+            retype(graph, piece, type, offset);
+        } else if (piece->type == old) {
+            tensor->operands.items[i] = moved_copy(graph, piece, type, offset);
+            PUSH(piece->users, tensor->operands.items[i]);
+            PUSH(tensor->operands.items[i]->users, tensor);
+        }
+    }
+    FOR_EACH (Tensor, user, tensor->users) {
+        ExpressionList loads = tensor_loads(user);
+        for (int i = loads.count; i-- > 0;) {
+            Expression *access = loads.items[i];
+            if (access->tensor != tensor || access->type != old)
+                continue;
+            /* Its place in a Pad would have the old type. */
+            Expression fields = *access;
+            fields.type = type;
+            fields.depth = 0;
+            tensor_replace(user, access, moved(old, expression_intern(fields), -offset));
+        }
+        Formulas formulas = tensor_formulas(user);
+        for (int i = 0; i < formulas.count; i++)
+            *formulas.at[i] = gathered(*formulas.at[i]);
+    }
+}
+
+static bool is_operand(const Tensor *tensor) {
+    FOR_EACH (Tensor, user, tensor->users)
+        if (CONTAINS(user->operands, tensor))
+            return true;
+    return false;
+}
+
+/* Gives the product its data in that type: by changing the tensor, or else from a copy if that is allowed. */
+static void convert_data(Graph *graph, Tensor *product, Expression *byte, Type type, int offset, bool may_copy) {
+    Tensor *data = byte->tensor;
+    if (may_retype(data) && !is_operand(data) && (type != TYPE_INT16 || data->users.count == 1)) {
+        retype(graph, data, type, offset);
+    } else if (may_copy) {
+        Tensor *copy = moved_copy(graph, data, type, offset);
+        PUSH(data->users, copy);
+        PUSH(copy->users, product);
+        tensor_replace(product, byte, moved(byte->type, load(copy, load_index(byte)), -offset));
+    }
+}
+
+/* The sum of one factor alone, for each element of the product. */
+static Expression *sum_of(Graph *graph, const Tensor *product, Expression *value) {
+    Tuple shape = product->shape;
+    for (int i = 0; i < shape.rank; i++)
+        shape.at[i] = uses_axis(value, i) ? shape.at[i] : integer(1);
+    return load(graph_reduce(graph, TYPE_INT32, shape, OP_ADD, product->reduction, value), axes_of(product->shape));
+}
+
+static void take_out_zero_points(Graph *graph, Tensor *product, int side, bool has_columns) {
+    Factor data = factor_of(product->term->operands[!side]), weights = factor_of(product->term->operands[side]);
+    if (!data.byte || !weights.byte || !type_is_byte(weights.byte->type))
+        return;
+    Expression *value = cast(TYPE_INT32, data.byte), *weight = product->term->operands[side];
+    Expression *correction = number(TYPE_INT32, 0),
+               *centre = number(TYPE_INT32, weights.byte->type == TYPE_UINT8 ? 128 : 0);
+    if (has_columns && weights.zero_point != centre) {
+        Expression *count = cast(TYPE_INT32, tuple_product(product->reduction));
+        Expression *sum = subtract(sum_of(graph, product, value), multiply(count, data.zero_point));
+        correction = multiply(sum, subtract(weights.zero_point, centre));
+        weight = subtract(cast(TYPE_INT32, weights.byte), centre);
+    }
+    Expression *total = accumulator(TYPE_INT32);
+    if (!is_value(data.zero_point, 0))
+        total = subtract(total, multiply(sum_of(graph, product, weight), data.zero_point));
+    product->body = gathered(expression_replace(product->body, accumulator(TYPE_INT32), subtract(total, correction)));
+    product->term = multiply(value, weight);
+}
+
+static void narrow_product(Graph *graph, const Target *target, Tensor *product) {
+    const Dots *dots = target->variants[0]->dots;
+    int along = innermost_axis(product);
+    Expression *const *factors = product->term->operands;
+    int side = is_foldable(factors[0]) || is_foldable(factors[1]) ? is_foldable(factors[1])
+                                                                  : along >= 0 && uses_axis(factors[1], along);
+    Factor data = factor_of(factors[!side]);
+    if (!data.byte || data.byte->tensor->is_constant)
+        return;
+    tally("rewrite: narrow a product");
+    bool has_columns = dots && columns_per_element(product) > 1;
+    bool has_rows = typical_count(product->shape) >= 2 * (double)columns_per_element(product);
+    Type sign = dots ? dots->data : TYPE_UINT8;
+    if (has_columns && dots->takes_halves && type_is_byte(data.byte->type))
+        convert_data(graph, product, data.byte, TYPE_INT16, data.byte->type == TYPE_INT8 ? 128 : 0, has_rows);
+    else if (type_is_byte(data.byte->type) && data.byte->type != sign)
+        convert_data(graph, product, data.byte, sign, sign == TYPE_UINT8 ? 128 : -128, has_columns);
+    take_out_zero_points(graph, product, side, has_columns);
+}
+
+void narrow_products(Graph *graph, const Target *target) {
+    TensorList all = graph_tidy(graph);
+    FOR_EACH (Tensor, tensor, all) {
+        graph_work_on(graph, tensor);
+        if (!tensor->is_constant && is_contraction(tensor) && tensor->term->type == TYPE_INT32)
+            narrow_product(graph, target, tensor);
+    }
+    graph_work_on(graph, NULL);
+}
