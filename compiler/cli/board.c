@@ -15,12 +15,12 @@ struct Board {
     const char *core, *machine;
     uint32_t memory, memory_size;
     uint32_t counters; /* the address of the FPGA's hundredths of a second, which its ticks follow */
-    int megahertz;
+    int megahertz;     /* of those ticks, which need not be the processor's */
 };
 
 static const Board boards[] = {
     {"cortex-m4", "mps2-an386", 0x21000000, 16 * MIB, 0x40028014, 25},
-    {"cortex-m55", "mps3-an547", 0x60000000, 256 * MIB, 0x49302014, 32},
+    {"cortex-m55", "mps3-an547", 0x60000000, 256 * MIB, 0x49302014, 20},
 };
 
 const Board *board_for(const Target *target) {

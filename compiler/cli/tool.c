@@ -3,6 +3,7 @@
 #include "base/refusal.h"
 
 #include <stdio.h>
+#include <string.h>
 
 void append_words(TextList *command, TextList words) {
     FOR_EACH (const char, word, words)
@@ -18,6 +19,9 @@ const char *run_tool(TextList command, const char *purpose, const char *folder, 
                                 is_quiet ? &output : NULL, is_quiet ? &complaints : NULL, &wait_status, &error);
     if (has_run && g_spawn_check_wait_status(wait_status, &error))
         return output ? arena_format("%s", output) : NULL;
-    fputs(complaints ? complaints : "", stderr);
+    g_auto(GStrv) lines = g_strsplit(complaints ? complaints : "", "\n", -1);
+    for (char **line = lines; *line; line++)
+        if (**line && !strstr(*line, ": warning: "))
+            fprintf(stderr, "%s\n", *line);
     refuse("could not %s: %s\nThe command was: %s", purpose, error->message, g_strjoinv(" ", (char **)command.items));
 }

@@ -7,5 +7,5 @@
 
 void append_words(TextList *command, TextList words);
 /* In `folder`, unless that is NULL. What it prints passes through, since that is where a compiler or a sanitizer
-   explains itself. A quiet one's output is returned instead, and its complaints show only if it fails. */
+   explains itself. A quiet one's output is returned instead, and its errors show only if it fails. */
 const char *run_tool(TextList command, const char *purpose, const char *folder, bool is_quiet);
