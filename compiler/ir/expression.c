@@ -90,6 +90,8 @@ static Range derive_range(const Expression *e) {
         return (Range){e->value.integer, e->value.integer};
     if (e->operation == OP_DIMENSION || (e->operation == OP_VARIABLE && e->count == 0 && e->minimum < e->maximum))
         return range_of(e);
+    if (e->operation == OP_LOAD && e->type == TYPE_INT16 && e->tensor->is_widened)
+        return (Range){0, UINT8_MAX};
     if (e->type == TYPE_BOOL)
         return whole;
     Range range = ideal_range(e);

@@ -83,6 +83,7 @@ struct Tensor {
     Tensor *host;            /* whose storage it is computed into, as an operand or as the same elements */
     Group *group;
     Blocking blocks[MAXIMUM_RANK];
+    bool is_widened;      /* its elements are uint8, though its type is wider */
     bool has_dots;        /* the last reduction axis is what one instruction multiplies */
     int cut_axis;         /* 1 more than the axis along which threads share it, or 0 */
     Expression *shortcut; /* the finished reduction in fewer steps, wherever that comes out finite */

@@ -50,6 +50,7 @@ static Expression *moved(Type type, Expression *value, int offset) {
 static Tensor *moved_copy(Graph *graph, Tensor *tensor, Type type, int offset) {
     Tensor *copy = transposed_copy(graph, tensor, MAX(innermost_axis(tensor), 0));
     copy->type = type;
+    copy->is_widened = type == TYPE_INT16;
     copy->body = moved(type, copy->body, offset);
     copy->hash = hash_mix(copy->hash, type);
     return copy;
@@ -59,6 +60,7 @@ static Tensor *moved_copy(Graph *graph, Tensor *tensor, Type type, int offset) {
 static void retype(Graph *graph, Tensor *tensor, Type type, int offset) {
     Type old = tensor->type;
     tensor->type = type;
+    tensor->is_widened = type == TYPE_INT16;
     if (tensor->body)
         tensor->body = moved(type, tensor->body, offset);
     for (int i = 0; i < tensor->operands.count; i++) {
