@@ -22,6 +22,16 @@ ONNXCC_INLINE int32_t onnxcc_paired_sums(int32_t total, uint32_t even, uint32_t 
 }
 #endif
 
+/* Left to itself, GCC regroups such sums into more instructions. */
+ONNXCC_INLINE int32_t onnxcc_dot_of_one(int32_t total, int32_t data, int32_t weight) {
+#if ONNXCC_HAS_PAIRS
+    ONNXCC_PAIR(total, "mla %0, %1, %2, %3", "r"(data), "r"(weight), "r"(total));
+    return total;
+#else
+    return (int32_t)((uint32_t)total + (uint32_t)data * (uint32_t)weight);
+#endif
+}
+
 #if defined(__ARM_FEATURE_MVE)
 #include <arm_mve.h>
 #endif
@@ -65,7 +75,10 @@ ONNXCC_INLINE int32_t onnxcc_dot_int16(int32_t total, const int16_t *data, const
 #if ONNXCC_HAS_PAIRS
     uint32_t even, odd;
     if (is_aligned) {
-        __asm__("ldrd %0, %1, %2" : "=&r"(even), "=&r"(odd) : "m"(*(const uint64_t *)(const void *)data));
+        uint64_t both;
+        ONNXCC_PAIR(both, "ldrd %Q0, %R0, %1", "m"(*(const uint64_t *)(const void *)data));
+        even = (uint32_t)both;
+        odd = (uint32_t)(both >> 32);
     } else {
         memcpy(&even, data, sizeof even);
         memcpy(&odd, data + 2, sizeof odd);

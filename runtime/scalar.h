@@ -106,6 +106,16 @@ ONNXCC_INLINE int32_t onnxcc_int_multiply_high(int32_t a, int32_t b) {
     return (int32_t)(uint32_t)((uint64_t)((int64_t)a * b) >> 32);
 }
 
+/* The last two together. */
+ONNXCC_INLINE int32_t onnxcc_int_scale(int32_t a, int32_t b, int32_t count) {
+#if defined(__ARM_FEATURE_SIMD32) && defined(__GNUC__)
+    __asm__("smmla %0, %1, %2, %3" : "=r"(a) : "r"(a), "r"(b), "r"((int32_t)1 << (count - 1)));
+    return onnxcc_int_shift_signed(a, count);
+#else
+    return onnxcc_int_shift_rounding(onnxcc_int_multiply_high(a, b), count);
+#endif
+}
+
 /* Sizes come from the caller, so their arithmetic must notice overflow. A quarter of the range is left spare. */
 ONNXCC_INLINE ptrdiff_t onnxcc_checked_add(ptrdiff_t a, ptrdiff_t b, bool *fits) {
     const ptrdiff_t limit = PTRDIFF_MAX / 4 * 3;

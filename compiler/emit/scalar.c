@@ -138,8 +138,19 @@ static const char *spell_integer(Printer *printer, Expression *e) {
         return spell_index_arithmetic(printer, e);
     if (e->operation == OP_REQUANTIZE || e->operation == OP_REQUANTIZE_NEAR)
         return call(printer, "onnxcc_requantize", e);
+    if (e->operation == OP_SHIFT_ROUNDING && e->operands[0]->operation == OP_MULTIPLY_HIGH) {
+        TextList texts = spell_operands(printer, e->operands[0], value_text);
+        return arena_format("onnxcc_int_scale(%s, %s, %s)", texts.items[0], texts.items[1], value_text(printer, e->operands[1]));
+    }
     if (e->operation > OP_REQUANTIZE_NEAR)
         return call(printer, arena_format("onnxcc_int_%s", operation_info[e->operation].name), e);
+    if (e->operation == OP_ADD && e->type == TYPE_INT32 && e->operands[0]->operation == OP_MULTIPLY &&
+        printer->is_accumulating && printer->unit->program->target->core) {
+        const char *total = value_text(printer, e->operands[1]);
+        TextList texts = spell_operands(printer, e->operands[0], value_text);
+        PUSH_UNIQUE(printer->unit->routine_files, g_intern_string("runtime/dots.h"));
+        return arena_format("onnxcc_dot_of_one(%s, %s, %s)", total, texts.items[0], texts.items[1]);
+    }
     if (e->operation == OP_ADD && e->operands[1]->operation == OP_DOT)
         return spell_dot(printer, e->operands[0], e->operands[1]);
     bool divides = e->operation >= OP_DIVIDE && e->operation <= OP_MODULO;

@@ -105,7 +105,9 @@ static Expression *pack(Expression *value, void *context) {
     if (count >= MAXIMUM_RANK || !tuple_is_constant(extents_over(loops, count)) ||
         !is_worth_storing(packer, value, extents_over(loops, count)))
         return NULL;
-    return laid_out(packer->graph, packer->target, packer->tensor, value, panel_columns(packer->target));
+    const Target *target = packer->target;
+    bool has_one_column = target->core && target->variants[0]->lanes == 1 && !type_is_real(value->type);
+    return laid_out(packer->graph, target, packer->tensor, value, has_one_column ? 1 : panel_columns(target));
 }
 
 void pack_weights(Graph *graph, const Target *target) {

@@ -45,18 +45,25 @@ static void accumulate(Block *block, const Tile *tile, Expression **totals) {
     Tuple unrolled = tuple_slice(nest->inner, looped, nest->inner.rank), extents = extents_of(unrolled);
     Block loops = {0}, *inside = open_loops(&loops, tuple_slice(nest->inner, 0, looped));
     prefetch_ahead(block, inside, tile, tuple_slice(nest->inner, 0, looped));
-    Statement *update = block_add(inside, STATEMENT_ASSIGN, NULL);
-    FOR_EACH (Statement, statement, loops)
-        PUSH(*block, statement);
-    for (int i = 0; i < count; i++)
-        statement_pair(update, totals[i], totals[i]);
-    for (int64_t step = 0; step < tuple_product(extents)->value.integer; step++) {
+    /* One statement lets all steps share their loads. A microcontroller has registers for one step, or one row of taps. */
+    int64_t steps = tuple_product(extents)->value.integer, together = steps;
+    if (nest->program->target->core)
+        together = nest->dot_width || !extents.rank ? 1 : last_of(extents)->maximum;
+    Statement *update = NULL;
+    for (int64_t step = 0; step < steps; step++) {
+        if (step % together == 0) {
+            update = block_add(inside, STATEMENT_ASSIGN, NULL);
+            for (int i = 0; i < count; i++)
+                statement_pair(update, totals[i], totals[i]);
+        }
         Expression *terms[MOST_ACCUMULATORS];
         Tuple index = unflatten_index(integer(step), extents);
         spread(tile, expression_replace_all(nest->term, index.rank, unrolled.at, index.at), terms);
         for (int i = 0; i < count; i++)
             update->values.items[i] = nest_accumulate(nest, update->values.items[i], terms[i]);
     }
+    FOR_EACH (Statement, statement, loops)
+        PUSH(*block, statement);
 }
 
 static void store_from_registers(Block *block, const Tile *tile, Expression **totals) {
@@ -132,8 +139,22 @@ static bool has_short_epilogue(const Nest *nest) {
     return nest->body->type == TYPE_FLOAT && expression_cost(nest->body) <= COSTLIEST_UNROLLED_EPILOGUE;
 }
 
-static void emit_tile(Block *block, const Tile *tile) {
-    const Nest *nest = &tile->nest;
+/* An integer sum may as well start from its bias. Returns what it starts from. */
+static Expression *take_bias(Nest *nest) {
+    Expression *sum = accumulator(TYPE_INT32);
+    ExpressionList parts = expression_parts(nest->body);
+    FOR_EACH (Expression, part, parts)
+        if (nest->combine == OP_ADD && part->operation == OP_ADD && part->operands[0] == sum &&
+            !(expression_replace(nest->body, part, number(TYPE_INT32, 0))->uses & USES_ACCUMULATOR) &&
+            !(part->operands[1]->uses & USES_ACCUMULATOR)) {
+            nest->body = expression_replace(nest->body, part, sum);
+            return part->operands[1];
+        }
+    return nest_identity(nest);
+}
+
+static void emit_tile(Block *block, Tile *tile) {
+    Nest *nest = &tile->nest;
     if (!nest->term) {
         store_from_registers(block, tile, NULL);
         return;
@@ -142,7 +163,8 @@ static void emit_tile(Block *block, const Tile *tile) {
         emit_looped_tile(block, tile);
         return;
     }
-    Expression *totals[MOST_ACCUMULATORS] = {0};
+    Expression *totals[MOST_ACCUMULATORS] = {0}, *firsts[MOST_ACCUMULATORS] = {0}, *body = nest->body;
+    spread(tile, take_bias(nest), firsts);
     int64_t count = (int64_t)tile->rows * vector_count(tile);
     Buffer *saved = has_short_epilogue(nest) ? NULL : new_array(block, nest, count * nest->variant->lanes);
     if (saved && nest->variant->lanes > 1 && count > nest->variant->registers / 2)
@@ -150,13 +172,14 @@ static void emit_tile(Block *block, const Tile *tile) {
     Statement *start = block_add(block, STATEMENT_DECLARE, NULL);
     for (int i = 0; i < tile->rows * vector_count(tile); i++) {
         totals[i] = new_variable(nest->term->type, nest->variant->lanes > 1);
-        statement_pair(start, totals[i], nest_identity(nest));
+        statement_pair(start, totals[i], firsts[i]);
     }
     accumulate(block, tile, totals);
     if (saved)
         store_through_memory(block, tile, saved, totals);
     else
         store_from_registers(block, tile, totals);
+    nest->body = body;
 }
 
 static bool is_in_panel(const Tile *tile, Expression *counter) {
