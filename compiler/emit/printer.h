@@ -81,6 +81,8 @@ static inline bool fits_lanes(Type type) {
     return type >= TYPE_INT8 && type <= TYPE_UINT32 && type_info[type].size <= 4;
 }
 static inline bool has_signed_lanes(const Expression *e) { return fits_lanes(e->type) && e->maximum <= INT32_MAX; }
+/* An int32 sum whose one side is a dot, or on a microcontroller a product. NULL for any other. */
+const char *spell_sum_of_products(Printer *printer, Expression *sum);
 /* NULL where there is no primitive. */
 const char *spell_integer_vector(Printer *printer, Expression *value);
 /* The type picks the family, of floats or of integers. */

@@ -120,16 +120,6 @@ static const char *spell_index_arithmetic(Printer *printer, Expression *e) {
     return arena_format("%s + %s", first, value_text(printer, right));
 }
 
-static const char *spell_dot(Printer *printer, Expression *total, Expression *dot) {
-    Expression *data = dot->operands[0];
-    const char *before = value_text(printer, total), *first = address_text(printer, data, false);
-    const char *second = address_text(printer, dot->operands[1], false);
-    PUSH_UNIQUE(printer->unit->routine_files, g_intern_string("runtime/dots.h"));
-    bool is_aligned = is_value(modulo(data->operands[0], integer(2)), 0) && data->buffer->kind == BUFFER_WORKSPACE;
-    return arena_format("onnxcc_dot_%s(%s, %s, %s, %d)", type_info[data->type].name, before, first, second,
-                        data->type == TYPE_INT16 ? is_aligned : (int)dot->value.integer);
-}
-
 static const char *spell_integer(Printer *printer, Expression *e) {
     const char *type = type_info[e->type].spelling, *symbol = operation_info[e->operation].symbol;
     if (e->operation == OP_NOT)
@@ -144,15 +134,9 @@ static const char *spell_integer(Printer *printer, Expression *e) {
     }
     if (e->operation > OP_REQUANTIZE_NEAR)
         return call(printer, arena_format("onnxcc_int_%s", operation_info[e->operation].name), e);
-    if (e->operation == OP_ADD && e->type == TYPE_INT32 && e->operands[0]->operation == OP_MULTIPLY &&
-        printer->is_accumulating && printer->unit->program->target->core) {
-        const char *total = value_text(printer, e->operands[1]);
-        TextList texts = spell_operands(printer, e->operands[0], value_text);
-        PUSH_UNIQUE(printer->unit->routine_files, g_intern_string("runtime/dots.h"));
-        return arena_format("onnxcc_dot_of_one(%s, %s, %s)", total, texts.items[0], texts.items[1]);
-    }
-    if (e->operation == OP_ADD && e->operands[1]->operation == OP_DOT)
-        return spell_dot(printer, e->operands[0], e->operands[1]);
+    const char *sum = e->operation == OP_ADD && e->type == TYPE_INT32 ? spell_sum_of_products(printer, e) : NULL;
+    if (sum)
+        return sum;
     bool divides = e->operation >= OP_DIVIDE && e->operation <= OP_MODULO;
     if (divides && e->operands[0]->minimum >= 0 && e->operands[1]->minimum > 0)
         return infix(printer, symbol, e);

@@ -37,11 +37,13 @@ static double reach_in(const Lowering *lowering, Expression *value) {
     return reach;
 }
 
-static Expression *shifted_to_even(Expression *sum, int shift) {
+/* Where the sum may be near overflow, its fraction is rounded apart. */
+static Expression *shifted_to_even(Expression *sum, int shift, double reach) {
     Expression *whole = binary(OP_SHIFT_SIGNED, sum, int32(shift)),
                *rest = binary(OP_AND, sum, int32((1 << shift) - 1));
-    rest = add(add(rest, int32((1 << (shift - 1)) - 1)), binary(OP_AND, whole, int32(1)));
-    return add(whole, binary(OP_SHIFT_SIGNED, rest, int32(shift)));
+    bool has_room = reach + ldexp(1, shift - 1) <= INT32_MAX;
+    rest = add(add(has_room ? sum : rest, int32((1 << (shift - 1)) - 1)), binary(OP_AND, whole, int32(1)));
+    return add(binary(OP_SHIFT_SIGNED, rest, int32(shift)), has_room ? int32(0) : whole);
 }
 
 /* The high half of a product, and a shift that rounds halves up. That is exact if no sum within the reach makes a tie
@@ -95,7 +97,7 @@ static Expression *quickly(const Lowering *lowering, Expression *value, double l
         return binary(OP_REQUANTIZE_NEAR, sum, scale);
     }
     if (least == most && most == exp2(ilogb(most)) && most < 1 && most >= 0x1p-30)
-        return shifted_to_even(sum, -ilogb(most));
+        return shifted_to_even(sum, -ilogb(most), reach);
     return by_high_half(lowering, sum, scales, reach, limit);
 }
 

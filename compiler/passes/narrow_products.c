@@ -7,6 +7,8 @@
 #include "ir/walk.h"
 #include "passes/passes.h"
 
+enum { USES_WORTH_WIDENING = 24 };
+
 /* A factor: bytes less a zero point that is the same in all terms. */
 typedef struct Factor {
     Expression *byte, *zero_point;
@@ -65,16 +67,19 @@ static void retype(Graph *graph, Tensor *tensor, Type type, int offset) {
         tensor->body = moved(type, tensor->body, offset);
     for (int i = 0; i < tensor->operands.count; i++) {
         Tensor *piece = tensor->operands.items[i];
-        bool is_alone = piece->type == old && may_retype(piece) && type != TYPE_INT16;
+        bool is_alone = piece->type == old && may_retype(piece);
         FOR_EACH (Tensor, user, piece->users)
             is_alone = is_alone && (user == tensor || !CONTAINS(user->operands, piece));
-        if (is_alone) {
+        if (is_alone && type != TYPE_INT16) {
             retype(graph, piece, type, offset);
-        } else if (piece->type == old) {
-            tensor->operands.items[i] = moved_copy(graph, piece, type, offset);
-            PUSH(piece->users, tensor->operands.items[i]);
-            PUSH(tensor->operands.items[i]->users, tensor);
+            continue;
         }
+        /* The bytes stay, as the place where a group may end. */
+        Tensor *copy = tensor->operands.items[i] = moved_copy(graph, piece, type, offset);
+        PUSH(piece->users, copy);
+        PUSH(copy->users, tensor);
+        if (is_alone && offset)
+            retype(graph, piece, TYPE_UINT8, offset);
     }
     FOR_EACH (Tensor, user, tensor->users) {
         ExpressionList loads = tensor_loads(user);
@@ -153,10 +158,11 @@ static void narrow_product(Graph *graph, const Target *target, Tensor *product) 
         return;
     tally("rewrite: narrow a product");
     bool has_columns = dots && columns_per_element(product) > 1;
-    bool has_rows = typical_count(product->shape) >= 2 * (double)columns_per_element(product);
+    bool is_reused = typical_steps(product) >= USES_WORTH_WIDENING * typical_count(data.byte->tensor->shape) &&
+                     typical_count(product->shape) >= 2 * (double)columns_per_element(product);
     Type sign = dots ? dots->data : TYPE_UINT8;
     if (has_columns && dots->takes_halves && type_is_byte(data.byte->type))
-        convert_data(graph, product, data.byte, TYPE_INT16, data.byte->type == TYPE_INT8 ? 128 : 0, has_rows);
+        convert_data(graph, product, data.byte, TYPE_INT16, data.byte->type == TYPE_INT8 ? 128 : 0, is_reused);
     else if (type_is_byte(data.byte->type) && data.byte->type != sign)
         convert_data(graph, product, data.byte, sign, sign == TYPE_UINT8 ? 128 : -128, has_columns);
     take_out_zero_points(graph, product, side, has_columns);

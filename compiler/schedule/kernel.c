@@ -55,7 +55,9 @@ static void schedule_compute(Block *block, Nest nest, Tensor *tensor) {
     if (lanes == 1) {
         bool is_window = nest.term && nest.outer.rank && nest.program->target->goal == GOAL_SPEED &&
                          !reads_along(formula, last_of(nest.outer), PROBED_LANES).scattered;
-        ((nest.is_product && nest.outer.rank) || is_window ? schedule_tiles : schedule_naive)(block, nest);
+        /* A microcontroller spends as much on a pass of a loop as on a copy. */
+        bool is_short = nest.program->target->core && !type_is_real(formula->type) && cost <= WORTH_GATHERING;
+        (((nest.is_product || is_short) && nest.outer.rank) || is_window ? schedule_tiles : schedule_naive)(block, nest);
         return;
     }
     bool may_tile = nest.outer.rank && reads_along(nest.target, last_of(nest.outer), lanes).contiguous;

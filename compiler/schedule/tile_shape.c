@@ -254,7 +254,7 @@ static TileShape choose_core_tile(const Nest *nest) {
 
 static TileShape choose_register_tile(const Nest *nest) {
     if (!nest->term)
-        return (TileShape){1, 1};
+        return (TileShape){1, nest->variant->lanes == 1 && nest->program->target->core ? 2 * SCALAR_COLUMNS : 1};
     if (nest->program->target->core && nest->variant->lanes == 1 && nest->is_product &&
         nest->term->type == TYPE_INT32 && (nest->term->operation == OP_MULTIPLY || nest->dot_width))
         return choose_core_tile(nest);

@@ -125,7 +125,7 @@ static void store_through_memory(Block *block, const Tile *tile, Buffer *saved, 
 
 static bool has_short_epilogue(const Nest *nest) {
     if (nest->term->type != TYPE_FLOAT)
-        return expression_cost(nest->body) <= COSTLIEST_UNROLLED_INTEGERS;
+        return expression_cost(nest->body) <= COSTLIEST_UNROLLED_INTEGERS * (nest->program->target->core ? 3 : 1);
     ExpressionList values = expression_values(nest->body);
     FOR_EACH (Expression, value, values) {
         bool compares_floats = value->type == TYPE_BOOL && value->count == 2 && value->operands[0]->type == TYPE_FLOAT;
