@@ -33,3 +33,10 @@ def fired(model, *options):
     with tempfile.TemporaryDirectory() as folder:
         report = onnxcc("info", save_model(model, folder), *options, "--dump-after=counts").stderr
     return Counter({name: int(count) for name, count in re.findall(r"^(.+) (\d+)$", report, re.MULTILINE)})
+
+
+def least_ram(model, *options):
+    """The smallest --max-ram that is accepted, as a refusal names it."""
+    with tempfile.TemporaryDirectory() as folder:
+        result = onnxcc("info", save_model(model, folder), *options, "--max-ram=1", status=None)
+    return int(re.search(r"the least that it can take is (\d+) bytes", result.stderr)[1]) if result.returncode else 1

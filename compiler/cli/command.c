@@ -25,6 +25,7 @@ typedef enum Key {
     KEY_NEWEST_OPSET,
     KEY_WEIGHTS,
     KEY_OPTIMIZE,
+    KEY_MAX_RAM,
     KEY_THREADS,
     KEY_STRIP_ROWS,
     KEY_DEPFILE,
@@ -66,6 +67,7 @@ static const struct {
     [KEY_NEWEST_OPSET] = {"--assume-newest-opset", NULL, "read an opset that is too new as the newest known one", true},
     [KEY_WEIGHTS] = {"--weights", "inline|file", "file puts the weights beside the source, which pulls them in", true},
     [KEY_OPTIMIZE] = {"--optimize", "speed|size", "size never enlarges weights, and prefers less RAM and code", true},
+    [KEY_MAX_RAM] = {"--max-ram", "BYTES", "trade speed for memory until the workspace fits, such as 64K", true},
     [KEY_THREADS] = {"--threads", "N", "use up to N OpenMP threads, if the C is built with -fopenmp", true},
     [KEY_STRIP_ROWS] = {"--strip-rows", "N", "rows that a group of layers handles per step", true},
     [KEY_DEPFILE] = {"--depfile", "PATH", "list the model and its external data for Make or Ninja"},
@@ -185,6 +187,9 @@ static void apply_option(Command *command, Key key, const char *value) {
         break;
     case KEY_OPTIMIZE:
         options->goal = parse_choice(value, "speed", "size") ? GOAL_SIZE : GOAL_SPEED;
+        break;
+    case KEY_MAX_RAM:
+        options->most_ram = parse_bytes(value);
         break;
     case KEY_THREADS:
         options->threads = (int)parse_integer(value, 1, MOST_THREADS);

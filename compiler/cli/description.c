@@ -1,8 +1,10 @@
 /* Prints the report of onnxcc info --json. */
 #include "cli/info.h"
 
+#include "cli/dimensions.h"
 #include "cli/json.h"
 #include "emit/signature.h"
+#include "schedule/lifetimes.h"
 
 /* A number where it is fixed, null where only the data decides it, and otherwise its formula. */
 static json_t *size_json(Expression *size) {
@@ -59,6 +61,16 @@ static json_t *ports_json(PortList ports) {
     return list;
 }
 
+static json_t *peak_json(const Program *program) {
+    Peak peak = find_peak(program, usual_dimensions(program->graph));
+    if (!peak.kernel)
+        return json_null();
+    json_t *nodes = json_array();
+    FOR_EACH (const char, origin, peak.origins)
+        json_array_append_new(nodes, json_text(origin));
+    return json_pack("{sI si so}", "bytes", (json_int_t)peak.bytes, "kernel", peak.kernel, "nodes", nodes);
+}
+
 void print_info_as_json(const Program *program) {
     const Graph *graph = program->graph;
     Signature signature = signature_of(program);
@@ -69,9 +81,9 @@ void print_info_as_json(const Program *program) {
         g_autofree char *key = g_utf8_make_valid(name, -1);
         json_object_set_new(operators, key, json_integer(json_integer_value(json_object_get(operators, key)) + 1));
     }
-    print_json(json_pack("{ss so so so so ss si so so sI}", "name", signature.prefix, "inputs",
-                         ports_json(graph->input_ports), "outputs", ports_json(graph->output_ports), "arguments",
-                         arguments, "operators", operators, "target", program->target->name, "kernels",
-                         program->kernel_count, "work", size_json(program->operations), "workspace",
-                         size_json(program->workspace_size), "weights", (json_int_t)program->weight_bytes));
+    print_json(json_pack(
+        "{ss so so so so ss si so so sI so}", "name", signature.prefix, "inputs", ports_json(graph->input_ports),
+        "outputs", ports_json(graph->output_ports), "arguments", arguments, "operators", operators, "target",
+        program->target->name, "kernels", program->kernel_count, "work", size_json(program->operations), "workspace",
+        size_json(program->workspace_size), "weights", (json_int_t)program->weight_bytes, "peak", peak_json(program)));
 }

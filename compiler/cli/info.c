@@ -5,6 +5,7 @@
 #include "cli/dimensions.h"
 #include "ir/bounds.h"
 #include "ir/evaluate.h"
+#include "schedule/lifetimes.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -86,12 +87,28 @@ static void print_amount(const char *title, Expression *amount, const char *unit
     printf("; %" PRId64 " %s at %s\n", evaluate_index(amount, example), unit, dimensions_text(graph, example));
 }
 
+static void print_peak(const Program *program) {
+    const int64_t *example = usual_dimensions(program->graph);
+    Peak peak = find_peak(program, example);
+    if (!peak.kernel) {
+        puts("peak: none");
+        return;
+    }
+    printf("peak: %" PRId64 " bytes", peak.bytes);
+    if (program->graph->dimensions.count)
+        printf(" at %s", dimensions_text(program->graph, example));
+    printf(", in kernel %d\n", peak.kernel);
+    FOR_EACH (const char, origin, peak.origins)
+        printf("  %s\n", text_printable(origin));
+}
+
 void print_info(const Program *program) {
     const Graph *graph = program->graph;
     print_tensors("inputs", graph->input_ports, graph->input_names, graph->main->parameters);
     print_tensors("outputs", graph->output_ports, graph->output_names, graph->main->results);
     print_dimensions(graph);
     print_operators(graph->operators);
+    print_peak(program);
     printf("target: %s\n", program->target->name);
     printf("kernels: %d\n", program->kernel_count);
     print_amount("work", program->operations, "operations", graph);

@@ -26,8 +26,9 @@ static Parting compare_nodes(const Search *search) {
         }
     if (!names.count)
         return (Parting){.text = "no node computes a tensor"};
-    const Program *program =
-        compile_graph(import_model(options_returning(original->graph->options, names)), original->target);
+    Options *keeping_all = arena_copy(options_returning(original->graph->options, names), sizeof(Options));
+    keeping_all->most_ram = 0;
+    const Program *program = compile_graph(import_model(keeping_all), original->target);
     Trial *trial = trial_moved(search->trial, original->graph, program->graph);
     Reference reference = {program->graph, options->reference};
     const char *rejection = reference_answer(&reference, trial);

@@ -2,6 +2,7 @@
 
 #include "base/refusal.h"
 #include "base/tally.h"
+#include "cli/budget.h"
 #include "ir/layout.h"
 #include "passes/passes.h"
 #include "passes/statistics.h"
@@ -65,25 +66,53 @@ static bool multiplies_integers(Graph *graph) {
     return false;
 }
 
+/* What is left to do. */
+typedef struct Remainder {
+    const Target *target;
+    size_t first_pass;
+} Remainder;
+
+static void run_passes(Graph *graph, Remainder *rest, size_t end) {
+    for (size_t i = rest->first_pass; i < end; rest->first_pass = ++i) {
+        if (passes[i].run)
+            passes[i].run(graph, rest->target);
+        if (passes[i].run == keep_integers && multiplies_integers(graph))
+            rest->target = target_for_integers(rest->target);
+        graph_check(graph, passes[i].name);
+        dump(graph, passes[i].name, NULL);
+    }
+}
+
+static Program *finish(Graph *graph, Remainder rest) {
+    run_passes(graph, &rest, G_N_ELEMENTS(passes));
+    Program *program = schedule_graph(graph, rest.target);
+    dump(graph, "schedule", program);
+    plan_memory(program);
+    dump(graph, "plan", program);
+    dump(graph, "counts", program);
+    return program;
+}
+
+static int64_t finish_quietly(Graph *graph, const void *rest) {
+    Options *options = arena_copy(graph->options, sizeof *options);
+    options->dump_after = NULL;
+    graph->options = options;
+    return finish(graph, *(const Remainder *)rest)->workspace_size->maximum;
+}
+
 Program *compile_graph(Graph *graph, const Target *target) {
     if (graph->options->dump_after)
         check_dump_name(graph->options->dump_after);
     graph->origin = NULL;
     graph_tidy(graph);
     Expression *operations = graph_operations(graph);
-    for (size_t i = 0; i < G_N_ELEMENTS(passes); i++) {
-        if (passes[i].run)
-            passes[i].run(graph, target);
-        if (passes[i].run == keep_integers && multiplies_integers(graph))
-            target = target_for_integers(target);
-        graph_check(graph, passes[i].name);
-        dump(graph, passes[i].name, NULL);
-    }
-    Program *program = schedule_graph(graph, target);
+    /* A budget changes only the last pass, unless earlier ones buy speed with RAM. */
+    bool hurries = target->goal == GOAL_SPEED;
+    Remainder rest = {target};
+    run_passes(graph, &rest, hurries ? 0 : G_N_ELEMENTS(passes) - 1);
+    if (graph->options->most_ram)
+        meet_budget(graph, hurries, finish_quietly, &rest);
+    Program *program = finish(graph, rest);
     program->operations = operations;
-    dump(graph, "schedule", program);
-    plan_memory(program);
-    dump(graph, "plan", program);
-    dump(graph, "counts", program);
     return program;
 }

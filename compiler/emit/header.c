@@ -16,10 +16,7 @@ static const char *banner_text(const Program *program) {
 }
 
 static bool is_bounded(const Program *program) {
-    FOR_EACH (Expression, dimension, program->graph->dimensions)
-        if (dimension->maximum >= MAXIMUM_EXTENT)
-            return false;
-    return program->workspace_size->maximum < INT64_MAX;
+    return !unbounded_dimension(program->graph) && program->workspace_size->maximum < INT64_MAX;
 }
 
 static void declare_size(GString *out, const Signature *signature, const Size *size) {

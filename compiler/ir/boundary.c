@@ -99,3 +99,10 @@ Expression *graph_seed(Graph *graph) {
 int64_t graph_text_capacity(const Graph *graph) {
     return graph->options->text_capacity ? graph->options->text_capacity : DEFAULT_TEXT_CAPACITY;
 }
+
+Expression *unbounded_dimension(const Graph *graph) {
+    FOR_EACH (Expression, open, graph->dimensions)
+        if (open->maximum >= MAXIMUM_EXTENT)
+            return open;
+    return NULL;
+}

@@ -81,6 +81,8 @@ struct Tensor {
     /* Filled by the passes. */
     int order[MAXIMUM_RANK]; /* the axes as stored, outermost first */
     Tensor *host;            /* whose storage it is computed into, as an operand or as the same elements */
+    Tensor *overwrites;      /* a tensor that ends as this one is computed, and whose room it takes */
+    int64_t urgency;         /* of the tensors that one reads, the more urgent run first */
     Group *group;
     Blocking blocks[MAXIMUM_RANK];
     bool is_widened;      /* its elements are uint8, though its type is wider */
@@ -108,6 +110,7 @@ struct Group {
     bool by_batch;      /* an outer loop takes one item of the batch at a time */
     int64_t rows;       /* of the sink, per step */
     int64_t lead;       /* the first step starts this far above the sink, so that the other members get ahead */
+    bool saves_ram;     /* it was formed for that, and not for the caches */
 };
 
 /* A list of tensors that run together: the model, a branch or a loop body. It may read the regions around it. */
@@ -161,6 +164,11 @@ typedef struct Graph {
     TextList operators;       /* the operator of each ONNX node */
     LIST(Landmark) landmarks; /* for verify; the passes do not keep them up */
 
+    /* For --max-ram. */
+    int64_t ram_aim;      /* bytes of buffers that the groups are chosen for; 0 leaves that to the goal */
+    int64_t ram_estimate; /* what the chosen groups need, if no gaps are left between buffers */
+    bool spares_ram;      /* the passes make no rewrite that buys speed with RAM */
+
     /* While building. */
     Region *current;
     const char *origin;     /* the ONNX node being built, or NULL */
@@ -182,6 +190,8 @@ void graph_update_state(Graph *graph, Tensor *input);
 /* A uint64 made from the caller's seed, which differs in each pass of the loops around it. */
 Expression *graph_seed(Graph *graph);
 int64_t graph_text_capacity(const Graph *graph);
+/* The first open dimension that has no upper bound, or NULL. */
+Expression *unbounded_dimension(const Graph *graph);
 
 /* Keeps `data`, which must be aligned to its elements. Elements narrower than a byte take a byte each. */
 Tensor *graph_constant(Graph *graph, Type type, Tuple shape, const void *data);

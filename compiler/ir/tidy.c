@@ -1,5 +1,5 @@
 /* Dead-code removal and running order. The order follows the structure alone: checks first, as they were asked for,
-   since later tensors rely on them; then depth first from the results. */
+   since later tensors rely on them; then depth first from the results, the more urgent operand first. */
 #include "ir/tensor.h"
 #include "ir/walk.h"
 
@@ -20,6 +20,15 @@ static void add_region(Region *region, TensorList *found) {
             PUSH(*found, tensor);
 }
 
+static void sort_by_urgency(Tensor **items, int count) {
+    for (int i = 1; i < count; i++)
+        for (int k = i; k > 0 && items[k]->urgency > items[k - 1]->urgency; k--) {
+            Tensor *later = items[k - 1];
+            items[k - 1] = items[k];
+            items[k] = later;
+        }
+}
+
 static TensorList needed_by(Tensor *tensor) {
     TensorList found = {0};
     /* A constant is evaluated on demand, so what it is made from is no part of the program. */
@@ -30,6 +39,7 @@ static TensorList needed_by(Tensor *tensor) {
         add_mentioned(tensor->shape.at[i], &found);
     for (int i = 0; i < tensor->target.rank; i++)
         add_mentioned(tensor->target.at[i], &found);
+    int sizes = found.count;
     FOR_EACH (Tensor, operand, tensor->operands)
         PUSH_UNIQUE(found, operand);
     FOR_EACH (Tensor, output, tensor->outputs)
@@ -39,6 +49,8 @@ static TensorList needed_by(Tensor *tensor) {
     Formulas formulas = tensor_formulas(tensor);
     for (int i = 0; i < formulas.count; i++)
         add_mentioned(*formulas.at[i], &found);
+    if (found.count && (tensor->kind == TENSOR_COMPUTE || tensor->kind == TENSOR_CONCAT))
+        sort_by_urgency(found.items + sizes, found.count - sizes);
     for (int side = 0; side < 2 && tensor->regions[side]; side++)
         add_region(tensor->regions[side], &found);
     return found;

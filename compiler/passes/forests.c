@@ -33,8 +33,9 @@ void choose_forests(Graph *graph, const Target *target) {
         if (!tensor->forest)
             continue;
         graph_work_on(graph, tensor);
-        Tensor *scores = target->goal == GOAL_SPEED ? forest_by_masks(graph, target, tensor->forest) : NULL;
-        scores = scores || target->goal != GOAL_SPEED ? scores : forest_by_walks(graph, target, tensor->forest);
+        bool hurries = target->goal == GOAL_SPEED && !graph->spares_ram;
+        Tensor *scores = hurries ? forest_by_masks(graph, target, tensor->forest) : NULL;
+        scores = scores || !hurries ? scores : forest_by_walks(graph, target, tensor->forest);
         if (scores)
             tensor->body = load(scores, axes_of(tensor->shape));
         tensor->is_kept = false;

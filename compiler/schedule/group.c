@@ -17,13 +17,37 @@ typedef struct Step {
 static void slide_window(Block *block, const Storage *storage, const Group *group, Strip strip) {
     int64_t advance = strip.scale * group->rows, kept = window_rows(group, strip) - advance;
     storage->buffer->outlives_step = true;
-    Expression *size = tuple_product(tuple_with(storage->extents, strip.axis, integer(1)));
-    Expression *row = block_loop(&block, integer(kept)), *to = add(storage->start, multiply(row, size));
+    const Tensor *tensor = storage->buffer->tensor;
+    Tuple stored = in_stored_order(tensor, storage->extents);
+    int place = 0;
+    while (tensor->order[place] != strip.axis)
+        place++;
+    Expression *size = tuple_product(tuple_slice(stored, place + 1, stored.rank));
+    Expression *plane = block_loop(&block, tuple_product(tuple_slice(stored, 0, place)));
+    Expression *row = add(multiply(plane, stored.at[place]), block_loop(&block, integer(kept)));
+    Expression *to = add(storage->start, multiply(row, size));
     block_copy(block, read_buffer(storage->buffer, to), read_buffer(storage->buffer, add(to, times(size, advance))),
                size);
 }
 
-static Box box_of_step(Block *block, const Tensor *member, Strip strip, Step step) {
+/* Leaves out the steps in which the member has no rows. If all others have as many, the count is a constant. */
+static Expression *count_of_rows(Block **block, const Tensor *member, Strip strip, Expression *count, bool is_cut) {
+    const Group *group = member->group;
+    Expression *extent = member->shape.at[strip.axis];
+    int64_t advance = strip.scale * group->rows, most = count->maximum;
+    bool is_even = !is_cut && is_value(modulo(extent, integer(advance)), 0) && most == advance &&
+                   first_new_row(strip) == strip.high - strip.scale + 1 &&
+                   (first_new_row(strip) - strip.scale * group->lead) % advance == 0;
+    count = block_let(*block, count);
+    *block = block_when(*block, less(integer(0), count));
+    /* Without a loop over its innermost axis, a kernel might add up in another order. */
+    if (most == 1 && strip.axis == innermost_axis(member))
+        return block_variable(*block, count);
+    return is_even || most == 1 ? integer(most) : block_let(*block, maximum(count, integer(1)));
+}
+
+static Box box_of_step(Block **place, const Tensor *member, Strip strip, Step step) {
+    Block *block = *place;
     Expression *start = plus(times(step.first, strip.scale), first_new_row(strip));
     Expression *end = plus(times(plus(step.first, member->group->rows - 1), strip.scale), strip.high + 1);
     Expression *most = subtract(end, start);
@@ -41,7 +65,10 @@ static Box box_of_step(Block *block, const Tensor *member, Strip strip, Step ste
     box.start.at[strip.axis] = times(block_let(block, floor_divide(start, integer(size))), size);
     end = minimum(end, member->shape.at[strip.axis]);
     Expression *count = clamp(subtract(end, start), integer(0), most);
-    box.count.at[strip.axis] = is_value(count, 1) ? block_variable(block, count) : block_let(block, count);
+    if (member->group->saves_ram)
+        box.count.at[strip.axis] = count_of_rows(place, member, strip, count, step.top);
+    else
+        box.count.at[strip.axis] = is_value(count, 1) ? block_variable(block, count) : block_let(block, count);
     return box;
 }
 
@@ -100,6 +127,8 @@ void schedule_group(Block *block, StorageMap *map, const Variant *variant, const
     place_windows(block, map, group, step, part, number);
     for (int i = 0; i < group->members.count; i++) {
         Tensor *member = group->members.items[i];
-        schedule_kernel(block, map, variant, member, box_of_step(block, member, group->strips[i], step));
+        Block *place = block;
+        Box box = box_of_step(&place, member, group->strips[i], step);
+        schedule_kernel(place, map, variant, member, box);
     }
 }

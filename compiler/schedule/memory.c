@@ -2,81 +2,86 @@
    the workspace; those whose size depends on the dimensions take turns in slots above, so that the generated code
    has few offsets to compute. */
 #include "ir/bounds.h"
-#include "ir/walk.h"
-#include "schedule/program.h"
+#include "schedule/lifetimes.h"
 
 #include <stdlib.h>
 
-typedef struct Lifetime {
-    Buffer *buffer;
-    int first, last; /* statements, counted from 1 */
-    int64_t bytes;   /* typical, where it is not fixed */
-} Lifetime;
-typedef LIST(Lifetime *) LifetimeList;
+/* Buffers that start at one offset, because each overwrites the one before. Most are alone. */
+typedef struct Chain {
+    LifetimeList links;
+    Lifetime whole; /* its first buffer, which is the largest, until the last one ends */
+    double rank;
+} Chain;
+typedef LIST(Chain *) ChainList;
 
-typedef struct Walk {
-    Lifetime *lifetimes; /* by buffer number */
-    LifetimeList loops;  /* inner ones first */
-    int clock;
-} Walk;
+/* No one order of placing leaves the fewest gaps in every model. */
+typedef enum Order { LARGEST_FIRST, EARLIEST_FIRST, LATEST_FIRST, WIDEST_FIRST, ORDER_COUNT } Order;
 
-static void touch(Lifetime *lifetime, int first, int last) {
-    lifetime->first = lifetime->first ? MIN(lifetime->first, first) : first;
-    lifetime->last = MAX(lifetime->last, last);
+static int compare_chains(const void *first, const void *second) {
+    const Chain *a = *(Chain *const *)first, *b = *(Chain *const *)second;
+    return a->rank != b->rank ? (a->rank < b->rank) - (a->rank > b->rank)
+                              : a->whole.buffer->number - b->whole.buffer->number;
 }
 
-static void find_lifetimes(Walk *walk, Block block, bool in_kernel) {
-    FOR_EACH (Statement, statement, block) {
-        /* Threads may be anywhere in a shared loop at once, so all of it is one moment. */
-        int start = walk->clock += !in_kernel;
-        ExpressionList expressions = statement_expressions(statement), reads = {0};
-        FOR_EACH (Expression, expression, expressions)
-            expression_collect(expression, OP_READ, &reads);
-        FOR_EACH (Expression, read, reads)
-            touch(&walk->lifetimes[read->buffer->number], start, start);
-        find_lifetimes(walk, statement->body, in_kernel || statement->kind == STATEMENT_KERNEL || statement->is_shared);
-        find_lifetimes(walk, statement->otherwise, in_kernel);
-        if (!in_kernel && (statement->kind == STATEMENT_FOR || statement->kind == STATEMENT_WHILE))
-            PUSH(walk->loops, arena_copy(&(Lifetime){NULL, start, walk->clock}, sizeof(Lifetime)));
+static void sort_chains(ChainList chains, Order order) {
+    FOR_EACH (Chain, chain, chains) {
+        Lifetime whole = chain->whole;
+        double bytes = (double)whole.bytes, tie = bytes / (bytes + 1);
+        chain->rank =
+            (double[]){bytes, tie - whole.first, tie + whole.last, bytes * (whole.last - whole.first + 1)}[order];
     }
-}
-
-static bool meet(const Lifetime *a, const Lifetime *b) { return a->first <= b->last && b->first <= a->last; }
-
-/* What enters or leaves a loop must last through every pass of it. */
-static void span_loops(Lifetime *lifetime, LifetimeList loops) {
-    FOR_EACH (Lifetime, loop, loops)
-        if (meet(lifetime, loop) &&
-            (lifetime->first <= loop->first || lifetime->last > loop->last || lifetime->buffer->outlives_step))
-            touch(lifetime, loop->first, loop->last);
-}
-
-static int larger_first(const void *first, const void *second) {
-    const Lifetime *a = *(Lifetime *const *)first, *b = *(Lifetime *const *)second;
-    return a->bytes != b->bytes ? (a->bytes < b->bytes) - (a->bytes > b->bytes) : a->buffer->number - b->buffer->number;
+    if (chains.count)
+        qsort(chains.items, (size_t)chains.count, sizeof(Chain *), compare_chains);
 }
 
 static Expression *aligned(Expression *bytes, int64_t alignment) {
     return times(ceiling_divide(bytes, integer(alignment)), alignment);
 }
 
-static Expression *bytes_of(const Buffer *buffer) { return times(buffer->count, type_info[buffer->type].size); }
+static int64_t offset_of(const Lifetime *lifetime) { return lifetime->buffer->offset->value.integer; }
 
-/* Takes the lowest gap that fits. `placed` is sorted by offset. */
-static int64_t place_fixed(Lifetime *lifetime, LifetimeList *placed, int64_t alignment) {
-    int64_t offset = 0;
-    FOR_EACH (Lifetime, other, *placed) {
-        int64_t start = other->buffer->offset->value.integer;
-        if (meet(lifetime, other) && start < offset + lifetime->bytes)
-            offset = MAX(offset, (start + other->bytes + alignment - 1) / alignment * alignment);
+/* The lowest gap that fits, from this offset on. `placed` is sorted by offset. */
+static int64_t lowest_gap(const Lifetime *lifetime, LifetimeList placed, int64_t offset, int64_t alignment) {
+    FOR_EACH (Lifetime, other, placed)
+        if (meet(lifetime, other) && offset_of(other) < offset + lifetime->bytes)
+            offset = MAX(offset, (offset_of(other) + other->bytes + alignment - 1) / alignment * alignment);
+    return offset;
+}
+
+/* Returns the end of the highest. */
+static int64_t place_fixed(ChainList chains, Order order, int64_t alignment) {
+    sort_chains(chains, order);
+    LifetimeList placed = {0};
+    int64_t top = 0;
+    FOR_EACH (Chain, chain, chains) {
+        int64_t offset = 0;
+        for (int i = 0, content = 0; content < chain->links.count; i = (i + 1) % chain->links.count) {
+            int64_t gap = lowest_gap(chain->links.items[i], placed, offset, alignment);
+            content = gap == offset ? content + 1 : 1;
+            offset = gap;
+        }
+        FOR_EACH (Lifetime, link, chain->links) {
+            link->buffer->offset = integer(offset);
+            PUSH(placed, link);
+            for (int i = placed.count - 1; i > 0 && offset_of(placed.items[i - 1]) > offset; i--) {
+                placed.items[i] = placed.items[i - 1];
+                placed.items[i - 1] = link;
+            }
+        }
+        top = MAX(top, offset + chain->whole.bytes);
     }
-    lifetime->buffer->offset = integer(offset);
-    PUSH(*placed, lifetime);
-    for (int i = placed->count - 1; i > 0 && placed->items[i - 1]->buffer->offset->value.integer > offset; i--) {
-        placed->items[i] = placed->items[i - 1];
-        placed->items[i - 1] = lifetime;
+    return top;
+}
+
+static int64_t place_tightly(ChainList chains, int64_t alignment) {
+    Order best = LARGEST_FIRST;
+    int64_t least = INT64_MAX;
+    for (Order order = LARGEST_FIRST; order < ORDER_COUNT; order++) {
+        int64_t top = place_fixed(chains, order, alignment);
+        best = top < least ? order : best;
+        least = MIN(least, top);
     }
-    return offset + lifetime->bytes;
+    return place_fixed(chains, best, alignment);
 }
 
 /* Fills one slot with as many of the waiting buffers as can take turns in it, and returns its size. */
@@ -124,34 +129,47 @@ static void place_in_weights_file(Program *program) {
         }
 }
 
+/* Under an aim, room is reserved at the bounds of the dimensions, which packs more tightly than slots do. */
+static bool is_fixed(const Program *program, const Buffer *buffer) {
+    return is_constant(buffer->count) || (program->graph->ram_aim && bytes_of(buffer)->maximum < INT64_C(1) << 48);
+}
+
+static ChainList find_chains(const Program *program) {
+    ChainList chains = {0};
+    Chain **by_buffer = NEW_ARRAY(Chain *, program->buffers.count);
+    LifetimeList all = find_lifetimes(program);
+    FOR_EACH (Lifetime, lifetime, all) {
+        const Buffer *buffer = lifetime->buffer;
+        /* An empty buffer needs an address of its own too, or GCC warns that restrict pointers alias. */
+        Expression *bytes = maximum(bytes_of(buffer), integer(1));
+        lifetime->bytes = is_fixed(program, buffer) ? bytes->maximum : typical_value(bytes);
+        Chain *chain = buffer->overwrites ? by_buffer[buffer->overwrites->number] : NULL;
+        if (!chain) {
+            chain = arena_copy(&(Chain){.whole = *lifetime}, sizeof *chain);
+            PUSH(chains, chain);
+        }
+        chain->whole.last = lifetime->last;
+        PUSH(chain->links, lifetime);
+        by_buffer[buffer->number] = chain;
+    }
+    return chains;
+}
+
 void plan_memory(Program *program) {
     if (program->graph->options->weights_in_file)
         place_in_weights_file(program);
-    Walk walk = {NEW_ARRAY(Lifetime, program->buffers.count)};
-    /* An empty buffer needs an address of its own too, or GCC warns that restrict pointers alias. */
-    FOR_EACH (Buffer, buffer, program->buffers)
-        walk.lifetimes[buffer->number] =
-            (Lifetime){buffer, .bytes = typical_value(maximum(bytes_of(buffer), integer(1)))};
-    /* Variants differ only inside their kernels, and the last one's are the shortest. */
-    find_lifetimes(&walk, program->bodies[program->target->variant_count - 1], false);
-
-    LifetimeList all = {0}, placed = {0}, waiting = {0};
-    FOR_EACH (Buffer, buffer, program->buffers)
-        if (buffer->kind == BUFFER_WORKSPACE) {
-            span_loops(&walk.lifetimes[buffer->number], walk.loops);
-            PUSH(all, &walk.lifetimes[buffer->number]);
-        }
-    if (all.count)
-        qsort(all.items, (size_t)all.count, sizeof(Lifetime *), larger_first);
-    int64_t alignment = program->alignment = program->is_vectorised ? WORKSPACE_ALIGNMENT : sizeof(double), top = 0;
-    FOR_EACH (Lifetime, lifetime, all) {
-        if (!is_constant(lifetime->buffer->count)) {
-            PUSH(waiting, lifetime);
-            continue;
-        }
-        int64_t end = place_fixed(lifetime, &placed, alignment);
-        top = MAX(top, end);
-    }
+    ChainList chains = find_chains(program), fixed = {0};
+    LifetimeList waiting = {0};
+    sort_chains(chains, LARGEST_FIRST);
+    FOR_EACH (Chain, chain, chains)
+        if (is_fixed(program, chain->whole.buffer))
+            PUSH(fixed, chain);
+        else
+            PUSH(waiting, &chain->whole);
+    int64_t alignment = program->alignment =
+        program->is_vectorised ? vector_alignment(program->target) : (int)sizeof(double);
+    int64_t top =
+        program->graph->ram_estimate ? place_tightly(fixed, alignment) : place_fixed(fixed, LARGEST_FIRST, alignment);
     Expression *size = aligned(integer(top), alignment);
     while (waiting.count)
         size = add(size, aligned(fill_slot(&waiting, size), alignment));

@@ -14,6 +14,7 @@ struct Buffer {
     Tensor *tensor;     /* what it was made for */
     bool is_spare;      /* weights that only a fallback reads */
     bool outlives_step; /* one pass of its loop reads what the pass before wrote */
+    Buffer *overwrites; /* it starts where that one does, although their lifetimes meet */
     Expression *offset; /* bytes into the workspace, or into the file of weights */
 };
 typedef LIST(Buffer *) BufferList;

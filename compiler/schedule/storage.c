@@ -89,6 +89,15 @@ Storage *storage_of(StorageMap *map, Tensor *tensor) {
         return storage;
     if (tensor->host)
         return assign(map, tensor, storage_of(map, tensor->host)->buffer);
+    if (tensor->overwrites) {
+        Buffer *taken = storage_of(map, tensor->overwrites)->buffer;
+        /* A map reads and writes in one kernel, whose pointers must not alias. */
+        if (!tensor->group)
+            return assign(map, tensor, taken);
+        storage = assign_new(map, tensor, BUFFER_WORKSPACE);
+        storage->buffer->overwrites = taken;
+        return storage;
+    }
     if (tensor->is_constant) {
         tensor_data(tensor);
         map->program->weight_bytes += tensor_count(tensor) * type_info[tensor->type].size;

@@ -52,5 +52,9 @@ const Target *target_for_integers(const Target *target);
 bool variant_runs_here(const Variant *variant);
 /* For --variant. An unknown name is a usage error. */
 const Variant *variant_named(const Target *target, const char *name);
+/* Of buffers that vector code reads: a cache line, where the processor has vectors and such lines matter. */
+static inline int vector_alignment(const Target *target) {
+    return target->core || target->variants[0]->lanes == 1 ? 8 : 64;
+}
 /* The columns in a panel of weights. */
 int panel_columns(const Target *target);

@@ -1,0 +1,87 @@
+#include "schedule/lifetimes.h"
+
+#include "ir/evaluate.h"
+#include "ir/walk.h"
+
+typedef struct Moment {
+    const Statement *kernel;
+    int clock;
+} Moment;
+
+typedef struct Walk {
+    Lifetime *lifetimes; /* by buffer number */
+    LifetimeList loops;  /* inner ones first */
+    LIST(Moment) kernels;
+    int clock;
+} Walk;
+
+static void touch(Lifetime *lifetime, int first, int last) {
+    lifetime->first = lifetime->first ? MIN(lifetime->first, first) : first;
+    lifetime->last = MAX(lifetime->last, last);
+}
+
+static void visit(Walk *walk, Block block, bool in_kernel) {
+    FOR_EACH (Statement, statement, block) {
+        /* Threads may be anywhere in a shared loop at once, so all of it is one moment. */
+        int start = walk->clock += !in_kernel;
+        if (statement->kind == STATEMENT_KERNEL)
+            PUSH(walk->kernels, ((Moment){statement, start}));
+        ExpressionList expressions = statement_expressions(statement), reads = {0};
+        FOR_EACH (Expression, expression, expressions)
+            expression_collect(expression, OP_READ, &reads);
+        FOR_EACH (Expression, read, reads)
+            touch(&walk->lifetimes[read->buffer->number], start, start);
+        visit(walk, statement->body, in_kernel || statement->kind == STATEMENT_KERNEL || statement->is_shared);
+        visit(walk, statement->otherwise, in_kernel);
+        if (!in_kernel && (statement->kind == STATEMENT_FOR || statement->kind == STATEMENT_WHILE))
+            PUSH(walk->loops, arena_copy(&(Lifetime){NULL, start, walk->clock}, sizeof(Lifetime)));
+    }
+}
+
+/* What enters or leaves a loop must last through every pass of it. */
+static void span_loops(Lifetime *lifetime, LifetimeList loops) {
+    FOR_EACH (Lifetime, loop, loops)
+        if (meet(lifetime, loop) &&
+            (lifetime->first <= loop->first || lifetime->last > loop->last || lifetime->buffer->outlives_step))
+            touch(lifetime, loop->first, loop->last);
+}
+
+static LifetimeList walk_program(Walk *walk, const Program *program) {
+    *walk = (Walk){NEW_ARRAY(Lifetime, program->buffers.count)};
+    /* Variants differ only inside their kernels, and the last one's are the shortest. */
+    visit(walk, program->bodies[program->target->variant_count - 1], false);
+    LifetimeList all = {0};
+    FOR_EACH (Buffer, buffer, program->buffers)
+        if (buffer->kind == BUFFER_WORKSPACE) {
+            Lifetime *lifetime = &walk->lifetimes[buffer->number];
+            lifetime->buffer = buffer;
+            span_loops(lifetime, walk->loops);
+            PUSH(all, lifetime);
+        }
+    return all;
+}
+
+LifetimeList find_lifetimes(const Program *program) { return walk_program(&(Walk){0}, program); }
+
+Peak find_peak(const Program *program, const int64_t *dimensions) {
+    Walk walk;
+    LifetimeList all = walk_program(&walk, program);
+    int64_t *changes = NEW_ARRAY(int64_t, walk.clock + 2);
+    FOR_EACH (Lifetime, lifetime, all) {
+        const Buffer *buffer = lifetime->buffer;
+        /* While it overwrites another, it lies within that one. */
+        int first = buffer->overwrites ? walk.lifetimes[buffer->overwrites->number].last + 1 : lifetime->first;
+        int64_t bytes = first <= lifetime->last ? evaluate_index(bytes_of(buffer), dimensions) : 0;
+        changes[first] += bytes;
+        changes[lifetime->last + 1] -= bytes;
+    }
+    for (int i = 0; i < walk.clock; i++)
+        changes[i + 1] += changes[i];
+    Peak peak = {0};
+    for (int i = 0; i < walk.kernels.count; i++) {
+        Moment moment = walk.kernels.items[i];
+        if (changes[moment.clock] > peak.bytes)
+            peak = (Peak){changes[moment.clock], i + 1, moment.kernel->origins};
+    }
+    return peak;
+}

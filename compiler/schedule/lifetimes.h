@@ -1,0 +1,24 @@
+/* When each buffer of the workspace is in use. */
+#pragma once
+
+#include "schedule/program.h"
+
+typedef struct Lifetime {
+    Buffer *buffer;
+    int first, last; /* statements, counted from 1 */
+    int64_t bytes;   /* left to the caller */
+} Lifetime;
+typedef LIST(Lifetime *) LifetimeList;
+
+/* The kernel during which most of the workspace is in use. */
+typedef struct Peak {
+    int64_t bytes;
+    int kernel; /* counted from 1 in running order; 0 if no kernel uses the workspace */
+    TextList origins;
+} Peak;
+
+LifetimeList find_lifetimes(const Program *program);
+Peak find_peak(const Program *program, const int64_t *dimensions);
+
+static inline bool meet(const Lifetime *a, const Lifetime *b) { return a->first <= b->last && b->first <= a->last; }
+static inline Expression *bytes_of(const Buffer *buffer) { return times(buffer->count, type_info[buffer->type].size); }
