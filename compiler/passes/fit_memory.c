@@ -9,7 +9,7 @@
 #include <math.h>
 #include <string.h>
 
-/* Without an aim, the plan with the least product of RAM and squared time wins. Small amounts of RAM count alike. */
+/* Without an aim, the plan with the least product of RAM and time wins. Small amounts of RAM count alike. */
 static const double negligible_bytes = 1024, limit_growth = 1.07;
 enum { LIMITS_TRIED = 12, HEIGHTS_TRIED = 8 };
 /* What a height that does not divide the sink's adds, for kernels that do not know their count of rows. */
@@ -73,7 +73,7 @@ static Choice *balanced_plan(const Survey *survey, double least) {
     for (int i = 0; i < LIMITS_TRIED; i++) {
         Choice *plan = quickest_plan(survey, least + (least + negligible_bytes) * (pow(limit_growth, i) - 1));
         Choice whole = plan[survey->tensors.count];
-        double score = (whole.peak + negligible_bytes) * pow(survey->cycles + whole.cycles, 2);
+        double score = (whole.peak + negligible_bytes) * (survey->cycles + whole.cycles);
         if (!best || score < lowest) {
             lowest = score;
             best = plan;
