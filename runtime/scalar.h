@@ -116,6 +116,15 @@ ONNXCC_INLINE int32_t onnxcc_int_scale(int32_t a, int32_t b, int32_t count) {
 #endif
 }
 
+/* GCC finds the instruction for an unsigned byte by itself, but not this one. */
+ONNXCC_INLINE int32_t onnxcc_within_int8(int32_t a) {
+#if defined(__ARM_FEATURE_SAT) && defined(__GNUC__)
+    return __builtin_arm_ssat(a, 8);
+#else
+    return a < INT8_MIN ? INT8_MIN : a > INT8_MAX ? INT8_MAX : a;
+#endif
+}
+
 /* Sizes come from the caller, so their arithmetic must notice overflow. A quarter of the range is left spare. */
 ONNXCC_INLINE ptrdiff_t onnxcc_checked_add(ptrdiff_t a, ptrdiff_t b, bool *fits) {
     const ptrdiff_t limit = PTRDIFF_MAX / 4 * 3;

@@ -93,6 +93,10 @@ static const char *spell_cast(Printer *printer, Expression *e) {
 }
 
 static const char *spell_extreme(Printer *printer, Expression *e) {
+    Expression *inner = e->operands[0];
+    if (e->type == TYPE_INT32 && printer->unit->program->target->core && e->operation == OP_MINIMUM &&
+        is_value(e->operands[1], INT8_MAX) && inner->operation == OP_MAXIMUM && is_value(inner->operands[1], INT8_MIN))
+        return arena_format("onnxcc_within_int8(%s)", value_text(printer, inner->operands[0]));
     TextList texts = spell_operands(printer, e, atom_text);
     const char *a = texts.items[0], *b = texts.items[1], *beats = e->operation == OP_MINIMUM ? "<" : ">";
     /* The comparison fails for NaN, so a NaN in `a` is kept by itself. */
@@ -130,7 +134,8 @@ static const char *spell_integer(Printer *printer, Expression *e) {
         return call(printer, "onnxcc_requantize", e);
     if (e->operation == OP_SHIFT_ROUNDING && e->operands[0]->operation == OP_MULTIPLY_HIGH) {
         TextList texts = spell_operands(printer, e->operands[0], value_text);
-        return arena_format("onnxcc_int_scale(%s, %s, %s)", texts.items[0], texts.items[1], value_text(printer, e->operands[1]));
+        return arena_format("onnxcc_int_scale(%s, %s, %s)", texts.items[0], texts.items[1],
+                            value_text(printer, e->operands[1]));
     }
     if (e->operation > OP_REQUANTIZE_NEAR)
         return call(printer, arena_format("onnxcc_int_%s", operation_info[e->operation].name), e);

@@ -30,7 +30,8 @@ static Reads reads_along(Expression *formula, Expression *counter, int lanes) {
 static bool has_vector_form(const Nest *nest) {
     Type type = nest->term ? nest->term->type : nest->body->type;
     if (!nest->term)
-        return type == TYPE_FLOAT || type == TYPE_INT32 || type_is_byte(type);
+        return type == TYPE_FLOAT || type == TYPE_INT32 || type_is_byte(type) ||
+               (type == TYPE_INT16 && nest->variant->lanes == 1);
     if (type_is_byte(type))
         return nest->combine == OP_MINIMUM || nest->combine == OP_MAXIMUM;
     return type == TYPE_INT32 || (type == TYPE_FLOAT && nest->combine <= OP_MAXIMUM);
@@ -57,7 +58,8 @@ static void schedule_compute(Block *block, Nest nest, Tensor *tensor) {
                          !reads_along(formula, last_of(nest.outer), PROBED_LANES).scattered;
         /* A microcontroller spends as much on a pass of a loop as on a copy. */
         bool is_short = nest.program->target->core && !type_is_real(formula->type) && cost <= WORTH_GATHERING;
-        (((nest.is_product || is_short) && nest.outer.rank) || is_window ? schedule_tiles : schedule_naive)(block, nest);
+        (((nest.is_product || is_short) && nest.outer.rank) || is_window ? schedule_tiles : schedule_naive)(block,
+                                                                                                            nest);
         return;
     }
     bool may_tile = nest.outer.rank && reads_along(nest.target, last_of(nest.outer), lanes).contiguous;
