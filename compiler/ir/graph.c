@@ -247,10 +247,11 @@ Tensor *graph_vector(Graph *graph, Type type, int count, Expression *const *valu
 }
 
 Tensor *graph_every_value(Graph *graph, Type type) {
-    uint8_t *values = NEW_ARRAY(uint8_t, UINT8_MAX + 1);
-    for (int i = 0; i <= UINT8_MAX; i++)
-        values[i] = (uint8_t)(i + type_info[type].minimum);
-    return graph_constant(graph, type, TUPLE(integer(UINT8_MAX + 1)), values);
+    int64_t count = type_info[type].maximum - type_info[type].minimum + 1;
+    void *values = arena_allocate((size_t)count, (size_t)type_info[type].size);
+    for (int64_t i = 0; i < count; i++)
+        scalar_write(type, values, i, (Scalar){.integer = i + type_info[type].minimum});
+    return graph_constant(graph, type, TUPLE(integer(count)), values);
 }
 
 /* Runs of axes with equal products are reshaped apart, which keeps the divisions few and small. */

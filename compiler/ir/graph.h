@@ -214,8 +214,8 @@ Tensor *graph_concat(Graph *graph, TensorList pieces, int along);
 Tensor *graph_pad(Graph *graph, Tensor *tensor, Tuple before, Tuple after, Expression *fill);
 /* A vector of the given values. */
 Tensor *graph_vector(Graph *graph, Type type, int count, Expression *const *values);
-/* A vector of each value of a byte type, in rising order. It is stored, so that tables made from it fold like weights.
- */
+/* A vector of each value of a type of 8 or 16 bits, in rising order. It is stored, so that tables made from it fold
+ * like weights. */
 Tensor *graph_every_value(Graph *graph, Type type);
 Tensor *graph_reshape(Graph *graph, Tensor *tensor, Tuple shape);
 

@@ -62,20 +62,31 @@ static Type scale_precision(const Tensor *scale, unsigned allowed) {
     return scale->type == TYPE_INT32 ? TYPE_DOUBLE : scale->type == TYPE_FLOAT8E8M0 ? TYPE_FLOAT : scale->type;
 }
 
-/* The powers are held in fixed point, so that their sum does not depend on its order. */
-Expression *softmax_steps(Node *node, Tensor *bytes, uint32_t row_axes, Expression *scale, Expression *whole) {
-    Rows rows = rows_of(node, bytes->shape, row_axes, true);
-    Tensor *distances = graph_every_value(node->graph, TYPE_UINT8);
-    Expression *exponent = multiply(cast(TYPE_DOUBLE, own_element(distances)), cast(TYPE_DOUBLE, scale));
+/* 2^31 times e to the minus `count` times `rate`, for a count below 256. */
+static Expression *decayed(Node *node, Expression *count, Expression *rate) {
+    Tensor *counts = graph_every_value(node->graph, TYPE_UINT8);
+    Expression *exponent = multiply(cast(TYPE_DOUBLE, own_element(counts)), rate);
     Expression *power = multiply(unary(OP_EXP, negative(exponent)), like(exponent, 0x1p31));
-    Tensor *table = graph_map(node->graph, TYPE_UINT32, distances->shape, unary(OP_ROUND, power));
-    Expression *greatest = load(rows_reduce(&rows, OP_MAXIMUM, load(bytes, rows.index)), rows.row);
-    Expression *distance = rectified(subtract(index_from(greatest), index_from(own_element(bytes))));
-    Tensor *powers = step_map(node, bytes->shape, load(table, TUPLE(distance)));
+    return load(graph_map(node->graph, TYPE_UINT32, counts->shape, unary(OP_ROUND, power)), TUPLE(count));
+}
+
+/* The powers are held in fixed point, so that their sum does not depend on its order. */
+Expression *softmax_steps(Node *node, Tensor *steps, uint32_t row_axes, Expression *scale, Expression *whole) {
+    Rows rows = rows_of(node, steps->shape, row_axes, true);
+    Expression *greatest = load(rows_reduce(&rows, OP_MAXIMUM, load(steps, rows.index)), rows.row);
+    Expression *distance = rectified(subtract(index_from(greatest), index_from(own_element(steps))));
+    Expression *rate = cast(TYPE_DOUBLE, scale), *base = integer(UINT8_MAX + 1);
+    Expression *power = decayed(node, modulo(distance, base), rate);
+    if (!type_is_byte(steps->type)) {
+        Expression *high = decayed(node, floor_divide(distance, base), multiply(rate, cast(TYPE_DOUBLE, base)));
+        Expression *product = multiply(cast(TYPE_UINT64, power), cast(TYPE_UINT64, high));
+        power = cast(TYPE_UINT32, binary(OP_SHIFT_RIGHT, product, like(product, 31)));
+    }
+    Tensor *powers = step_map(node, steps->shape, power);
     Expression *sum = own_element(rows_reduce(&rows, OP_ADD, cast(TYPE_UINT64, load(powers, rows.index))));
 
     /* As many bits of fraction as leave a whole within 62. */
-    whole = clamp(cast(TYPE_DOUBLE, whole), like(exponent, 1), like(exponent, 0x1p30));
+    whole = clamp(cast(TYPE_DOUBLE, whole), like(rate, 1), like(rate, 0x1p30));
     Expression *bits = unary(OP_FLOOR, subtract(like(whole, 62), divide(unary(OP_LOG, whole), like(whole, G_LN2))));
     Expression *unit = cast(TYPE_UINT64, multiply(whole, binary(OP_POWER, like(whole, 2), bits)));
     Expression *share = multiply(cast(TYPE_UINT64, own_element(powers)), per_row(&rows, divide(unit, sum)));
@@ -85,7 +96,7 @@ Expression *softmax_steps(Node *node, Tensor *bytes, uint32_t row_axes, Expressi
     return cast(TYPE_INT32, binary(OP_SHIFT_RIGHT, add(add(share, almost_half), is_odd), shift));
 }
 
-/* The steps of a softmax of dequantized bytes, or NULL for anything else. */
+/* The steps of a softmax of dequantized integers, or NULL for anything else. */
 static Expression *steps_of_softmax(Node *node, Tensor *x, Expression *scale) {
     Expression *element = own_element(x);
     const Tensor *softmax = element->operation == OP_LOAD ? element->tensor : NULL;
@@ -94,11 +105,11 @@ static Expression *steps_of_softmax(Node *node, Tensor *x, Expression *scale) {
     Expression *whole, *factor;
     bool is_rising = find_scaled(written_out(own_element(softmax->logits)), &whole, &factor) && is_constant(factor) &&
                      factor->value.real > 0;
-    Expression *byte = is_rising ? byte_of(whole, &(int64_t){0}) : NULL;
-    if (!byte)
+    Expression *logit = is_rising ? steps_of(whole, &(int64_t){0}) : NULL;
+    if (!logit)
         return NULL;
-    Tensor *bytes = graph_map(node->graph, byte->type, softmax->shape, byte);
-    Expression *steps = softmax_steps(node, bytes, softmax->row_axes, factor, reciprocal(cast(TYPE_DOUBLE, scale)));
+    Tensor *logits = graph_map(node->graph, logit->type, softmax->shape, logit);
+    Expression *steps = softmax_steps(node, logits, softmax->row_axes, factor, reciprocal(cast(TYPE_DOUBLE, scale)));
     return expression_at(steps, load_index(element), SCALAR_SHAPE);
 }
 

@@ -12,9 +12,9 @@ typedef struct Quantized {
     Tensor *values, *scale, *zero_point;
 } Quantized;
 Quantized quantize_by_range(Node *node, Tensor *tensor);
-/* A softmax of bytes that lie `scale` apart, in integers: the int32 steps at axes_of(bytes->shape), of which a
+/* A softmax of integers that lie `scale` apart, in integers: the int32 steps at axes_of(steps->shape), of which a
    probability of 1 has `whole`. */
-Expression *softmax_steps(Node *node, Tensor *bytes, uint32_t row_axes, Expression *scale, Expression *whole);
+Expression *softmax_steps(Node *node, Tensor *steps, uint32_t row_axes, Expression *scale, Expression *whole);
 /* A zero point, which may be absent, has the type of the tensor that it belongs to. */
 void require_zero_point_type(const Tensor *zero_point, const Tensor *tensor);
 /* Lets the header state the scale and zero point, if the tensor turns out to be an input or an output. */

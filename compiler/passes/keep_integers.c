@@ -8,6 +8,8 @@
 #include "passes/passes.h"
 #include "passes/quantized.h"
 
+#include <math.h>
+
 static void requantize(Graph *graph, Tensor *quantizer);
 
 static bool is_quantizer(const Tensor *tensor) {
@@ -33,22 +35,22 @@ static bool uses_reals(Expression *formula) {
 }
 
 /* Most tables only move the zero point and cut off an end. */
-static Expression *looked_up(Graph *graph, Expression *formula, Expression *byte) {
-    Tensor *all = graph_every_value(graph, byte->type);
-    Expression *entry = expression_replace(formula, byte, load(all, axes_of(all->shape)));
+static Expression *looked_up(Graph *graph, Expression *formula, Expression *steps) {
+    Tensor *all = graph_every_value(graph, steps->type);
+    Expression *entry = expression_replace(formula, steps, load(all, axes_of(all->shape)));
     Tensor *table = tabulated(graph, all->shape, entry);
-    int64_t values[UINT8_MAX + 1], last = tensor_count(table) - 1, shift = 0;
-    for (int i = 0; i <= UINT8_MAX; i++) {
-        values[i] = scalar_read(table->type, tensor_data(table), MIN(i, last)).integer;
+    int64_t last = tensor_count(table) - 1, shift = 0, *values = NEW_ARRAY(int64_t, last + 1);
+    for (int64_t i = 0; i <= last; i++) {
+        values[i] = scalar_read(table->type, tensor_data(table), i).integer;
         shift = i && values[i] != values[i - 1] ? values[i] - i : shift;
     }
-    for (int i = 0; i <= UINT8_MAX; i++)
-        if (values[i] != CLAMP(i + shift, values[0], values[UINT8_MAX])) {
+    for (int64_t i = 0; i <= last; i++)
+        if (values[i] != CLAMP(i + shift, values[0], values[last])) {
             tally("rewrite: look up a function of a byte");
-            return load(table, TUPLE(plus(cast(TYPE_INDEX, byte), -byte->minimum)));
+            return load(table, TUPLE(plus(cast(TYPE_INDEX, steps), -steps->minimum)));
         }
-    Expression *moved = add(cast(TYPE_INT32, byte), number(TYPE_INT32, (double)(shift - byte->minimum)));
-    return clamp(moved, number(TYPE_INT32, (double)values[0]), number(TYPE_INT32, (double)values[UINT8_MAX]));
+    Expression *moved = add(cast(TYPE_INT32, steps), whole_constant(TYPE_INT32, shift - steps->minimum));
+    return clamp(moved, whole_constant(TYPE_INT32, values[0]), whole_constant(TYPE_INT32, values[last]));
 }
 
 /* Quantizes the pieces of a Concat or Pad, and then joins them. */
@@ -70,16 +72,51 @@ static Expression *by_pieces(Graph *graph, Expression *formula, Expression *acce
     return load(joined, load_index(access));
 }
 
-/* The int32 that a real formula of whole numbers equals, or NULL. */
-static Expression *as_whole(Graph *graph, Tuple shape, Expression *real) {
-    Operation operation = real->operation;
+/* The condition without reals, or NULL. */
+static Expression *integer_condition(Expression *condition) {
+    if (!uses_reals(condition))
+        return condition;
+    if (condition->operation != OP_LESS && condition->operation != OP_LESS_EQUAL)
+        return NULL;
+    int side = is_value(condition->operands[0], 0);
+    Expression *whole, *factor;
+    if (!is_value(condition->operands[!side], 0) || !find_scaled(condition->operands[side], &whole, &factor) ||
+        !is_constant(factor) || !(factor->value.real > 0))
+        return NULL;
+    Expression *zero = number(whole->type, 0);
+    return binary(condition->operation, side ? zero : whole, side ? whole : zero);
+}
+
+/* Rounding keeps the order of values, so a choice between two can wait until both are rounded. */
+static Expression *rounded(Rounder rounder, Expression *real) {
     Affine affine;
-    if (operation == OP_ROUND)
-        return find_affine(real->operands[0], &affine) ? rounded_affine(graph, shape, &affine) : NULL;
     if (is_constant(real))
-        return cast(real->type, cast(TYPE_INT16, real)) == real || cast(real->type, cast(TYPE_UINT16, real)) == real
-                   ? cast(TYPE_INT32, real)
-                   : NULL;
+        return cast(TYPE_INT32, unary(OP_ROUND, real));
+    if (find_affine(real, &affine))
+        return rounded_affine(rounder, &affine);
+    if (real->operation != OP_DIVIDE || !is_constant(real->operands[1]) || !(real->operands[1]->value.real > 0))
+        return NULL;
+    Expression *choice = real->operands[0], *sides[2];
+    bool selects = choice->operation == OP_SELECT;
+    if (selects ? !integer_condition(choice->operands[0])
+                : choice->operation != OP_MINIMUM && choice->operation != OP_MAXIMUM)
+        return NULL;
+    for (int i = 0; i < 2; i++) {
+        sides[i] = rounded(rounder, divide(choice->operands[selects + i], real->operands[1]));
+        if (!sides[i])
+            return NULL;
+    }
+    return selects ? choose(integer_condition(choice->operands[0]), sides[0], sides[1])
+                   : binary(choice->operation, sides[0], sides[1]);
+}
+
+/* The int32 that a real formula of whole numbers equals, or NULL. */
+static Expression *as_whole(Rounder rounder, Expression *real) {
+    Operation operation = real->operation;
+    if (operation == OP_ROUND)
+        return rounded(rounder, real->operands[0]);
+    if (is_constant(real))
+        return is_value(fraction_of(real), 0) && fabs(real->value.real) <= UINT16_MAX ? cast(TYPE_INT32, real) : NULL;
     if (operation == OP_CAST)
         return real->operands[0]->type != TYPE_UINT64 && !type_is_real(real->operands[0]->type) &&
                        reach_of(real->operands[0]) <= UINT16_MAX
@@ -87,15 +124,20 @@ static Expression *as_whole(Graph *graph, Tuple shape, Expression *real) {
                    : NULL;
     if (operation != OP_ADD && operation != OP_SUBTRACT && operation != OP_MINIMUM && operation != OP_MAXIMUM)
         return NULL;
-    Expression *first = as_whole(graph, shape, real->operands[0]);
-    Expression *second = first ? as_whole(graph, shape, real->operands[1]) : NULL;
-    if (!second || (operation < OP_MINIMUM && reach_of(first) + reach_of(second) > INT32_MAX))
+    Rounder inner = {rounder.graph, rounder.shape, -INFINITY, INFINITY};
+    Expression *second = as_whole(inner, real->operands[1]);
+    if (second && is_constant(second) && operation >= OP_MINIMUM) {
+        inner = rounder;
+        *(operation == OP_MINIMUM ? &inner.high : &inner.low) = (double)second->value.integer;
+    }
+    Expression *first = second ? as_whole(inner, real->operands[0]) : NULL;
+    if (!first || (operation < OP_MINIMUM && reach_of(first) + reach_of(second) > INT32_MAX))
         return NULL;
     return binary(operation, first, second);
 }
 
 static Expression *in_integers(Graph *graph, Tensor *quantizer) {
-    Expression *formula = written_out(quantizer->body), *argument = only_argument(formula);
+    Expression *formula = integer_operands(graph, quantizer, quantizer->body), *argument = only_argument(formula);
     if (!uses_reals(formula))
         return NULL;
     if (argument && type_is_byte(argument->type))
@@ -103,12 +145,17 @@ static Expression *in_integers(Graph *graph, Tensor *quantizer) {
     if (argument && type_is_real(argument->type) &&
         (argument->tensor->kind == TENSOR_CONCAT || argument->tensor->kind == TENSOR_PAD))
         return by_pieces(graph, formula, argument);
-    while (formula->operation == OP_CAST && !type_is_real(formula->type))
-        formula = formula->operands[0];
-    Expression *whole = type_is_real(formula->type) ? as_whole(graph, quantizer->shape, formula) : NULL;
+    Expression *real = formula;
+    while (real->operation == OP_CAST && !type_is_real(real->type))
+        real = real->operands[0];
+    Rounder rounder = {graph, quantizer->shape, -INFINITY, INFINITY};
+    Expression *whole = type_is_real(real->type) ? as_whole(rounder, real) : NULL;
     /* A real that is out of range would saturate, where an integer wraps. */
     const TypeInfo *info = &type_info[quantizer->type];
-    return whole && whole->minimum >= info->minimum && whole->maximum <= info->maximum ? whole : NULL;
+    if (whole && whole->minimum >= info->minimum && whole->maximum <= info->maximum)
+        return whole;
+    /* A table for 16 bits is large, so it is the last resort. */
+    return argument && holds_steps(argument->type) ? looked_up(graph, formula, argument) : NULL;
 }
 
 static void requantize(Graph *graph, Tensor *quantizer) {
@@ -121,7 +168,7 @@ void keep_integers(Graph *graph, const Target *target G_GNUC_UNUSED) {
     TensorList all = graph_tidy(graph);
     bool has_integers = false;
     FOR_EACH (Tensor, tensor, all) {
-        has_integers = has_integers || (type_is_byte(tensor->type) && !tensor->is_constant);
+        has_integers = has_integers || (holds_steps(tensor->type) && !tensor->is_constant);
         if (!has_integers || tensor->is_constant)
             continue;
         graph->current = tensor->region;
@@ -130,6 +177,8 @@ void keep_integers(Graph *graph, const Target *target G_GNUC_UNUSED) {
             sum_integers(graph, tensor);
         else if (is_quantizer(tensor))
             requantize(graph, tensor);
+        if (is_map(tensor) && holds_steps(tensor->type))
+            tensor->body = with_integer_positions(graph, tensor, tensor->body);
     }
     graph->current = graph->main;
     graph->origin = NULL;
