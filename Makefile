@@ -75,7 +75,7 @@ test-backend: all .venv/installed $(OLDER_ONNX)/installed
 make_models = files=$$($(PYTHON) -m models.catalogue $(1)) && $(MAKE) --no-print-directory -s .venv/installed $$files
 
 test-suite: all .venv/installed
-	@$(call make_models,core)
+	@$(call make_models,core tiny)
 	$(PYTHON) -m pytest -n $(JOBS) tests/suite
 
 HUB_MODELS := $(patsubst %,build/models/%/model.onnx,minilm minilm_quantized piper distilgpt2 whisper_encoder \

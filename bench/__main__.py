@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
-from bench import report
+from bench import cortex, report
 from bench.measure import measure
 from bench.parts import PARTS, Part
 from models import catalogue
@@ -23,7 +23,7 @@ def named_shape(text: str) -> tuple[str, tuple[int, ...]]:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     parser.add_argument("models", nargs="*", help="in place of the part's own: names from the catalogue, .onnx files")
-    parser.add_argument("--part", choices=[*PARTS, "all"], action="append", default=[])
+    parser.add_argument("--part", choices=[*PARTS, "cortex", "all"], action="append", default=[])
     parser.add_argument("--list-models", action="store_true", help="print the scripted files that a run needs")
     parser.add_argument("--build", type=Path, default=Path("build"), help="the folder of onnxcc and bench/race")
     parser.add_argument("--shape", type=named_shape, action="append", default=[], metavar="INPUT=1x3x224x224")
@@ -58,12 +58,17 @@ def run_part(part: Part, arguments: argparse.Namespace) -> bool:
 
 def main() -> int:
     arguments = parse_arguments()
-    parts = PARTS.values() if "all" in arguments.part else [PARTS[name] for name in arguments.part or ["suite"]]
+    names = [*PARTS, "cortex"] if "all" in arguments.part else arguments.part or ["suite"]
+    parts = [PARTS[name] for name in names if name in PARTS]
+    counted = (arguments.models or ["tiny"]) if "cortex" in names else []
     if arguments.list_models:
-        print(*catalogue.scripted_files(arguments.models or [part.models for part in parts]))
+        print(*catalogue.scripted_files(arguments.models or [*(part.models for part in parts), *counted]))
         return 0
     provide_locale(arguments.build.resolve() / "locales")
-    return int(sum(run_part(with_flags(part, arguments), arguments) for part in parts) > 0)
+    faults = [run_part(with_flags(part, arguments), arguments) for part in parts]
+    if counted:
+        faults.append(cortex.print_costs(catalogue.select(counted), arguments.build / "onnxcc", arguments.onnxcc_flags))
+    return int(any(faults))
 
 
 if __name__ == "__main__":

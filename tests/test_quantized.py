@@ -1,5 +1,6 @@
 """Quantized graphs become integer code that is within a step of their definition, and the same on every target."""
 
+import json
 import logging
 import re
 from functools import partial
@@ -10,7 +11,7 @@ import onnx
 import pytest
 
 from tests.quantized import layer_differences, quantized_tensors, real_arithmetic, returning
-from tests.support import assert_agrees, declare, make_model, node, onnxcc, random, run_reference
+from tests.support import assert_agrees, declare, make_model, node, onnxcc, random, run_reference, save_model
 
 SHAPE = 1, 8, 6, 7
 # The nodes of each layer. All read x, and some also its convolution c or its reshaped self m.
@@ -245,3 +246,28 @@ def test_dynamic_products_sum_integers(tmp_path):
     dump = onnxcc("info", path, "--dump-after=fuse").stderr
     assert re.search(r"add over \[42\] of \(int32\(.* \* int32\(", dump)
     assert_agrees(path, FEEDS, "--target=native", "--cflags=-O0")
+
+
+def verify_ties(layer, tmp_path, *options, status):
+    """Many results are ties, which sums of floats miss on either side, since the scale is no power of two."""
+    constants = {"w_steps": steps(16, 16) // 64, "w_scale": np.float32(0.5)}
+    model, _ = between_quantizers([layer], constants, (1, 4, 16, 16), scale=0.023)
+    words = save_model(model, tmp_path), "--target=portable", "--cflags=-O0", *options
+    return onnxcc("verify", *words, status=status, sanitized=True).stdout
+
+
+def test_verify_accepts_the_answer_of_onnx_runtimes_integer_kernels(tmp_path):
+    report = json.loads(verify_ties(node("MatMul", "x w", "y"), tmp_path, "--json", status=0))
+    assert report["reference"]["integer_kernels"] == report["trials"]
+
+
+def test_verify_says_when_a_difference_is_one_step(tmp_path):
+    pool = node("AveragePool", "x", "y", kernel_shape=[2, 2])
+    assert "one step in a quantized tensor" in verify_ties(pool, tmp_path, status=1)
+
+
+def test_verify_excuses_no_greater_difference(tmp_path):
+    nodes = [node("Sin", "x", "wave"), node("QuantizeLinear", "wave scale", "y")]
+    path = save_model(make_model(nodes, {"x": [50]}, ["y"], {"scale": np.float32(0.01)}), tmp_path)
+    report = json.loads(onnxcc("verify", path, "--json", "--target=portable", "--cflags=-Dsinf=cosf", status=1).stdout)
+    assert not report["reference"]["integer_kernels"] and not report["first_difference"]["one_step"]

@@ -52,10 +52,19 @@ void print_variant(const VariantFinding *variant) {
                    output->comparison.allowed);
 }
 
-void print_parting(Parting parting) {
+void print_conclusion(const Findings *findings) {
+    FOR_EACH (Trial, trial, findings->reference->reconsidered)
+        printf("note: %s is compared with ONNX Runtime's integer kernels, since its own float sums round otherwise\n",
+               trial->label);
+    Parting parting = findings->parting;
+    if (!parting.text)
+        return;
     puts(text_printable(parting.node ? arena_format("first node that differs: %s, in its output '%s': %s", parting.node,
                                                     parting.tensor, parting.text)
                                      : arena_format("first node that differs: not found: %s", parting.text)));
+    if (parting.is_one_step)
+        puts("note: that is one step in a quantized tensor. Correct implementations round a few values near a tie "
+             "differently, and later layers magnify such steps, so this alone shows no fault");
 }
 
 static json_t *variant_json(const VariantFinding *variant) {
@@ -77,14 +86,17 @@ static json_t *variant_json(const VariantFinding *variant) {
 }
 
 static json_t *parting_json(Parting parting) {
-    return !parting.text ? json_null()
-                         : json_pack("{so so so}", "node", json_text(parting.node), "tensor", json_text(parting.tensor),
-                                     "text", json_text(parting.text));
+    return !parting.text
+               ? json_null()
+               : json_pack("{so so so sb}", "node", json_text(parting.node), "tensor", json_text(parting.tensor),
+                           "text", json_text(parting.text), "one_step", parting.is_one_step);
 }
 
 void print_findings_as_json(const Findings *findings) {
-    json_t *trials = json_array(), *unvarying = json_array(), *variants = json_array();
+    json_t *trials = json_array(), *unvarying = json_array(), *variants = json_array(), *reconsidered = json_array();
     bool agrees = true;
+    FOR_EACH (Trial, trial, findings->reference->reconsidered)
+        json_array_append_new(reconsidered, json_text(trial->label));
     FOR_EACH (Trial, trial, findings->trials)
         json_array_append_new(trials, json_text(trial->label));
     FOR_EACH (const char, output, findings->unvarying)
@@ -95,8 +107,8 @@ void print_findings_as_json(const Findings *findings) {
     }
     const Reference *reference = findings->reference;
     const char *kind = !reference->name ? "data" : reference->choice == REFERENCE_BUILTIN ? "builtin" : "onnxruntime";
-    print_json(json_pack("{sb s{ss so so} so so so so}", "agrees", agrees, "reference", "kind", kind, "name",
-                         json_text(reference->name), "note", json_text(reference->excuse), "trials", trials,
-                         "unvarying_outputs", unvarying, "variants", variants, "first_difference",
-                         parting_json(findings->parting)));
+    print_json(json_pack("{sb s{ss so so so} so so so so}", "agrees", agrees, "reference", "kind", kind, "name",
+                         json_text(reference->name), "note", json_text(reference->excuse), "integer_kernels",
+                         reconsidered, "trials", trials, "unvarying_outputs", unvarying, "variants", variants,
+                         "first_difference", parting_json(findings->parting)));
 }

@@ -36,5 +36,5 @@ typedef struct Findings {
 
 void print_trials(const Findings *findings);
 void print_variant(const VariantFinding *variant);
-void print_parting(Parting parting);
+void print_conclusion(const Findings *findings);
 void print_findings_as_json(const Findings *findings);

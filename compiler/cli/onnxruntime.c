@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-enum { LOG_FATAL_ONLY = 4, OPTIMIZE_NOTHING = 0, KIND_TENSOR = 1, KIND_SEQUENCE, KIND_MAP };
+enum { LOG_FATAL_ONLY = 4, OPTIMIZE_NOTHING = 0, OPTIMIZE_EXTENDED = 2, KIND_TENSOR = 1, KIND_SEQUENCE, KIND_MAP };
 
 typedef struct Server {
     const RuntimeFunctions *call;
@@ -23,19 +23,23 @@ static bool succeeds(Server *server, void *failure) {
     return !*server->complaint;
 }
 
-/* The graph runs as written, so that none of ONNX Runtime's rewrites colours the reference. */
-static void open_session(Server *server, const Graph *graph) {
+/* By default the graph runs as written, so that none of ONNX Runtime's rewrites colours the reference. */
+static void open_session(Server *server, const OnnxRuntime *runtime) {
+    const Graph *graph = runtime->graph;
     const RuntimeFunctions *call = server->call;
     void *environment = NULL, *options = NULL;
     if (!succeeds(server, call->create_environment(LOG_FATAL_ONLY, "onnxcc", &environment)) ||
         !succeeds(server, call->disable_telemetry(environment)) || !succeeds(server, call->create_options(&options)))
         return;
     g_autofree char *folder = g_path_get_dirname(graph->options->model_path);
-    succeeds(server, call->set_optimization_level(options, OPTIMIZE_NOTHING));
+    succeeds(server, call->set_optimization_level(options,
+                                                  runtime->has_integer_kernels ? OPTIMIZE_EXTENDED : OPTIMIZE_NOTHING));
     succeeds(server, call->set_threads(options, 1));
     succeeds(server, call->set_option(options, "session.model_external_initializers_file_folder_path", folder));
-    /* Otherwise its 8-bit products saturate on processors without VNNI. */
-    succeeds(server, call->set_option(options, "session.x64quantprecision", "1"));
+    /* Otherwise its 8-bit products saturate on processors without VNNI. With the rewrites, it fails to load. */
+    if (!runtime->has_integer_kernels)
+        succeeds(server, call->set_option(options, "session.x64quantprecision", "1"));
+    succeeds(server, call->set_option(options, "session.qdqisint8allowed", "1"));
     succeeds(server, call->default_allocator(&server->allocator));
     Bytes model = edited_model(graph);
     succeeds(server, call->create_session(environment, model.data, model.size, options, &server->session));
@@ -148,11 +152,11 @@ static void answer(Server *server, ParcelList inputs, ParcelList outputs) {
     }
 }
 
-static void serve(FILE *questions, FILE *answers, const void *graph) {
+static void serve(FILE *questions, FILE *answers, const void *runtime) {
     const char *version;
     Server server = {load_onnxruntime(&version), .complaint = ""};
     if (server.call)
-        open_session(&server, graph);
+        open_session(&server, runtime);
     write_text(answers, !server.call        ? version
                         : *server.complaint ? arena_format("%s cannot load the model: %s", version, server.complaint)
                                             : "");
@@ -178,7 +182,7 @@ static const char *verdict(OnnxRuntime *runtime, const char *complaint) {
 }
 
 const char *onnxruntime_open(OnnxRuntime *runtime) {
-    runtime->child = child_start(serve, runtime->graph);
+    runtime->child = child_start(serve, runtime);
     const char *complaint = read_text(runtime->child.answers);
     runtime->name = read_text(runtime->child.answers);
     complaint = verdict(runtime, complaint);

@@ -7,8 +7,9 @@
 
 typedef struct OnnxRuntime {
     const Graph *graph;
-    const char *name; /* with its version */
-    Child child;      /* all zeros while none runs */
+    bool has_integer_kernels; /* it may rewrite the graph, which is how it comes to sum integers between quantizers */
+    const char *name;         /* with its version */
+    Child child;              /* all zeros while none runs */
 } OnnxRuntime;
 
 /* These two return NULL, or what went wrong. */

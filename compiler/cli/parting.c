@@ -41,11 +41,12 @@ static Parting compare_nodes(const Search *search) {
     if (outcome->status != STATUS_OK)
         return (Parting){.text = status_info[outcome->status].text};
     for (int i = 0; i < names.count; i++) {
-        const char *difference =
-            compare_arrays(&outcome->outputs[i], &trial->expected[i], options->tolerance).difference;
-        if (difference)
+        Comparison found = compare_arrays(&outcome->outputs[i], &trial->expected[i], options->tolerance);
+        bool quantizes = g_regex_match_simple("^(Q(uantize)?Linear|QGemm|DynamicQuantizeLinear)", nodes.items[i], 0, 0);
+        if (found.difference)
             return (Parting){nodes.items[i], names.items[i],
-                             arena_format("against %s, %s", reference.name, difference)};
+                             arena_format("against %s, %s", reference.name, found.difference),
+                             quantizes && !type_is_real(outcome->outputs[i].type) && found.error == 1};
     }
     return (Parting){
         .text = arena_format("every node agrees with %s once all their outputs are kept, so %sthe "
@@ -60,11 +61,13 @@ static void search_in_child(FILE *questions G_GNUC_UNUSED, FILE *answers, const 
     write_text(answers, parting.node ? parting.node : "");
     write_text(answers, parting.node ? parting.tensor : "");
     write_text(answers, parting.text);
+    write_text(answers, parting.is_one_step ? "one step" : "");
 }
 
 Parting find_parting(const Harness *harness, const Variant *variant, const Trial *trial) {
     Child child = child_start(search_in_child, &(Search){harness, variant, trial});
     const char *node = read_text(child.answers), *tensor = read_text(child.answers), *text = read_text(child.answers);
+    bool is_one_step = *read_text(child.answers);
     child_finish(child);
-    return *node ? (Parting){node, tensor, text} : (Parting){.text = *text ? text : "the search failed"};
+    return *node ? (Parting){node, tensor, text, is_one_step} : (Parting){.text = *text ? text : "the search failed"};
 }

@@ -12,7 +12,11 @@ struct Reference {
     const char *excuse;     /* why it is not ONNX Runtime, unless the user said so */
     OnnxRuntime runtime;
     Graph *plain; /* for the evaluator; beside ONNX Runtime, it gives the inputs that --bind made constant */
+    TrialList reconsidered;
 };
 
 /* Fills in the expected outputs that are not known yet. Returns NULL, or why the reference rejects the inputs. */
 const char *reference_answer(Reference *reference, Trial *trial);
+/* As written, ONNX Runtime sums floats between quantizers, and their rounding errors move a few values by a step. Where
+   our outputs differ from that answer but agree with its integer kernels', this makes those the expected ones. */
+void reference_reconsider(Reference *reference, Trial *trial, const Array *ours, Tolerance tolerance);

@@ -86,19 +86,22 @@ static OutputFinding *worst_of(const Harness *harness, const Outcome *outcomes, 
     return worst;
 }
 
-static VariantFinding *check_variant(const Harness *harness, const Variant *variant, bool excuses_capacity) {
+static VariantFinding *check_variant(const Harness *harness, const Variant *variant, Reference *reference) {
+    bool excuses_capacity = !harness->options->data && reference->choice == REFERENCE_ONNXRUNTIME;
     VariantFinding *finding = NEW(VariantFinding);
     *finding = (VariantFinding){variant ? variant->name : harness->program->target->name, .agrees = true};
     refusal_set_place(finding->name);
     Outcome *outcomes = harness_run(harness, variant);
     for (int i = 0; i < harness->trials.count; i++) {
-        const Trial *trial = harness->trials.items[i];
+        Trial *trial = harness->trials.items[i];
         /* The state that this one expects was never made. */
         if (i && trial->continues && outcomes[i - 1].status != STATUS_OK)
             outcomes[i].status = outcomes[i - 1].status;
         StatusFinding failed = {trial, outcomes[i].status, excuses_capacity && outcomes[i].status == STATUS_CAPACITY};
         if (failed.status != STATUS_OK)
             PUSH(finding->statuses, arena_copy(&failed, sizeof failed));
+        else
+            reference_reconsider(reference, trial, outcomes[i].outputs, harness->options->tolerance);
         finding->agrees &= failed.status == STATUS_OK || failed.is_excused;
     }
     if (finding->statuses.count == harness->trials.count && finding->agrees)
@@ -127,8 +130,7 @@ void verify_program(const Program *program, const VerifyOptions *options, bool a
     Harness harness = harness_prepare(program, findings.trials, options);
     const char *differing = "";
     FOR_EACH (const Variant, variant, variants) {
-        VariantFinding *finding =
-            check_variant(&harness, variant, !options->data && reference.choice == REFERENCE_ONNXRUNTIME);
+        VariantFinding *finding = check_variant(&harness, variant, &reference);
         PUSH(findings.variants, finding);
         if (!as_json)
             print_variant(finding);
@@ -145,8 +147,8 @@ void verify_program(const Program *program, const VerifyOptions *options, bool a
     }
     if (as_json)
         print_findings_as_json(&findings);
-    else if (findings.parting.text)
-        print_parting(findings.parting);
+    else
+        print_conclusion(&findings);
     refusal_set_status(EXIT_REFUSED);
     if (*differing)
         refuse("the generated code differs from the reference on %s", differing);
