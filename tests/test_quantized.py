@@ -43,6 +43,8 @@ LAYERS = [
     node("Resize", ["c", "", "twice"], "cubic", mode="cubic"),
     node("MaxPool", "c", "greatest", kernel_shape=[2, 2], strides=[2, 2]),
     node("MaxPool", "c", "padded_greatest", kernel_shape=[3, 3], strides=[2, 2], pads=[1, 1, 1, 1], ceil_mode=1),
+    node("MaxPool", "c", "strided_greatest", kernel_shape=[3, 3], strides=[2, 3], pads=[1, 1, 1, 1]),
+    node("MaxPool", "c", "overhung_greatest", kernel_shape=[3, 3], strides=[2, 2], ceil_mode=1),
     node("MaxPool", "c", "edge_greatest", kernel_shape=[2, 2], pads=[1, 0, 0, 1]),
     node("AveragePool", "c", "edge_mean", kernel_shape=[2, 2], pads=[1, 0, 0, 1]),
     node("AveragePool", "c", "mean", kernel_shape=[2, 2], strides=[2, 2]),

@@ -44,16 +44,27 @@ static bool passes_over(Operation combine, const Tensor *pad) {
     return pad && pad->body->value.real == (combine == OP_MAXIMUM ? -INFINITY : INFINITY);
 }
 
-/* Whether a window from one load to another passes over the margins, and is too wide to lie within them. */
-static bool ignores_margins(Operation combine, Expression *first, Expression *last) {
-    Tensor *pad = real_pad(first);
-    if (!passes_over(combine, pad) || real_pad(last) != pad)
-        return false;
+/* Whether a window from one position to another is too wide to lie within the margins. */
+static bool spans_margins(const Tensor *pad, Tuple first, Tuple last) {
     for (int i = 0; i < pad->shape.rank; i++)
-        if (maximum(pad->target.at[i], margins_after(pad).at[i])->maximum >
-            subtract(last->operands[i], first->operands[i])->minimum)
+        if (maximum(pad->target.at[i], margins_after(pad).at[i])->maximum > subtract(last.at[i], first.at[i])->minimum)
             return false;
     return true;
+}
+
+static bool reduces_padded_window(const Tensor *tensor, Expression *term) {
+    if (!passes_over(tensor->combine, real_pad(term)))
+        return false;
+    Tuple start = tensor->reduction, end = start, first = load_index(term), last = first;
+    for (int i = 0; i < start.rank; i++) {
+        start.at[i] = integer(0);
+        end.at[i] = plus(end.at[i], -1);
+    }
+    for (int i = 0; i < first.rank; i++) {
+        first.at[i] = expression_at(first.at[i], SCALAR_SHAPE, start);
+        last.at[i] = expression_at(last.at[i], SCALAR_SHAPE, end);
+    }
+    return spans_margins(term->tensor, first, last);
 }
 
 static Expression *pad_window(Expression *value, void *context) {
@@ -83,8 +94,8 @@ static bool is_padded_window(Reader *reader, Expression *chain) {
         first = tap;
         last = last ? last : tap;
     }
-    return last &&
-           (inside ? have_equal_ranges(inside, padded(reader, last)) : ignores_margins(chain->operation, first, last));
+    return last && (inside ? have_equal_ranges(inside, padded(reader, last))
+                           : spans_margins(last->tensor, load_index(first), load_index(last)));
 }
 
 /* The weights of a chain of taps, in all, where they vary along one axis. NULL for any other sum. */
@@ -156,15 +167,6 @@ Expression *integer_operands(Graph *graph, const Tensor *tensor, Expression *for
     Reader reader = {graph, tensor};
     bool is_extreme = formula == tensor->term && tensor->combine != OP_ADD;
     formula = with_integer_positions(graph, tensor, written_out(formula));
-    if (is_extreme) {
-        Tuple first = tensor->reduction, last = first;
-        for (int i = 0; i < first.rank; i++) {
-            first.at[i] = integer(0);
-            last.at[i] = plus(last.at[i], -1);
-        }
-        if (ignores_margins(tensor->combine, expression_at(formula, SCALAR_SHAPE, first),
-                            expression_at(formula, SCALAR_SHAPE, last)))
-            return expression_rewrite(formula, pad_window, &reader);
-    }
-    return expression_rewrite(formula, read_integers, &reader);
+    return is_extreme && reduces_padded_window(tensor, formula) ? padded(&reader, formula)
+                                                                : expression_rewrite(formula, read_integers, &reader);
 }
