@@ -69,7 +69,9 @@ Expression *cast(Type type, Expression *operand) {
     if (operand->type == type)
         return operand;
     if (operand->operation == OP_CAST && (cast_keeps_value(operand) || as_index(operand)))
-        if (type_info[operand->operands[0]->type].computed_as != operand->type || operand->operands[0]->type == type)
+        if ((type_info[operand->operands[0]->type].computed_as != operand->type &&
+             type_info[type].computed_as != operand->type) ||
+            operand->operands[0]->type == type)
             return cast(type, operand->operands[0]);
     Expression *whole = whole_number_in(operand);
     if (whole && (type == TYPE_FLOAT || type == TYPE_DOUBLE || (!type_is_real(type) && fits(whole, type))))

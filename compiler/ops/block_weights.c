@@ -1,4 +1,5 @@
-/* Weights of a few bits, with a scale for each block of them. They stay packed, and are widened as they are read. */
+/* Weights of a few bits, with a scale for each block of them. */
+#include "ir/evaluate.h"
 #include "ops/microsoft.h"
 #include "ops/product.h"
 #include "ops/quantization.h"
@@ -31,21 +32,25 @@ static Tuple stored_shape(const Tensor *tensor, int bits, Tuple values) {
 typedef struct Blocks {
     Tensor *values, *scales, *zero_points;
     int bits;
+    int middle; /* the zero point where there are none */
 } Blocks;
 
 static Expression *weight_at(const Blocks *blocks, Tuple at, Tuple block) {
-    double middle = blocks->values->type == TYPE_UINT8 ? 1 << (blocks->bits - 1) : 0;
     Expression *zero =
-        blocks->zero_points ? unpacked(blocks->zero_points, blocks->bits, block) : number(TYPE_FLOAT, middle);
+        blocks->zero_points ? unpacked(blocks->zero_points, blocks->bits, block) : number(TYPE_FLOAT, blocks->middle);
     return multiply(subtract(unpacked(blocks->values, blocks->bits, at), zero), load(blocks->scales, block));
 }
 
-/* Older files hold these tensors flat. */
+/* Older files hold these tensors flat. Constants get a type of their own width, which the passes know. */
 static Tensor *as_matrix(Node *node, Tensor *tensor, const char *name, int bits, Tuple values) {
     Tuple shape = stored_shape(tensor, bits, values);
     same_extent(node, tuple_product(tensor->shape), tuple_product(shape),
                 arena_format("the size of %s and N and K", name));
-    return graph_reshape(node->graph, tensor, shape);
+    if (!tensor->is_constant || tensor->type != TYPE_UINT8 || bits == 8)
+        return graph_reshape(node->graph, tensor, shape);
+    Type type = bits == 4 ? TYPE_UINT4 : TYPE_UINT2;
+    const void *data = unpacked_elements(type, tensor_data(tensor), (size_t)tensor_count(tensor) * 8 / (size_t)bits);
+    return graph_constant(node->graph, type, TUPLE(shape.at[0], times(shape.at[1], 8 / bits)), data);
 }
 
 /* The block of each row of the weights, where the file lists them. */
@@ -71,6 +76,7 @@ static void build_block_product(Node *node) {
         refuse("the weights must be uint8, and their zero points uint8 or of the input's type");
 
     Blocks blocks = {.bits = bits_attribute(node)};
+    blocks.middle = 1 << (blocks.bits - 1);
     blocks.values = as_matrix(node, input(node, WEIGHTS), "B", blocks.bits, TUPLE(columns, multiply(count, size)));
     blocks.scales = as_matrix(node, input(node, SCALES), "scales", blocks.bits, TUPLE(columns, count));
     if (zero_points)
@@ -90,6 +96,7 @@ static void build_block_gather(Node *node) {
     Type type = blocks.values->type;
     if (!((SMALL_INTEGERS | SMALL_REALS | 1 << TYPE_UINT8) >> type & 1))
         refuse("the data cannot be %s", type_info[type].name);
+    blocks.middle = type == TYPE_UINT8 ? 1 << (blocks.bits - 1) : 0;
     Tuple whole = blocks.values->shape;
     int gathered = checked_axis(integer_attribute(node, "gather_axis", 0), whole.rank);
     int blocked = checked_axis(integer_attribute(node, "quantize_axis", 1), whole.rank);

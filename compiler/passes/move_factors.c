@@ -68,8 +68,8 @@ static void move_factor(Graph *graph, const Target *target, Tensor *product, int
         if (!(scale->axes >> FIRST_REDUCTION_AXIS) && is_moderate(data, scale)) {
             tally("rewrite: scale after a product");
             product->body = expression_replace(product->body, sum, multiply(sum, scale));
-        } else if (target->goal == GOAL_SPEED && is_foldable(other) && uses_axis(other, along) &&
-                   !uses_axis(access, along) && scale->operation == OP_LOAD &&
+        } else if (target->goal == GOAL_SPEED && is_foldable(other) && !is_narrow_weight(other) &&
+                   uses_axis(other, along) && !uses_axis(access, along) && scale->operation == OP_LOAD &&
                    product->shape.rank + product->reduction.rank <= MAXIMUM_RANK &&
                    LEAST_SAVING * positions_of(product, scale->axes | other->axes) <=
                        positions_of(product, data->axes)) {

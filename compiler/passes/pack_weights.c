@@ -117,5 +117,6 @@ void pack_weights(Graph *graph, const Target *target) {
         for (int i = tensor->has_dots; i < formulas.count && tensor->kind == TENSOR_COMPUTE && !tensor->is_constant;
              i++)
             *formulas.at[i] = expression_rewrite(*formulas.at[i], pack, &(Packer){graph, target, tensor});
+        fuse_zero_point(tensor);
     }
 }

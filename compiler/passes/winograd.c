@@ -43,7 +43,7 @@ static bool find_convolution(Tensor *tensor, Convolution *convolution) {
     Expression *data = convolution->data;
     if (data->operation != OP_LOAD || data->tensor->is_constant || data->count > MAXIMUM_RANK / 2 ||
         tensor->reduction.rank > MAXIMUM_RANK / 2 || !is_foldable(convolution->weight) || along < 0 ||
-        !uses_axis(convolution->weight, along))
+        !uses_axis(convolution->weight, along) || is_narrow_weight(convolution->weight))
         return false;
     for (int i = 0; i < data->count; i++) {
         int place = data->tensor->order[i];

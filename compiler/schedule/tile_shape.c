@@ -18,6 +18,7 @@ enum {
 
     MOST_WRITTEN_STEPS = 96,
     SHORT_LOOP = 3,
+    MOST_WIDENING = 4,
     SCALAR_COLUMNS = 4,
     FEWEST_OPEN_ROWS = 4,
     FEWEST_LOOPED_COLUMNS = 8,
@@ -41,6 +42,7 @@ typedef struct Product {
     int taps;              /* of an unrolled window that slides along the rows, else 1 */
     int64_t row_step, tap_step;
     bool is_grouped; /* each vector has data of its own */
+    int widening;    /* operations that make a vector of narrow weights */
 } Product;
 
 /* Rows and taps that meet at one element share its load. */
@@ -61,17 +63,19 @@ static int shared_loads(const Product *product, int rows) {
 static int registers_for(const Product *product, int rows, int vectors) {
     int waiting = product->taps > 1 ? (int)((product->taps - 1) * product->tap_step / product->row_step) : 0;
     int each = product->nest->dot_width ? product->nest->variant->dots->registers : 1;
-    return (rows + product->taps * each) * vectors + 2 * each - 1 + MIN(waiting, rows);
+    /* Widening takes the bytes, a scale and a zero point. */
+    return (rows + product->taps * each + MIN(product->widening / 2, 2)) * vectors + 2 * each - 1 + MIN(waiting, rows);
 }
 
 static double tile_cycles(const Product *product, int rows, int vectors) {
     const Target *target = product->nest->program->target;
     const Variant *variant = product->nest->variant;
-    double vector_bytes = (double)vectors * variant->lanes * sizeof(float);
+    double vector_bytes = (double)vectors * variant->lanes * (product->widening ? 1 : sizeof(float));
     double panel_bytes = vector_bytes * product->depth, size = rows * vectors;
     double loads = (double)shared_loads(product, rows) / product->taps * (product->is_grouped ? vectors : 1) + vectors;
     double step =
-        MAX(MAX(size / per_cycle, (loads + 0.5) / variant->loads_per_cycle), latency) + load_cost * (loads + 2);
+        MAX(MAX((size + product->widening * vectors) / per_cycle, (loads + 0.5) / variant->loads_per_cycle), latency) +
+        load_cost * (loads + 2);
     /* A panel shares the second cache with the one that is being fetched. */
     if (panel_bytes > (double)target->first_cache)
         step = MAX(step, vector_bytes /
@@ -142,15 +146,30 @@ static bool prefers_columns_first(const Product *product, const TileShape *shape
            (panels > (double)target->first_cache && rows * depth * sizeof(float) < (double)target->second_cache / 3);
 }
 
+/* Of weights that are narrow integers; 0 for any others. */
+static int widening_cost(Expression *panel) {
+    ExpressionList values = expression_values(panel);
+    int cost = 0;
+    bool is_narrow = false;
+    FOR_EACH (Expression, value, values) {
+        is_narrow = is_narrow || (value->operation == OP_READ && type_is_byte(value->type));
+        cost += value->count && value->operation != OP_READ;
+    }
+    return is_narrow && panel->type == TYPE_FLOAT ? MIN(cost, MOST_WIDENING) : 0;
+}
+
 static TileShape choose_product_tile(const Nest *nest, Expression *panel, Expression *other, bool is_grouped) {
     const Variant *variant = nest->variant;
     Product product = {nest, 1, typical_extent(last_of(nest->outer)), 1, .taps = 1};
     product.is_grouped = is_grouped;
+    product.widening = widening_cost(panel);
     for (int i = 0; i < nest->inner.rank; i++)
         product.depth *= typical_extent(nest->inner.at[i]);
     /* A first layer has few channels, so its innermost loop would be too short to pay for itself. */
     Expression *innermost = nest->inner.rank > 1 ? extent_of(last_of(nest->inner)) : NULL;
     bool is_short = variant->lanes > 1 && innermost && is_constant(innermost) && innermost->maximum <= SHORT_LOOP;
+    /* The places in a byte of weights must be written out, so that their shifts are constants. */
+    is_short = is_short || (product.widening && innermost && innermost->maximum <= 4 && is_constant(innermost));
     TileShape best = {1, 1, .panel = panel, .other = other}, shape = best;
     double least = INFINITY;
     Expression *row_count = integer(1);
