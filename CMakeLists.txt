@@ -62,8 +62,16 @@ target_link_libraries(compiler PUBLIC PkgConfig::GLIB PkgConfig::PROTOBUF_C PkgC
 
 add_executable(onnxcc compiler/cli/main.c)
 target_link_libraries(onnxcc PRIVATE compiler)
+
+# For --runtime link. With a section for each routine, a linker can drop those that no model calls.
+add_custom_command(OUTPUT ${generated}/onnxcc_rt.c COMMAND onnxcc --print-runtime > ${generated}/onnxcc_rt.c
+                   DEPENDS onnxcc)
+add_library(onnxcc_rt STATIC ${generated}/onnxcc_rt.c)
+set_target_properties(onnxcc_rt PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_compile_options(onnxcc_rt PRIVATE -ffunction-sections -fdata-sections)
+
 include(GNUInstallDirs)
-install(TARGETS onnxcc)
+install(TARGETS onnxcc onnxcc_rt)
 
 pkg_check_modules(CHECK IMPORTED_TARGET check)
 if(CHECK_FOUND)

@@ -4,9 +4,6 @@
 
 #include <string.h>
 
-/* Pairs of path and content, ended by NULL. The build generates it. */
-extern const char *const embedded_files[];
-
 const char *embedded_file(const char *path) {
     for (const char *const *entry = embedded_files; *entry; entry += 2)
         if (strcmp(entry[0], path) == 0)

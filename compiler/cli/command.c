@@ -2,7 +2,9 @@
 #include "cli/command.h"
 
 #include "base/refusal.h"
+#include "cli/temporary.h"
 #include "cli/values.h"
+#include "emit/emit.h"
 #include "ops/operator.h"
 #include "ir/expression.h"
 
@@ -24,6 +26,8 @@ typedef enum Key {
     KEY_TEXT_CAPACITY,
     KEY_NEWEST_OPSET,
     KEY_WEIGHTS,
+    KEY_RUNTIME,
+    KEY_SELF_TEST,
     KEY_OPTIMIZE,
     KEY_MAX_RAM,
     KEY_THREADS,
@@ -35,6 +39,7 @@ typedef enum Key {
     KEY_HELP,
     KEY_VERSION,
     KEY_OPERATORS,
+    KEY_PRINT_RUNTIME,
     KEY_DATA,
     KEY_SEED,
     KEY_REFERENCE,
@@ -66,6 +71,8 @@ static const struct {
     [KEY_TEXT_CAPACITY] = {"--text-capacity", "BYTES", "room for the text that one call makes (default 1M)", true},
     [KEY_NEWEST_OPSET] = {"--assume-newest-opset", NULL, "read an opset that is too new as the newest known one", true},
     [KEY_WEIGHTS] = {"--weights", "inline|file", "file puts the weights beside the source, which pulls them in", true},
+    [KEY_RUNTIME] = {"--runtime", "inline|link", "link leaves the shared routines to libonnxcc_rt.a", true},
+    [KEY_SELF_TEST] = {"--self-test", NULL, "add NAME_self_test, which checks a built-in input on the device", true},
     [KEY_OPTIMIZE] = {"--optimize", "speed|size", "size never enlarges weights, and prefers less RAM and code", true},
     [KEY_MAX_RAM] = {"--max-ram", "BYTES", "trade speed for memory until the workspace fits, such as 64K", true},
     [KEY_THREADS] = {"--threads", "N", "use up to N OpenMP threads, if the C is built with -fopenmp", true},
@@ -77,6 +84,7 @@ static const struct {
     [KEY_HELP] = {"--help", NULL, "print this text"},
     [KEY_VERSION] = {"--version", NULL, "print the version"},
     [KEY_OPERATORS] = {"--operators", NULL, "list the supported operators"},
+    [KEY_PRINT_RUNTIME] = {"--print-runtime", NULL, "print the C source of libonnxcc_rt.a"},
     [KEY_DATA] = {"--data", "DIR", "inputs and expected outputs: the ONNX test layout, or .npy files"},
     [KEY_SEED] = {"--seed", "N", "seed of the inputs that are drawn without --data (default 0)"},
     [KEY_REFERENCE] = {"--reference", "NAME", "onnxruntime or builtin (default: the first if it takes the model)"},
@@ -185,6 +193,12 @@ static void apply_option(Command *command, Key key, const char *value) {
     case KEY_WEIGHTS:
         options->weights_in_file = parse_choice(value, "inline", "file");
         break;
+    case KEY_RUNTIME:
+        options->links_runtime = parse_choice(value, "inline", "link");
+        break;
+    case KEY_SELF_TEST:
+        options->has_self_test = true;
+        break;
     case KEY_OPTIMIZE:
         options->goal = parse_choice(value, "speed", "size") ? GOAL_SIZE : GOAL_SPEED;
         break;
@@ -218,6 +232,10 @@ static void apply_option(Command *command, Key key, const char *value) {
         print_help();
     case KEY_OPERATORS:
         fputs(operator_listing(), stdout);
+        exit(EXIT_SUCCESS);
+    case KEY_PRINT_RUNTIME:
+        emit_runtime_library(stdout);
+        close_written(stdout, "standard output");
         exit(EXIT_SUCCESS);
     case KEY_VERSION:
         puts("onnxcc " ONNXCC_VERSION);

@@ -79,6 +79,8 @@ static void write_main(const Harness *harness) {
                             *dimensions ? dimensions + strlen(", ") : "", "ARGUMENTS", arguments, "TIMING",
                             measures ? "    if (status == 0)\n        time_calls(call_model);\n" : "", NULL),
           out);
+    if (graph->options->links_runtime)
+        emit_runtime_library(out);
     close_written(out, harness->main_source);
 }
 

@@ -4,6 +4,7 @@
 #include "cli/info.h"
 #include "cli/output.h"
 #include "cli/pipeline.h"
+#include "cli/self_test.h"
 #include "cli/temporary.h"
 #include "cli/verify.h"
 #include "import/import.h"
@@ -11,7 +12,9 @@
 int main(int count, char **words) {
     const Command *command = command_parse(count, words);
     const Target *target = target_for(&command->options);
-    const Program *program = compile_graph(import_model(&command->options), target);
+    Program *program = compile_graph(import_model(&command->options), target);
+    if (command->options.has_self_test)
+        program->self_test = prepare_self_test(&command->options, target);
     if (command->action == ACTION_INFO)
         (command->json ? print_info_as_json : print_info)(program);
     if (command->action == ACTION_VERIFY)

@@ -174,8 +174,9 @@ TrialList draw_trials(Reference *reference, uint32_t seed) {
          (graph->input_names.count || graph->takes_seed) && draw < MOST_REDRAWS && search.draws < ENOUGH_DRAWS; draw++)
         try_sizes(&search, search.best_sizes);
     if (!search.kept.count)
-        refuse("the reference accepted none of %d seeded inputs (the last: %s); give real inputs with --data%s",
+        refuse("the reference accepted none of %d seeded inputs (the last: %s); give real inputs with %s%s",
                search.tried.count, search.rejection ? search.rejection : "none fits its dimensions",
+               reference->plain == graph ? "--bind" : "--data",
                graph->dimensions.count ? ", or sizes that the model accepts with --dim or --shape" : "");
     return search.kept;
 }

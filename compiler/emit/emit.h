@@ -16,3 +16,5 @@ void emit_source(FILE *out, const Program *program);
 /* The file that `--weights file` puts beside the source, or NULL if there is none. */
 const char *weights_file_name(const Program *program);
 void emit_weights_file(FILE *out, const Program *program);
+/* The source of the routines that `--runtime link` leaves out. */
+void emit_runtime_library(FILE *out);

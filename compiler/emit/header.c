@@ -1,8 +1,7 @@
 #include "base/embedded.h"
 #include "base/text.h"
 #include "emit/emit.h"
-#include "emit/printer.h"
-#include "emit/signature.h"
+#include "emit/parts.h"
 
 #include <inttypes.h>
 
@@ -62,7 +61,7 @@ static const char *declarations_text(const Signature *signature) {
                                argument->description);
     return embedded_template("templates/declarations.h.in", "name", signature->prefix, "statuses", arena_take(statuses),
                              "sizes", arena_take(sizes), "parameters", run_parameters(signature, false), "fields",
-                             arena_take(fields), NULL);
+                             arena_take(fields), "self_test", self_test_declarations(signature), NULL);
 }
 
 /* The source holds the same guarded text, so either may be included after the other. */

@@ -1,5 +1,6 @@
 /* Cuts the needed definitions out of the files of runtime/, by the rules at the top of runtime/prelude.h. */
 #include "base/embedded.h"
+#include "emit/emit.h"
 #include "emit/parts.h"
 
 #include <string.h>
@@ -18,7 +19,36 @@ static const char *function_name(const char *definition) {
     return arena_format("%.*s(", (int)(end - start), start);
 }
 
-const char *runtime_text(const char *path, const Variant *variant, const char *code) {
+static bool holds_routine(const char *text) {
+    return strstr(text, "ONNXCC_INLINE int ") && strstr(text, "(ONNXCC_ROUTINE_PARAMETERS)");
+}
+
+/* The library's name for a routine, up to its parenthesis. It holds a hash of the whole runtime, so that a model
+   cannot be linked with routines other than those that it was compiled for. */
+static const char *linked_name(const char *name) {
+    static const char *version;
+    if (!version) {
+        g_autoptr(GChecksum) digest = g_checksum_new(G_CHECKSUM_SHA256);
+        for (const char *const *entry = embedded_files; *entry; entry += 2)
+            if (g_str_has_prefix(entry[0], "runtime/"))
+                g_checksum_update(digest, (const guchar *)entry[1], -1);
+        version = g_strdelimit((char *)arena_format(ONNXCC_VERSION "_%.8s", g_checksum_get_string(digest)), ".", '_');
+    }
+    return arena_format("onnxcc_rt_%s%s", version, name + strlen("onnxcc"));
+}
+
+typedef enum Linkage { LINKAGE_INLINE, LINKAGE_IMPORTED, LINKAGE_EXPORTED } Linkage;
+
+static const char *with_linkage(const char *routine, const char *name, Linkage linkage) {
+    const char *declarator = arena_format("int %sONNXCC_ROUTINE_PARAMETERS)", linked_name(name));
+    const char *arguments = "inputs, outputs, sizes, heap)";
+    if (linkage == LINKAGE_IMPORTED)
+        return arena_format("%s;\nONNXCC_INLINE int %sONNXCC_ROUTINE_PARAMETERS) {\n    return %s%s;\n}", declarator,
+                            name, linked_name(name), arguments);
+    return arena_format("%s\n\n%s;\n%s {\n    return %s%s;\n}", routine, declarator, declarator, name, arguments);
+}
+
+static const char *cut_file(const char *path, const Variant *variant, const char *code, Linkage linkage) {
     g_autoptr(GString) file =
         g_string_new(strstr(embedded_file(path), "#pragma once\n\n") + strlen("#pragma once\n\n"));
     if (g_str_has_prefix(file->str, own_include))
@@ -32,10 +62,17 @@ const char *runtime_text(const char *path, const Variant *variant, const char *c
     /* From the end, since a definition uses only earlier ones. */
     for (guint i = g_strv_length(definitions); i-- > 0;) {
         const char *name = function_name(definitions[i]);
-        if (!name || strstr(kept->str, name) || strstr(code, name))
-            g_string_prepend(g_string_prepend(kept, "\n\n"), g_strchomp(definitions[i]));
+        const char *definition = g_strchomp(definitions[i]);
+        bool is_linked = name && linkage != LINKAGE_INLINE && holds_routine(definition);
+        if (!name || strstr(kept->str, name) || strstr(code, name) || (is_linked && linkage == LINKAGE_EXPORTED))
+            g_string_prepend(g_string_prepend(kept, "\n\n"),
+                             is_linked ? with_linkage(definition, name, linkage) : definition);
     }
     return arena_take(kept);
+}
+
+const char *runtime_text(const char *path, const Variant *variant, const char *code) {
+    return cut_file(path, variant, code, LINKAGE_INLINE);
 }
 
 static void add_after_includes(TextList *files, const char *path) {
@@ -46,13 +83,30 @@ static void add_after_includes(TextList *files, const char *path) {
     PUSH_UNIQUE(*files, g_intern_string(path));
 }
 
-const char *routines_text(TextList paths, const char *code) {
+static const char *cut_files(TextList paths, const char *code, Linkage linkage) {
     TextList files = {0};
     add_after_includes(&files, "runtime/scalar.h");
     FOR_EACH (const char, path, paths)
         add_after_includes(&files, path);
     const char *text = "";
     for (int i = files.count; i-- > 0;)
-        text = arena_format("%s%s", runtime_text(files.items[i], NULL, arena_format("%s%s", text, code)), text);
+        text = arena_format("%s%s", cut_file(files.items[i], NULL, arena_format("%s%s", text, code), linkage), text);
     return text;
+}
+
+const char *routines_text(TextList paths, const char *code, bool are_linked) {
+    return cut_files(paths, code, are_linked ? LINKAGE_IMPORTED : LINKAGE_INLINE);
+}
+
+void emit_runtime_library(FILE *out) {
+    TextList paths = {0};
+    for (const char *const *entry = embedded_files; *entry; entry += 2)
+        if (g_str_has_prefix(entry[0], "runtime/") && holds_routine(entry[1]))
+            PUSH(paths, entry[0]);
+    fputs(GENERATED_MARK " " ONNXCC_VERSION
+                         ". Do not edit.\n   The routines that models share under --runtime link. */\n",
+          out);
+    fputs(embedded_template("templates/preamble.c.in", "alignment", arena_format("%d", WORKSPACE_ALIGNMENT), NULL),
+          out);
+    fputs(cut_files(paths, "", LINKAGE_EXPORTED), out);
 }

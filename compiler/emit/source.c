@@ -102,6 +102,7 @@ void emit_source(FILE *out, const Program *program) {
     for (int i = 0; i < variant_count; i++)
         add_variant_function(&unit, &signature, i);
     const char *code = arena_format("%s%s", functions_text(&unit), entry_text(&unit, &signature, variant_count));
+    code = arena_format("%s%s", code, self_test_text(&unit, &signature));
 
     emit_header(out, program);
     fputs(embedded_template("templates/preamble.c.in", "alignment", arena_format("%" PRId64, program->alignment), NULL),
@@ -120,7 +121,9 @@ void emit_source(FILE *out, const Program *program) {
               "#error \"this model tests for NaN or infinity, which -ffast-math would break\"\n#endif\n\n",
               out);
     const char *vectors = program->is_vectorised ? vector_runtime_text(&unit, code) : "";
-    fputs(routines_text(unit.routine_files, arena_format("%s%s", vectors, code)), out);
+    fputs(
+        routines_text(unit.routine_files, arena_format("%s%s", vectors, code), program->graph->options->links_runtime),
+        out);
     if (program->is_vectorised)
         emit_variant_choice(out, program->target);
     fputs(vectors, out);

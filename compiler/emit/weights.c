@@ -73,7 +73,7 @@ static void emit_large_tensors(FILE *out, BufferList buffers) {
                 rows ? arena_format("rows[%" PRId64 "][%d], ", rows, ROW_BYTES) : "",
                 size_of(buffer) - rows * ROW_BYTES, values_member(buffer), buffer->number);
     }
-    fputs("} onnxcc_weights = {", out);
+    fputs("} onnxcc_weights ONNXCC_PLACED = {", out);
     FOR_EACH (Buffer, buffer, buffers) {
         const unsigned char *bytes = buffer->tensor->data;
         int64_t rows = whole_rows(buffer);
@@ -124,8 +124,9 @@ void emit_weights(FILE *out, const Program *program, GHashTable *used) {
             PUSH(large, buffer);
             continue;
         }
-        fprintf(out, "static const struct { %s } onnxcc_weights_tensor_%d ONNXCC_ALIGNED = {{", values_member(buffer),
-                buffer->number);
+        /* Pointers may need relocating, and so cannot share a section with plain constants. */
+        fprintf(out, "static const struct { %s } onnxcc_weights_tensor_%d ONNXCC_ALIGNED%s = {{", values_member(buffer),
+                buffer->number, buffer->type == TYPE_STRING ? "" : " ONNXCC_PLACED");
         emit_numbers(out, buffer);
         fputs("\n}};\n\n", out);
     }

@@ -11,4 +11,5 @@ const StatusInfo status_info[STATUS_COUNT] = {
     [STATUS_CAPACITY] = {"ERROR_CAPACITY", "a size exceeds its capacity"},
     [STATUS_TEXT] = {"ERROR_TEXT", "a text is NULL, is not UTF-8 or cannot be read"},
     [STATUS_CATEGORY] = {"ERROR_CATEGORY", "a value is not among the categories that the model knows"},
+    [STATUS_SELF_TEST] = {"ERROR_SELF_TEST", "the self-test gave a wrong answer"},
 };

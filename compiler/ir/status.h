@@ -12,6 +12,7 @@ typedef enum Status {
     STATUS_CAPACITY,
     STATUS_TEXT,
     STATUS_CATEGORY,
+    STATUS_SELF_TEST,
     STATUS_COUNT
 } Status;
 

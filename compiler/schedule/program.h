@@ -7,6 +7,8 @@
 
 enum { WORKSPACE_ALIGNMENT = 64 };
 
+typedef struct SelfTest SelfTest;
+
 typedef struct Program {
     Graph *graph;
     const Target *target;
@@ -20,9 +22,10 @@ typedef struct Program {
     Expression *operations;     /* that the model asks for, whatever the passes made of them */
     int64_t weight_bytes;
     int kernel_count;
-    TensorList kernels;    /* when profiled: what each number stands for */
-    bool has_cold_weights; /* they do not stay in the second cache from one call to the next */
-    bool is_vectorised;    /* otherwise every variant is the same code */
+    const SelfTest *self_test; /* NULL without --self-test */
+    TensorList kernels;        /* when profiled: what each number stands for */
+    bool has_cold_weights;     /* they do not stay in the second cache from one call to the next */
+    bool is_vectorised;        /* otherwise every variant is the same code */
 } Program;
 
 Program *schedule_graph(Graph *graph, const Target *target);
