@@ -119,7 +119,7 @@ def test_a_self_test_keeps_the_promises_and_stays_small(tmp_path, compiler):
 def test_a_self_test_needs_an_input_that_the_model_accepts(tmp_path):
     nodes = [node("Add", "index far", "place"), node("Gather", "x place", "y")]
     model = make_model(nodes, {"x": [3], "index": (np.int64, [])}, ["y"], {"far": 1000})
-    with pytest.raises(AssertionError, match="--self-test.*index is out of range.*--bind"):
+    with pytest.raises(AssertionError, match=r"--self-test.*index is out of range.*--bind"):
         compile_model(model, tmp_path, "--self-test")
 
 

@@ -30,7 +30,7 @@ static const struct {
     {"place", place_pieces},
     {"order", order_reductions},
     {"dots", form_dots},
-    {"narrow", narrow_weights},
+    {"widen", widen_weights},
     {"pack", pack_weights},
     {"group", form_groups},
 };

@@ -35,7 +35,7 @@ Pass order_reductions;
 /* Packs integer products for instructions that multiply several neighbours at once. */
 Pass form_dots;
 /* Keeps dequantized weights as bytes or parts of bytes, which kernels widen. */
-Pass narrow_weights;
+Pass widen_weights;
 /* Evaluates what is constant, laid out in the order in which the kernels read it. */
 Pass pack_weights;
 /* Finds the chains of tensors that are best computed a strip at a time. */
@@ -45,7 +45,7 @@ Pass form_groups;
 void move_factors(Graph *graph, const Target *target, Tensor *product);
 /* Stores a part of the tensor's formulas in the order of its loops, in panels of so many columns, and reads it. */
 Expression *laid_out(Graph *graph, const Target *target, const Tensor *tensor, Expression *value, int64_t panel);
-/* Whether narrow_weights will keep this factor of a product narrow, so that no earlier pass should make floats of it.
+/* Whether widen_weights will keep this factor of a product narrow, so that no earlier pass should make floats of it.
  */
 bool is_narrow_weight(Expression *factor);
 /* Lets one multiply-add apply a block's zero point and scale. It follows packing, which would store their product. */

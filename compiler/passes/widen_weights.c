@@ -205,7 +205,7 @@ static void narrow_product(Graph *graph, Tensor *product, int side) {
     product->body = expression_replace(product->body, sum, multiply(sum, narrow.outer));
 }
 
-void narrow_weights(Graph *graph, const Target *target G_GNUC_UNUSED) {
+void widen_weights(Graph *graph, const Target *target G_GNUC_UNUSED) {
     TensorList all = graph_tidy(graph);
     FOR_EACH (Tensor, tensor, all) {
         if (tensor->is_constant || tensor->kind != TENSOR_COMPUTE)
