@@ -3,6 +3,15 @@
 #include "ir/walk.h"
 #include "passes/passes.h"
 
+void split_reduction(Tensor *tensor, int split, Expression *length) {
+    Tuple extents = tuple_with(tensor->reduction, split, floor_divide(tensor->reduction.at[split], length));
+    tuple_push(&extents, length);
+    Tuple index = reduction_axes_of(extents);
+    index.at[split] = add(multiply(index.at[split], length), index.at[index.rank - 1]);
+    tensor->term = expression_at(tensor->term, SCALAR_SHAPE, index);
+    tensor->reduction = extents;
+}
+
 /* Splits an axis that the data's position divides, as after a Flatten, so that the division goes away. */
 static bool split_an_axis(Tensor *tensor) {
     Expression *access = main_load(tensor->term);
@@ -17,13 +26,8 @@ static bool split_an_axis(Tensor *tensor) {
         Expression *size = part->operands[1];
         if (split < 0 || size->axes || !is_value(modulo(extents.at[split], size), 0) || size->minimum < 1)
             continue;
-        extents.at[split] = floor_divide(extents.at[split], size);
         tally("rewrite: split a reduction axis");
-        tuple_push(&extents, size);
-        Tuple index = reduction_axes_of(extents);
-        index.at[split] = add(multiply(index.at[split], size), index.at[index.rank - 1]);
-        tensor->term = expression_at(tensor->term, SCALAR_SHAPE, index);
-        tensor->reduction = extents;
+        split_reduction(tensor, split, size);
         return true;
     }
     return false;

@@ -50,3 +50,5 @@ Expression *laid_out(Graph *graph, const Target *target, const Tensor *tensor, E
 bool is_narrow_weight(Expression *factor);
 /* Lets one multiply-add apply a block's zero point and scale. It follows packing, which would store their product. */
 void fuse_zero_point(Tensor *product);
+/* Cuts a reduction axis into runs of a length that divides it. The place in a run becomes the last axis. */
+void split_reduction(Tensor *tensor, int split, Expression *length);

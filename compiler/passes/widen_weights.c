@@ -72,13 +72,13 @@ static Expression *stored_code(Expression *byte, int bits, Expression *place) {
 }
 
 /* Rows that the data picks are read in place. */
-static Expression *narrow_rows(Expression *value, void *context) {
+static Expression *widen_rows(Expression *value, void *context) {
     Graph *graph = context;
     if (value->operation != OP_LOAD || !value->tensor->is_constant || !(value->uses & USES_DATA))
         return value->uses & USES_WEIGHTS ? NULL : value;
     Tensor *table = value->tensor;
     if (type_is_real(table->type) && is_narrow_weight(load(table, axes_of(table->shape))))
-        return expression_rewrite(unfolded_element(value), narrow_rows, graph);
+        return expression_rewrite(unfolded_element(value), widen_rows, graph);
     const TypeInfo *info = &type_info[table->type];
     if (!is_narrow(table->type) || !info->packed_bits)
         return NULL;
@@ -91,16 +91,6 @@ static Expression *narrow_rows(Expression *value, void *context) {
     Expression *at = flatten_index(load_index(value), table->shape);
     code = stored_code(load(bytes, TUPLE(floor_divide(at, per_byte))), info->packed_bits, modulo(at, per_byte));
     return cast(table->type, add(cast(TYPE_INT32, code), whole_constant(TYPE_INT32, info->minimum)));
-}
-
-/* Moves the part of a reduction axis that lies within a run of this length to a new last axis. */
-static void split_off(Tensor *product, int split, int64_t length) {
-    Tuple extents = tuple_with(product->reduction, split, floor_divide(product->reduction.at[split], integer(length)));
-    tuple_push(&extents, integer(length));
-    Tuple index = reduction_axes_of(extents);
-    index.at[split] = add(times(index.at[split], length), index.at[index.rank - 1]);
-    product->term = expression_at(product->term, SCALAR_SHAPE, index);
-    product->reduction = extents;
 }
 
 /* A block gets a loop of its own, so that its scale is read once. */
@@ -116,7 +106,7 @@ static void split_blocks(Tensor *product, Expression *scale) {
         while (length > 1 && product->reduction.at[split]->maximum % length)
             length = length % 2 ? 1 : length / 2;
         if (length > 1)
-            split_off(product, split, length);
+            split_reduction(product, split, integer(length));
         return;
     }
 }
@@ -126,7 +116,7 @@ static bool split_bytes(Tensor *product, const Expression *code) {
     int bits = type_info[code->type].packed_bits, along = innermost_axis(product);
     for (int i = product->reduction.rank; bits && along >= 0 && uses_axis(code, along) && i-- > 0;)
         if (uses_axis(code, FIRST_REDUCTION_AXIS + i) && product->reduction.at[i]->maximum % (8 / bits) == 0) {
-            split_off(product, i, 8 / bits);
+            split_reduction(product, i, integer(8 / bits));
             return true;
         }
     return false;
@@ -177,7 +167,7 @@ static Expression *as_float(Columns *columns, Expression *value) {
     return expression_rewrite(cast(TYPE_FLOAT, value), by_columns, columns);
 }
 
-static void narrow_product(Graph *graph, Tensor *product, int side) {
+static void widen_in_product(Graph *graph, Tensor *product, int side) {
     Narrow narrow;
     if (!find_factor(product->term->operands[side], &narrow) || !tuple_is_constant(product->reduction) ||
         product->shape.rank + product->reduction.rank + 2 >= MAXIMUM_RANK)
@@ -211,10 +201,10 @@ void widen_weights(Graph *graph, const Target *target G_GNUC_UNUSED) {
         if (tensor->is_constant || tensor->kind != TENSOR_COMPUTE)
             continue;
         if (is_contraction(tensor) && tensor->term->type == TYPE_FLOAT && !tensor->shortcut)
-            narrow_product(graph, tensor, is_foldable(tensor->term->operands[1]));
+            widen_in_product(graph, tensor, is_foldable(tensor->term->operands[1]));
         Formulas formulas = tensor_formulas(tensor);
         for (int i = 0; i < formulas.count; i++)
-            *formulas.at[i] = expression_rewrite(*formulas.at[i], narrow_rows, graph);
+            *formulas.at[i] = expression_rewrite(*formulas.at[i], widen_rows, graph);
     }
 }
 

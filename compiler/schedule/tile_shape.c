@@ -42,7 +42,7 @@ typedef struct Product {
     int taps;              /* of an unrolled window that slides along the rows, else 1 */
     int64_t row_step, tap_step;
     bool is_grouped; /* each vector has data of its own */
-    int widening;    /* operations that make a vector of narrow weights */
+    int widening;
 } Product;
 
 /* Rows and taps that meet at one element share its load. */
@@ -170,7 +170,7 @@ static TileShape choose_product_tile(const Nest *nest, Expression *panel, Expres
     bool is_short = variant->lanes > 1 && innermost && is_constant(innermost) && innermost->maximum <= SHORT_LOOP;
     /* The places in a byte of weights must be written out, so that their shifts are constants. */
     is_short = is_short || (product.widening && innermost && innermost->maximum <= 4 && is_constant(innermost));
-    TileShape best = {1, 1, .panel = panel, .other = other}, shape = best;
+    TileShape best = {1, 1, .widening = product.widening, .panel = panel, .other = other}, shape = best;
     double least = INFINITY;
     Expression *row_count = integer(1);
     for (; shape.row_counters < nest->outer.rank; shape.row_counters++) {

@@ -13,6 +13,7 @@ typedef struct TileShape {
     int unrolled_part;     /* steps of the counter before those, or 0 */
     bool columns_first;    /* keep one panel of the column operand in the cache, and pass all rows by it */
     bool is_looped;        /* plain C, with a loop over the columns */
+    int widening;          /* operations that make a vector of narrow weights */
     Expression *panel;     /* that operand, in a product */
     Expression *other;     /* and the one that all columns share */
 } TileShape;

@@ -45,7 +45,8 @@ static void accumulate(Block *block, const Tile *tile, Expression **totals) {
     Tuple unrolled = tuple_slice(nest->inner, looped, nest->inner.rank), extents = extents_of(unrolled);
     Block loops = {0}, *inside = open_loops(&loops, tuple_slice(nest->inner, 0, looped));
     prefetch_ahead(block, inside, tile, tuple_slice(nest->inner, 0, looped));
-    /* One statement lets all steps share their loads. A microcontroller has registers for one step, or one row of taps. */
+    /* One statement lets all steps share their loads. A microcontroller has registers for one step, or one row of taps.
+     */
     int64_t steps = tuple_product(extents)->value.integer, together = steps;
     if (nest->program->target->core)
         together = nest->dot_width || !extents.rank ? 1 : last_of(extents)->maximum;
@@ -197,10 +198,16 @@ static void walk_rows(Block *block, Tile tile) {
     block = open_loops(block, others);
     Expression *count = tuple_product(extents_of(tile.row_counters)), *height = integer(tile.shape.rows);
     Expression *is_enough = fills_a_tile(count, tile.shape.rows) ? boolean(true) : less_equal(height, count);
-    for (int is_short = 0; is_short <= !is_true(is_enough); is_short++) {
-        Block *loop = block_when(block, is_short ? opposite(is_enough) : is_enough);
+    /* Where widening sets the pace, a lone row gets a tile of its own. */
+    Expression *is_lone =
+        tile.shape.widening && tile.shape.rows > 2 && tile.nest.variant->lanes > 1 && !is_true(is_enough)
+            ? equal(count, integer(1))
+            : boolean(false);
+    Expression *cases[] = {is_enough, both(opposite(is_enough), opposite(is_lone)), is_lone};
+    for (int is_short = 0; is_short <= !is_true(is_enough) + !is_false(is_lone); is_short++) {
+        Block *loop = block_when(block, cases[is_short]);
         /* A second row costs next to nothing while the weights are being read, even where it repeats the first. */
-        bool pairs_rows = is_short && tile.shape.panel && tile.shape.rows > 2 && tile.nest.variant->lanes > 1;
+        bool pairs_rows = is_short == 1 && tile.shape.panel && tile.shape.rows > 2 && tile.nest.variant->lanes > 1;
         tile.rows = !is_short ? tile.shape.rows : pairs_rows ? 2 : 1;
         tile.last_row = pairs_rows ? plus(count, -1) : NULL;
         Expression *tiles = ceiling_divide(count, integer(tile.rows)), *number = block_loop(&loop, tiles);
