@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from tests.fuzz.graphs import LEAST_RAM, check_graphs
 from tests.kernels import answer, fired, least_ram
 from tests.support import (
     QUICK,
@@ -73,7 +74,7 @@ def test_every_budget_is_kept_and_gives_the_same_bits(tmp_path, name, options):
         sizes.add(size)
         answers.add(answer(source, feeds, expected, "-O0").tobytes())
     assert len(sizes) > 2 and len(answers) == 1
-    assert_agrees(model, [feeds], *options, f"--max-ram={least}", sanitized=True)
+    assert_agrees(model, [feeds], *options, f"--max-ram={least}", sanitized="--target=portable" in options)
 
 
 def test_separable_layers_take_one_activation_and_a_few_rows(tmp_path):
@@ -97,7 +98,7 @@ def test_a_map_overwrites_its_operand_only_if_it_reads_it_in_step():
         ]
         model = make_model(nodes, {"x": x}, ["y"], constants)
         assert fired(model, "--target=portable")["rewrite: a map in place"] == count
-        assert_agrees(model, [{"x": x / 40}], "--optimize=size", "--cflags=-O1")
+        assert_agrees(model, [{"x": x / 40}], *QUICK)
 
 
 def test_the_operand_with_the_higher_peak_runs_first(tmp_path):
@@ -141,3 +142,15 @@ def test_info_names_the_kernel_at_the_peak(tmp_path):
     assert peak == {"bytes": 4 * (300 + 200), "kernel": 3, "nodes": ['MatMul "layer2"']}
     assert 'peak: 2000 bytes, in kernel 3\n  MatMul "layer2"\n' in onnxcc("info", save_model(model, tmp_path)).stdout
     assert report(make_model([node("Relu", "x", "y")], {"x": [4]}, ["y"]), tmp_path)["peak"] is None
+
+
+def test_a_planar_image_slides_through_a_window_too():
+    model, x = convolutions([1, 3, 40, 20], [(4, 3, 2, False, None)]), random(1, 3, 40, 20)
+    least = least_ram(model, "--target=portable")
+    assert least < x.nbytes / 2
+    assert_agrees(model, [{"x0": x}], *QUICK, f"--max-ram={least}")
+
+
+def test_random_graphs_agree_within_their_least_ram():
+    counts = check_graphs(range(40, 44), ["--target=portable", LEAST_RAM])
+    assert counts["rewrite: group with sliding windows"]

@@ -4,7 +4,7 @@ from collections import Counter
 
 from tests.fuzz import layers, tensors
 from tests.fuzz.builder import Builder, model_of
-from tests.kernels import fired
+from tests.kernels import fired, least_ram
 from tests.support import assert_agrees
 
 GRAPHS_PER_BATCH, FEEDS = 20, 2
@@ -17,7 +17,10 @@ STEPS = [
     *(tensors.indexing, tensors.selection, tensors.control, tensors.sequence, tensors.text, tensors.microsoft),
     *(layers.first_token, layers.wide_convolution, *[layers.quantized_layer] * 6),
 ]
+# It stands for the smallest budget that the model at hand accepts.
+LEAST_RAM = "--max-ram=least"
 OPTIONS = [[], ["--threads=3"], [], ["--target=portable"], ["--optimize=size"], ["--strip-rows=3"], []]
+OPTIONS += [[LEAST_RAM], ["--target=portable", LEAST_RAM]]
 
 
 def random_graph(seed, counts):
@@ -41,6 +44,18 @@ def random_graph(seed, counts):
     return b, {value.name: value for value in (x, b.pick(x, x, x, *b.values))}
 
 
+def with_least_ram(model, feeds, options):
+    bounds = {
+        dimension.dim_param: max(feed[value.name].shape[place] for feed in feeds)
+        for value in model.graph.input
+        for place, dimension in enumerate(value.type.tensor_type.shape.dim)
+        if dimension.dim_param
+    }
+    options = [option for option in options if option != LEAST_RAM]
+    options += [f"--dim={name}=0..{bound}" for name, bound in bounds.items()]
+    return [*options, f"--max-ram={least_ram(model, *options)}"]
+
+
 def check_graphs(seeds, options, sanitized=False):
     """Returns how often each kind of step, each rewrite and each schedule occurred."""
     counts, nodes, inputs, constants, outputs = Counter(), [], {}, {}, {}
@@ -54,6 +69,8 @@ def check_graphs(seeds, options, sanitized=False):
         for feed, own in zip(feeds, b.feeds(), strict=True):
             feed |= own
     model = model_of(nodes, inputs, list(outputs), constants)
+    if LEAST_RAM in options:
+        options = with_least_ram(model, feeds, options)
     expected = [[value.arrays[i] for value in outputs.values()] for i in range(FEEDS)]
     assert_agrees(
         model, feeds, *options, *([] if sanitized else ["--cflags=-O1"]), sanitized=sanitized, expected_list=expected
