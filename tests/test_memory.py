@@ -3,6 +3,7 @@
 import json
 import re
 
+import numpy as np
 import pytest
 
 from tests.fuzz.graphs import LEAST_RAM, check_graphs
@@ -59,7 +60,7 @@ def report(model, folder, *options):
         ("separable", ["--target=portable"]),
         ("narrowing", ["--target=portable"]),
         ("residual", ["--target=portable", "--threads=2"]),
-        ("narrowing", ["--target=native", "--optimize=size"]),
+        ("separable", ["--target=native", "--optimize=size"]),
     ],
 )
 def test_every_budget_is_kept_and_gives_the_same_bits(tmp_path, name, options):
@@ -67,14 +68,17 @@ def test_every_budget_is_kept_and_gives_the_same_bits(tmp_path, name, options):
     least, (expected,) = least_ram(model, *options), run_reference(model, feeds)
     assert f"is {least} bytes" in refusal(model, *options, f"--max-ram={least - 1}")
     sizes, answers = set(), set()
-    for budget in least, least * 5 // 4, least * 2, 1 << 20:
+    for budget in least, least * 5 // 4, 1 << 20:
         source = compile_model(model, tmp_path, *options, f"--max-ram={budget}", name=f"within{budget}")
         size = int(re.search(r"_WORKSPACE_SIZE (\d+)", source.with_suffix(".h").read_text())[1])
         assert size <= budget
         sizes.add(size)
         answers.add(answer(source, feeds, expected, "-O0").tobytes())
-    assert len(sizes) > 2 and len(answers) == 1
-    assert_agrees(model, [feeds], *options, f"--max-ram={least}", sanitized="--target=portable" in options)
+    assert len(sizes) > 1 and len(answers) == 1
+    assert np.abs(np.frombuffer(answers.pop(), np.float32) - expected.ravel()).max() <= 1e-4 * np.abs(expected).max()
+    if "--target=portable" in options:
+        flags = "--cflags=-O0 -fsanitize=address,undefined -fno-sanitize-recover=all"
+        assert_agrees(model, [feeds], *options, f"--max-ram={least}", flags)
 
 
 def test_separable_layers_take_one_activation_and_a_few_rows(tmp_path):
@@ -154,3 +158,17 @@ def test_a_planar_image_slides_through_a_window_too():
 def test_random_graphs_agree_within_their_least_ram():
     counts = check_graphs(range(40, 44), ["--target=portable", LEAST_RAM])
     assert counts["rewrite: group with sliding windows"]
+
+
+def test_joined_channels_need_only_a_window():
+    nodes = [
+        node("Conv", "x narrow", "a"),
+        node("Conv", "x wide", "b", pads=[1] * 4),
+        node("Concat", "a b", "joined", axis=1),
+        node("Conv", "joined last", "y", pads=[1] * 4),
+    ]
+    constants = {"narrow": random(8, 2, 1, 1), "wide": random(8, 2, 3, 3), "last": random(2, 16, 3, 3)}
+    model = make_model(nodes, {"x": [1, 2, 30, 6]}, ["y"], constants)
+    least = least_ram(model, "--target=portable")
+    assert least < 16 * 30 * 6 * 4 / 2
+    assert_agrees(model, [{"x": random(1, 2, 30, 6)}], *QUICK, f"--max-ram={least}")

@@ -71,10 +71,10 @@ static bool find_rows(const Candidate *candidate, const Tensor *tensor, Strip *s
         int place = POSITION(candidate->group.members, user);
         if (place < 0)
             continue;
-        if (user->kind == TENSOR_PAD) {
-            Tuple index = axes_of(user->shape);
+        if (CONTAINS(user->operands, tensor)) {
+            Tuple index = axes_of(user->shape), offset = piece_offset(user, POSITION(user->operands, tensor));
             for (int i = 0; i < index.rank; i++)
-                index.at[i] = subtract(index.at[i], user->target.at[i]);
+                index.at[i] = subtract(index.at[i], offset.at[i]);
             if (!cover(strip, user, candidate->strips[place], index))
                 return false;
         }
@@ -111,15 +111,17 @@ static bool join(Candidate *candidate, Tensor *tensor) {
     if (group->members.count >= (group->saves_ram ? MOST_MEMBERS : MOST_CACHED_MEMBERS) ||
         !find_strip(candidate, tensor, &candidate->strips[group->members.count]))
         return false;
+    int known = group->members.count;
+    Strip strip = candidate->strips[known];
+    if (tensor->kind == TENSOR_CONCAT && (tensor->axis == strip.axis || tensor->axis == strip.batch_axis))
+        return false;
     PUSH(group->members, tensor);
-    /* A Pad shrinks only together with the piece that is computed into it. */
-    if (tensor->kind == TENSOR_PAD) {
-        Tensor *piece = tensor->operands.items[0];
+    /* A Pad or Concat shrinks only together with the pieces that are computed into it. */
+    FOR_EACH (Tensor, piece, tensor->operands)
         if (!is_free(piece) || piece->users.count > 1 || !join(candidate, piece)) {
-            group->members.count--;
+            group->members.count = known;
             return false;
         }
-    }
     return true;
 }
 
@@ -139,9 +141,9 @@ bool candidate_begin(Candidate *candidate, Tensor *sink, bool saves_ram) {
 bool candidate_join(Candidate *candidate, Tensor *tensor) {
     Group *group = &candidate->group;
     int first = group->members.count;
-    if (!(is_free(tensor) || (tensor->kind == TENSOR_PAD && !tensor->is_constant)) || tensor->host ||
-        tensor->is_result || tensor->region != group->sink->region || CONTAINS(group->members, tensor) ||
-        !join(candidate, tensor))
+    bool has_pieces = tensor->kind == TENSOR_PAD || (tensor->kind == TENSOR_CONCAT && group->saves_ram);
+    if (!(is_free(tensor) || (has_pieces && !tensor->is_constant)) || tensor->host || tensor->is_result ||
+        tensor->region != group->sink->region || CONTAINS(group->members, tensor) || !join(candidate, tensor))
         return false;
     for (int i = first; i < group->members.count; i++) {
         Strip strip = candidate->strips[i];
