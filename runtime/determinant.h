@@ -2,23 +2,28 @@
 #pragma once
 
 #include "prelude.h"
+#ifndef ONNXCC_REAL
+#define ONNXCC_REAL double
+#endif
+
+ONNXCC_INLINE ONNXCC_REAL onnxcc_real_magnitude(ONNXCC_REAL value) { return value < 0 ? -value : value; }
 
 /* Overwrites the matrix. */
-ONNXCC_INLINE double onnxcc_eliminate(double *matrix, ptrdiff_t order) {
-    double determinant = 1;
+ONNXCC_INLINE ONNXCC_REAL onnxcc_real_eliminate(ONNXCC_REAL *matrix, ptrdiff_t order) {
+    ONNXCC_REAL determinant = 1;
     for (ptrdiff_t k = 0; k < order; k++) {
-        double *top = matrix + k * order, *pivot = top;
+        ONNXCC_REAL *top = matrix + k * order, *pivot = top;
         for (ptrdiff_t i = k + 1; i < order; i++)
-            if (!(fabs(matrix[i * order + k]) <= fabs(pivot[k])))
+            if (!(onnxcc_real_magnitude(matrix[i * order + k]) <= onnxcc_real_magnitude(pivot[k])))
                 pivot = matrix + i * order;
         for (ptrdiff_t j = k; j < order; j++) {
-            double moved = top[j];
+            ONNXCC_REAL moved = top[j];
             top[j] = pivot[j];
             pivot[j] = moved;
         }
         determinant *= pivot == top ? top[k] : -top[k];
         for (ptrdiff_t i = k + 1; i < order && top[k] != 0; i++) {
-            double *row = matrix + i * order, factor = row[k] / top[k];
+            ONNXCC_REAL *row = matrix + i * order, factor = row[k] / top[k];
             for (ptrdiff_t j = k + 1; j < order; j++)
                 row[j] -= factor * top[j];
         }
@@ -28,14 +33,14 @@ ONNXCC_INLINE double onnxcc_eliminate(double *matrix, ptrdiff_t order) {
 
 /* Sizes: the number of matrices, and their order. Input: the matrices. Outputs: the results, and room for one matrix.
  */
-ONNXCC_INLINE int onnxcc_determinants(ONNXCC_ROUTINE_PARAMETERS) {
+ONNXCC_INLINE int onnxcc_real_determinants(ONNXCC_ROUTINE_PARAMETERS) {
     ptrdiff_t area = sizes[1] * sizes[1];
-    double *results = outputs[0], *matrix = outputs[1];
+    ONNXCC_REAL *results = outputs[0], *matrix = outputs[1];
     (void)heap;
     for (ptrdiff_t i = 0; i < sizes[0]; i++) {
         for (ptrdiff_t j = 0; j < area; j++)
-            matrix[j] = ((const double *)inputs[0])[i * area + j];
-        results[i] = onnxcc_eliminate(matrix, sizes[1]);
+            matrix[j] = ((const ONNXCC_REAL *)inputs[0])[i * area + j];
+        results[i] = onnxcc_real_eliminate(matrix, sizes[1]);
     }
     return ONNXCC_OK;
 }

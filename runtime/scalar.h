@@ -56,6 +56,14 @@ ONNXCC_INLINE uint16_t onnxcc_narrow_bfloat16(float value) {
     return (uint16_t)onnxcc_shift_rounding(bits, 16);
 }
 
+/* The bits of the int64_t or uint64_t. For a plain cast, the library of a 32-bit processor would go through doubles. */
+ONNXCC_INLINE uint64_t onnxcc_truncate(float value) {
+    float size = fabsf(value);
+    uint32_t high = (uint32_t)(size * 0x1p-32f);
+    uint64_t whole = (uint64_t)high << 32 | (uint32_t)(size - (float)high * 0x1p32f);
+    return value < 0 ? 0 - whole : whole;
+}
+
 /* A call to fmaf is slow where the processor has no such instruction. */
 ONNXCC_INLINE float onnxcc_multiply_add(float a, float b, float c) {
 #if defined(FP_FAST_FMAF) || defined(__FMA__) || defined(__ARM_FEATURE_FMA)

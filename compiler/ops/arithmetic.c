@@ -23,6 +23,13 @@ static Expression *whole_power(Expression *base, Expression *exponent, Expressio
     return choose(both(opposite(is_below_zero(exponent)), less(exponent, like(exponent, LIMIT))), product, otherwise);
 }
 
+/* A large exponent becomes even as a float, which would lose the sign. */
+static Expression *float_to_whole_power(Expression *base, Expression *exponent) {
+    Expression *size = binary(OP_POWER, unary(OP_ABSOLUTE, base), cast(TYPE_FLOAT, exponent));
+    Expression *is_odd = cast(TYPE_BOOL, binary(OP_AND, exponent, like(exponent, 1)));
+    return choose(both(is_odd, is_below_zero(reinterpret(TYPE_INT32, base))), negative(size), size);
+}
+
 static Expression *power(Node *node G_GNUC_UNUSED, Expression *const *x) {
     if (is_value(x[1], 1))
         return x[0];
@@ -30,6 +37,8 @@ static Expression *power(Node *node G_GNUC_UNUSED, Expression *const *x) {
         return square(x[0]);
     if (is_value(x[1], 3))
         return multiply(square(x[0]), x[0]);
+    if (x[0]->type == TYPE_FLOAT && !type_is_real(x[1]->type))
+        return float_to_whole_power(x[0], x[1]);
     Type type = x[0]->type == x[1]->type && type_is_real(x[0]->type) ? x[0]->type : TYPE_DOUBLE;
     Expression *result = binary(OP_POWER, cast(type, x[0]), cast(type, x[1]));
     return x[0]->type == TYPE_INT64 && !type_is_real(x[1]->type) ? whole_power(x[0], x[1], cast(TYPE_INT64, result))

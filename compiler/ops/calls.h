@@ -9,3 +9,8 @@
     (graph_call(graph, &(routine), inputs, sizes, (int)(sizeof((Room[]){__VA_ARGS__}) / sizeof(Room)),                 \
                 (Room[]){__VA_ARGS__})                                                                                 \
          .items)
+
+/* For a routine that is written in ONNXCC_REAL. */
+#define REAL_ROUTINE(file, type, name)                                                                                 \
+    { "runtime/" file, "onnxcc_" #type "_" #name, onnxcc_real_##name }
+extern const Routine float_determinants, float_fourier_transform;

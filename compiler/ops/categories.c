@@ -11,10 +11,11 @@
 #include <math.h>
 
 /* Texts or int64s that are equal where the values are the same key. */
-static Tensor *as_words(Node *node, Tensor *x) {
+static Tensor *as_words(Node *node, Tensor *x, bool is_single) {
     if (!type_is_real(x->type))
         return x->type == TYPE_STRING ? x : in_type(node, TYPE_INT64, x);
-    Expression *value = cast(TYPE_DOUBLE, own_element(x)), *bits = reinterpret(TYPE_INT64, value);
+    Expression *value = cast(is_single ? TYPE_FLOAT : TYPE_DOUBLE, own_element(x));
+    Expression *bits = cast(TYPE_INT64, reinterpret(is_single ? TYPE_INT32 : TYPE_INT64, value));
     return step_map(node, x->shape,
                     choose(is_nan(value), like(bits, -1), choose(equal(value, like(value, 0)), like(bits, 0), bits)));
 }
@@ -31,7 +32,8 @@ Tensor *places_among(Node *node, Tensor *x, Tensor *keys) {
     int count = (int)tensor_count(keys);
     for (int i = 0; i < count; i++)
         PUSH(graph->landmarks, ((Landmark){x, ANY_COLUMN, keys->type, scalar_read(keys->type, tensor_data(keys), i)}));
-    Tensor *words = as_words(node, x), *known = as_words(node, keys);
+    bool is_single = x->type == TYPE_FLOAT && keys->type == TYPE_FLOAT;
+    Tensor *words = as_words(node, x, is_single), *known = as_words(node, keys, is_single);
     const void *data = tensor_data(known);
     if (words->type == TYPE_INT64 && counts_up(data, count)) {
         Expression *word = own_element(words), *first = tensor_element(known, 0);

@@ -6,10 +6,11 @@
 #include "ops/calls.h"
 #include "ops/filter.h"
 #include "ops/shapes.h"
+#include "ops/tables.h"
 
 enum { LARGEST_RADIX = 32, SCRATCH_PER_SAMPLE = 22, FORWARDS = -1, BACKWARDS = 1 };
 
-static const Routine fourier_transform = ROUTINE("fourier.h", onnxcc_fourier_transform);
+static const Routine double_fourier_transform = REAL_ROUTINE("fourier.h", double, fourier_transform);
 
 static Tuple leading_part(Tuple tuple) { return tuple_slice(tuple, 0, tuple.rank - 2); }
 static Expression *sample_of(Tuple tuple) { return tuple.at[tuple.rank - 2]; }
@@ -29,11 +30,13 @@ static bool has_small_factors(Expression *length) {
     return rest == 1;
 }
 
-/* The cosine of `steps` / `length` of a turn, less some quarter turns. Its zeros are exact. */
-static Expression *cosine(Expression *steps, int64_t length, Expression *quarters) {
+/* A table of the cosine of `steps` / `length` of a turn, less some quarter turns. Its zeros are exact. */
+static Tensor *cosines(Node *node, Type type, Tuple shape, Expression *steps, int64_t length, Expression *quarters) {
     Expression *phase = modulo(subtract(times(steps, 4), times(quarters, length)), integer(4 * length));
-    Expression *angle = multiply(cast(TYPE_DOUBLE, phase), number(TYPE_DOUBLE, G_PI_2 / (double)length));
-    return choose(equal(modulo(phase, integer(2 * length)), integer(length)), like(angle, 0), unary(OP_COS, angle));
+    Type real = table_precision(type, shape);
+    Expression *angle = multiply(cast(real, phase), number(real, G_PI_2 / (double)length));
+    Expression *is_zero = equal(modulo(phase, integer(2 * length)), integer(length));
+    return computed_table(node, type, shape, choose(is_zero, like(angle, 0), unary(OP_COS, angle)));
 }
 
 /* Transforms each of the `rest` signals that are interleaved in x. The last axis holds the real parts of the bins, then
@@ -42,7 +45,7 @@ static Tensor *short_transforms(Node *node, Tensor *x, int64_t radix, int64_t re
     Tuple table = TUPLE(integer(radix), integer(2), integer(2 * bins)), entry = axes_of(table);
     Expression *steps = times(multiply(entry.at[0], modulo(entry.at[2], integer(bins))), sign);
     Expression *quarters = subtract(floor_divide(entry.at[2], integer(bins)), entry.at[1]);
-    Tensor *weights = graph_map(node->graph, computed_type(x->type), table, cosine(steps, radix, quarters));
+    Tensor *weights = cosines(node, computed_type(x->type), table, steps, radix, quarters);
 
     Tuple shape = tuple_join(leading_part(x->shape), TUPLE(integer(rest), table.at[2])), at = axes_of(shape);
     Tuple depth = TUPLE(integer(radix), part_of(x->shape)), k = reduction_axes_of(depth);
@@ -55,7 +58,7 @@ static Tensor *short_transforms(Node *node, Tensor *x, int64_t radix, int64_t re
 static Tensor *twiddled(Node *node, Tensor *sums, int64_t radix, int64_t rest, int sign) {
     Tuple table = TUPLE(integer(rest), integer(2), integer(radix)), entry = axes_of(table);
     Expression *steps = times(multiply(entry.at[0], entry.at[2]), sign);
-    Tensor *roots = graph_map(node->graph, sums->type, table, cosine(steps, radix * rest, entry.at[1]));
+    Tensor *roots = cosines(node, sums->type, table, steps, radix * rest, entry.at[1]);
 
     Tuple batch = leading_part(sums->shape),
           shape = tuple_join(batch, TUPLE(integer(radix), integer(rest), integer(2)));
@@ -93,11 +96,19 @@ static Tensor *transform(Node *node, Tensor *x, bool is_halved, int sign) {
     if (has_small_factors(length))
         return factored_transform(node, x, bins->value.integer, sign);
     Tuple batch = leading_part(x->shape), shape = tuple_join(batch, TUPLE(length, integer(2)));
-    Tensor *signals = graph_map(node->graph, TYPE_DOUBLE, shape, extended_element(x, axes_of(shape), shape.rank - 1));
-    return CALL(node->graph, fourier_transform, TENSORS(signals),
-                TUPLE(tuple_product(batch), length, bins, integer(sign)),
-                {TYPE_DOUBLE, tuple_join(batch, TUPLE(bins, integer(2)))},
-                {TYPE_DOUBLE, TUPLE(times(length, SCRATCH_PER_SAMPLE))})[0];
+    Type type = computed_type(x->type);
+    const Routine *routine = type == TYPE_DOUBLE ? &double_fourier_transform : &float_fourier_transform;
+    Tensor *signals = graph_map(node->graph, type, shape, extended_element(x, axes_of(shape), shape.rank - 1));
+    Tensor *spectrum =
+        CALL(node->graph, *routine, TENSORS(signals), TUPLE(tuple_product(batch), length, bins, integer(sign)),
+             {type, tuple_join(batch, TUPLE(bins, integer(2)))}, {type, TUPLE(times(length, SCRATCH_PER_SAMPLE))})[0];
+    /* A real signal's first and middle bins are real, and rounding would hide that. */
+    Tuple at = axes_of(spectrum->shape);
+    Expression *is_real = both(equal(part_of(x->shape), integer(1)),
+                               either(equal(sample_of(at), integer(0)), equal(times(sample_of(at), 2), length)));
+    Expression *value = own_element(spectrum);
+    return step_map(node, spectrum->shape,
+                    choose(both(is_real, equal(part_of(at), integer(1))), like(value, 0), value));
 }
 
 static void require_signal(Node *node, const Tensor *x, int least, int most) {

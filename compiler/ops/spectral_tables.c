@@ -1,14 +1,17 @@
-/* The tables of signal processing: windows, and the filters of the mel scale. They are worked out in doubles. */
+/* The tables of signal processing: windows, and the filters of the mel scale. */
 #include "ops/formulas.h"
 #include "ops/shapes.h"
+#include "ops/tables.h"
 
-static Expression *real_constant(double value) { return number(TYPE_DOUBLE, value); }
-
-static void output_table(Node *node, Tuple shape, Expression *value) {
+static Type result_type(Node *node) {
     Type type = element_type(integer_attribute(node, "output_datatype", 1), "the result");
     if (!(NUMBERS >> type & 1))
         refuse("the result cannot have the type %s", type_info[type].name);
-    set_output(node, 0, graph_map(node->graph, type, shape, value));
+    return type;
+}
+
+static void output_table(Node *node, Tuple shape, Expression *value) {
+    set_output(node, 0, computed_table(node, result_type(node), shape, value));
 }
 
 static Expression *whole_input(Node *node, int position, const char *name) {
@@ -18,12 +21,13 @@ static Expression *whole_input(Node *node, int position, const char *name) {
 /* A sum of cosines with alternating signs. */
 static void output_window(Node *node, double mean, double first, double second) {
     Tuple shape = TUPLE(checked_extent(node, whole_input(node, 0, "size"), NULL));
-    Expression *period = cast(TYPE_DOUBLE, plus(shape.at[0], integer_attribute(node, "periodic", 1) ? 0 : -1));
-    Expression *angle = divide(multiply(cast(TYPE_DOUBLE, axes_of(shape).at[0]), real_constant(2 * G_PI)), period);
-    Expression *sum = multiply(unary(OP_COS, angle), real_constant(-first));
+    Type real = table_precision(result_type(node), shape);
+    Expression *period = cast(real, plus(shape.at[0], integer_attribute(node, "periodic", 1) ? 0 : -1));
+    Expression *angle = divide(multiply(cast(real, axes_of(shape).at[0]), number(real, 2 * G_PI)), period);
+    Expression *sum = multiply(unary(OP_COS, angle), number(real, -first));
     if (second != 0)
-        sum = add(sum, multiply(unary(OP_COS, add(angle, angle)), real_constant(second)));
-    output_table(node, shape, add(sum, real_constant(mean)));
+        sum = add(sum, multiply(unary(OP_COS, add(angle, angle)), number(real, second)));
+    output_table(node, shape, add(sum, number(real, mean)));
 }
 
 static void build_blackman_window(Node *node) { output_window(node, 0.42, 0.5, 0.08); }
@@ -36,9 +40,10 @@ static void build_hamming_window(Node *node) {
         output_window(node, real_attribute(node, "alpha", 0.54), real_attribute(node, "beta", 0.46), 0);
 }
 
-/* The bins at which the triangles start, peak and end. They are evenly spaced in log(1 + hertz / 700). */
-static Tensor *mel_corners(Node *node, Expression *bands, Expression *length) {
-    Expression *knee = real_constant(700), *edges[2];
+/* The bins at which the triangles start, peak and end. They are evenly spaced in log(1 + hertz / 700). Floats
+   would round some into the next bin. */
+static Tensor *mel_corners(Node *node, Type type, Expression *bands, Expression *length) {
+    Expression *knee = number(TYPE_DOUBLE, 700), *edges[2];
     for (int i = 0; i < 2; i++)
         edges[i] = unary(OP_LOG1P, divide(cast(TYPE_DOUBLE, scalar_of(node, input(node, 3 + i), "an edge")), knee));
     Expression *rate = whole_input(node, 2, "sample_rate");
@@ -47,7 +52,7 @@ static Tensor *mel_corners(Node *node, Expression *bands, Expression *length) {
     Expression *step = divide(subtract(edges[1], edges[0]), cast(TYPE_DOUBLE, shape.at[0]));
     Expression *mel = add(multiply(cast(TYPE_DOUBLE, axes_of(shape).at[0]), step), edges[0]);
     Expression *cycles = multiply(cast(TYPE_DOUBLE, plus(length, 1)), multiply(unary(OP_EXPM1, mel), knee));
-    return step_map(node, shape, unary(OP_FLOOR, divide(cycles, cast(TYPE_DOUBLE, rate))));
+    return computed_table(node, type, shape, unary(OP_FLOOR, divide(cycles, cast(TYPE_DOUBLE, rate))));
 }
 
 static void build_mel_weights(Node *node) {
@@ -56,8 +61,9 @@ static void build_mel_weights(Node *node) {
     require_at_most(node, integer(0), length, "dft_length is negative");
     Tuple shape = TUPLE(checked_extent(node, plus(floor_divide(length, integer(2)), 1), NULL), bands),
           at = axes_of(shape);
-    Tensor *corners = mel_corners(node, bands, length);
-    Expression *bin = cast(TYPE_DOUBLE, at.at[0]), *peak = load(corners, TUPLE(plus(at.at[1], 1)));
+    Type real = table_precision(result_type(node), shape);
+    Tensor *corners = mel_corners(node, real, bands, length);
+    Expression *bin = cast(real, at.at[0]), *peak = load(corners, TUPLE(plus(at.at[1], 1)));
     Expression *foot = choose(less(bin, peak), load(corners, TUPLE(at.at[1])), load(corners, TUPLE(plus(at.at[1], 2))));
     Expression *height =
         choose(equal(foot, peak), like(bin, 0), rectified(divide(subtract(bin, foot), subtract(peak, foot))));
