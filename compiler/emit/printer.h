@@ -54,6 +54,10 @@ const char *fresh_name(Printer *printer, const char *stem);
 const char *leaf_name(Printer *printer, Expression *leaf);
 const char *buffer_pointer(Printer *printer, Buffer *buffer, bool is_written);
 const char *type_spelling(Printer *printer, Type type, bool is_vector);
+/* Whether an index is worked out in int64_t, since it could overflow a ptrdiff_t of 32 bits. */
+static inline bool is_wide_index(const Expression *e) {
+    return e->is_unsized && (e->minimum < -MAXIMUM_EXTENT || e->maximum > MAXIMUM_EXTENT);
+}
 
 /* These print the declarations that the text relies on. */
 const char *value_text(Printer *printer, Expression *value);

@@ -86,9 +86,11 @@ static const char *spell_cast(Printer *printer, Expression *e) {
         return arena_format("(%s)%s", type_info[to].spelling, operand_text(printer, e->operands[0]));
     Expression *least = number(to, -INFINITY), *most = number(to, INFINITY);
     const char *value = atom_text(printer, e->operands[0]);
+    bool avoids_doubles = printer->unit->program->target->core && from == TYPE_FLOAT && wide->size == 8;
+    const char *whole = avoids_doubles ? arena_format("onnxcc_truncate(%s)", value) : value;
     return arena_format("%s >= %s ? %s : %s > %s ? (%s)%s : %s < 0 ? %s : 0", value,
                         literal_text(from, cast(from, most)->value), literal_text(to, most->value), value,
-                        literal_text(from, cast(from, least)->value), type_info[to].spelling, value, value,
+                        literal_text(from, cast(from, least)->value), type_info[to].spelling, whole, value,
                         literal_text(to, least->value));
 }
 
@@ -112,6 +114,8 @@ static const char *spell_index_arithmetic(Printer *printer, Expression *e) {
         return arena_format("onnxcc_checked_%s(%s, %s, &fits)", operation_info[e->operation].name, texts.items[0],
                             texts.items[1]);
     }
+    if (is_wide_index(e))
+        return arena_format("(int64_t)%s", infix(printer, e->operation == OP_MULTIPLY ? "*" : "+", e));
     if (e->operation == OP_MULTIPLY)
         return infix(printer, "*", e);
     /* The elements of a tile differ in the constant alone, so they share the rest. */

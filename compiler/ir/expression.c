@@ -133,11 +133,14 @@ static void derive(Expression *e) {
     e->minimum = range.low;
     e->maximum = range.high;
     e->uses = own_uses(e);
+    e->is_unsized = e->type == TYPE_INDEX && (e->operation == OP_CAST || is_constant(e)) &&
+                    (e->minimum < -MAXIMUM_EXTENT / 2 || e->maximum > MAXIMUM_EXTENT / 2);
     e->axes = e->operation == OP_AXIS ? 1u << e->value.integer : 0;
     e->innermost = e->operation == OP_VARIABLE ? (int)e->value.integer : e->operation == OP_LANE ? INT32_MAX : 0;
     for (int i = 0; i < e->count && !is_leaf(e); i++) {
         const Expression *operand = e->operands[i];
         e->uses |= operand->uses;
+        e->is_unsized |= e->type == TYPE_INDEX && operand->is_unsized;
         e->axes |= operand->axes;
         e->innermost = MAX(e->innermost, operand->innermost);
         e->depth = MAX(e->depth, operand->depth + 1);

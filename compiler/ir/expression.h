@@ -46,6 +46,7 @@ struct Expression {
     uint32_t axes; /* a bit for each axis that occurs */
     int innermost; /* the highest number of a variable that occurs */
     int depth;
+    bool is_unsized;     /* an index made of data or of a huge constant, which no buffer's size keeps small */
     bool is_usually_one; /* of a dimension: a hint for cost models */
     uint64_t hash;       /* of the structure alone, so it is the same on every machine */
 };
