@@ -24,7 +24,9 @@ export HF_HUB_DISABLE_TELEMETRY := 1
 INSTALL_PACKAGES := scripts/install-packages.sh
 BUILD_PACKAGES := gcc libc6-dev cmake ninja-build pkg-config libglib2.0-dev libprotobuf-c-dev protobuf-c-compiler \
     libjansson-dev
-TEST_PACKAGES := locales check tcc clang g++ libclang-rt-dev gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
+CORTEX_PACKAGES := gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-system-arm
+TEST_PACKAGES := locales check tcc clang g++ libclang-rt-dev gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user \
+    $(CORTEX_PACKAGES)
 LINT_PACKAGES := check clang-format clang-tidy git
 
 PYTHON := .venv/bin/python
@@ -75,6 +77,7 @@ test-backend: all .venv/installed $(OLDER_ONNX)/installed
 make_models = files=$$($(PYTHON) -m models.catalogue $(1)) && $(MAKE) --no-print-directory -s .venv/installed $$files
 
 test-suite: all .venv/installed
+	@$(INSTALL_PACKAGES) $(CORTEX_PACKAGES)
 	@$(call make_models,core tiny)
 	$(PYTHON) -m pytest -n $(JOBS) tests/suite
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-pytest.register_assert_rewrite("tests.support")
+pytest.register_assert_rewrite("tests.support", "tests.cortex")
 
 
 @pytest.fixture(params=[False, True], ids=["plain", "sanitized"])

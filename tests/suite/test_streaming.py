@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 
 from models import catalogue
+from tests.cortex import CORES
 from tests.support import assert_agrees, open_session, random
 
 FRAMES = 100
 
 
-@pytest.mark.parametrize("target", [[], ["--target", "portable"]], ids=["auto", "portable"])
+@pytest.mark.parametrize("target", ["auto", "portable", *CORES])
 def test_gtcrn_over_many_frames(target):
     path = catalogue.CASES["gtcrn_stream"].path
     if not path.exists():
@@ -24,5 +25,10 @@ def test_gtcrn_over_many_frames(target):
         state = dict(zip(start, expected[-1][1:], strict=True))
     # A data set without the states goes on from the one before.
     assert_agrees(
-        path, [frames[0] | start, *frames[1:]], "--state", "*_cache=*_cache_out", *target, expected_list=expected
+        path,
+        [frames[0] | start, *frames[1:]],
+        "--state",
+        "*_cache=*_cache_out",
+        f"--target={target}",
+        expected_list=expected,
     )
