@@ -2,28 +2,28 @@
 #pragma once
 
 #include "prelude.h"
-#ifndef ONNXCC_REAL
-#define ONNXCC_REAL double
+#ifndef ONNXCC_PRECISION
+#define ONNXCC_PRECISION double
 #endif
 
-ONNXCC_INLINE ONNXCC_REAL onnxcc_real_magnitude(ONNXCC_REAL value) { return value < 0 ? -value : value; }
+ONNXCC_INLINE ONNXCC_PRECISION onnxcc_real_magnitude(ONNXCC_PRECISION value) { return value < 0 ? -value : value; }
 
 /* Overwrites the matrix. */
-ONNXCC_INLINE ONNXCC_REAL onnxcc_real_eliminate(ONNXCC_REAL *matrix, ptrdiff_t order) {
-    ONNXCC_REAL determinant = 1;
+ONNXCC_INLINE ONNXCC_PRECISION onnxcc_real_eliminate(ONNXCC_PRECISION *matrix, ptrdiff_t order) {
+    ONNXCC_PRECISION determinant = 1;
     for (ptrdiff_t k = 0; k < order; k++) {
-        ONNXCC_REAL *top = matrix + k * order, *pivot = top;
+        ONNXCC_PRECISION *top = matrix + k * order, *pivot = top;
         for (ptrdiff_t i = k + 1; i < order; i++)
             if (!(onnxcc_real_magnitude(matrix[i * order + k]) <= onnxcc_real_magnitude(pivot[k])))
                 pivot = matrix + i * order;
         for (ptrdiff_t j = k; j < order; j++) {
-            ONNXCC_REAL moved = top[j];
+            ONNXCC_PRECISION moved = top[j];
             top[j] = pivot[j];
             pivot[j] = moved;
         }
         determinant *= pivot == top ? top[k] : -top[k];
         for (ptrdiff_t i = k + 1; i < order && top[k] != 0; i++) {
-            ONNXCC_REAL *row = matrix + i * order, factor = row[k] / top[k];
+            ONNXCC_PRECISION *row = matrix + i * order, factor = row[k] / top[k];
             for (ptrdiff_t j = k + 1; j < order; j++)
                 row[j] -= factor * top[j];
         }
@@ -35,11 +35,11 @@ ONNXCC_INLINE ONNXCC_REAL onnxcc_real_eliminate(ONNXCC_REAL *matrix, ptrdiff_t o
  */
 ONNXCC_INLINE int onnxcc_real_determinants(ONNXCC_ROUTINE_PARAMETERS) {
     ptrdiff_t area = sizes[1] * sizes[1];
-    ONNXCC_REAL *results = outputs[0], *matrix = outputs[1];
+    ONNXCC_PRECISION *results = outputs[0], *matrix = outputs[1];
     (void)heap;
     for (ptrdiff_t i = 0; i < sizes[0]; i++) {
         for (ptrdiff_t j = 0; j < area; j++)
-            matrix[j] = ((const ONNXCC_REAL *)inputs[0])[i * area + j];
+            matrix[j] = ((const ONNXCC_PRECISION *)inputs[0])[i * area + j];
         results[i] = onnxcc_real_eliminate(matrix, sizes[1]);
     }
     return ONNXCC_OK;

@@ -2,7 +2,7 @@
 
    The files of this folder are valid C, and are also cut into generated code. A blank line separates two
    definitions, so none may hold one; each is named by its first word that starts with onnxcc_ or vector_, and is
-   copied only where that name is used. A file that is written in ONNXCC_REAL, with names that start with
+   copied only where that name is used. A file that is written in ONNXCC_PRECISION, with names that start with
    onnxcc_real_, is cut once for float and once for double. */
 #pragma once
 

@@ -182,6 +182,12 @@ def test_the_count_is_exact(tmp_path, core):
     assert counts[1]["kernels"][0]["instructions"] - counts[0]["kernels"][0]["instructions"] == 1001
 
 
+def test_linked_routines_count_as_code(tmp_path):
+    model = samples.unary("Det", [3, 3])
+    inline, linked = (bench(model, tmp_path, M4, *options)["code_bytes"] for options in ([], ["--runtime=link"]))
+    assert 0.8 * inline < linked < inline + 1000
+
+
 def test_the_table_says_what_it_counts(tmp_path):
     report = onnxcc("bench", save_model(samples.linear(), tmp_path), M4, sanitized=True).stdout
     assert "instructions are not cycles" in report and re.search(r'/MAC +product .* Gemm "layer"', report)

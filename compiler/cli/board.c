@@ -115,10 +115,14 @@ void board_execute(const Harness *harness) {
 /* Links the model alone. */
 Footprint board_footprint(const Harness *harness) {
     const char *alone = temporary_path_in(harness->folder, "alone");
-    cross_compile(harness,
-                  WORDS(arena_format("%s/model.o", harness->folder), "-nostartfiles", "--specs=nano.specs",
-                        arena_format("-Wl,--gc-sections,--entry=%s_run", harness->program->graph->options->name), "-o",
-                        alone));
+    const Options *options = harness->program->graph->options;
+    TextList words = {0};
+    append_words(&words, WORDS(arena_format("%s/model.o", harness->folder), "-nostartfiles", "--specs=nano.specs",
+                               arena_format("-Wl,--gc-sections,--entry=%s_run", options->name), "-o", alone));
+    /* The harness holds the shared routines, and the linker drops the rest of it. */
+    if (options->links_runtime)
+        append_words(&words, WORDS("-ffunction-sections", "-fdata-sections", harness->main_source));
+    cross_compile(harness, words);
     TextList command = tool_command((TextList){0}, "arm-none-eabi-size", "binutils-arm-none-eabi");
     append_words(&command, WORDS("--format=gnu", alone));
     const char *table = run_tool(command, "measure the code", NULL, true);

@@ -21,7 +21,7 @@ static const char *function_name(const char *definition) {
 
 static const char *with_real(const char *text, const char *type) {
     GString *copy = g_string_new(text);
-    g_string_replace(copy, "ONNXCC_REAL", type, 0);
+    g_string_replace(copy, "ONNXCC_PRECISION", type, 0);
     g_string_replace(copy, "onnxcc_real_", arena_format("onnxcc_%s_", type), 0);
     return arena_take(copy);
 }
@@ -64,7 +64,7 @@ static const char *cut_file(const char *path, const Variant *variant, const char
         g_string_replace(file, "vector_", arena_format("%s_", variant->name), 0);
         g_string_replace(file, "VECTOR_", arena_format("%s_", variant_macro("", variant)), 0);
     }
-    if (strstr(file->str, "ONNXCC_REAL "))
+    if (strstr(file->str, "ONNXCC_PRECISION "))
         g_string_assign(file, arena_format("%s\n%s", with_real(file->str, "float"), with_real(file->str, "double")));
     g_auto(GStrv) definitions = g_strsplit(file->str, "\n\n", -1);
     GString *kept = g_string_new(NULL);

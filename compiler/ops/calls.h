@@ -10,7 +10,7 @@
                 (Room[]){__VA_ARGS__})                                                                                 \
          .items)
 
-/* For a routine that is written in ONNXCC_REAL. */
+/* For a routine that is written in ONNXCC_PRECISION. */
 #define REAL_ROUTINE(file, type, name)                                                                                 \
     { "runtime/" file, "onnxcc_" #type "_" #name, onnxcc_real_##name }
 extern const Routine float_determinants, float_fourier_transform;

@@ -1,5 +1,5 @@
 /* The float copies of the routines that are written for either precision. One file can only hold one copy. */
-#define ONNXCC_REAL float
+#define ONNXCC_PRECISION float
 #include "ops/calls.h"
 #include "runtime/determinant.h"
 #include "runtime/fourier.h"
