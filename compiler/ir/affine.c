@@ -89,8 +89,8 @@ static bool compare_with(Affine *affine, Operation operation, const Affine *othe
         affine->high = limit(affine->high, other->offset->value.real);
         return true;
     }
-    if (!is_scaled(affine) || !is_scaled(other) || affine->factors[0] != other->factors[0] ||
-        !is_constant(affine->factors[0]) || !(affine->factors[0]->value.real > 0) ||
+    if (!is_scaled(affine) || !is_scaled(other) || !is_constant(affine->factors[0]) ||
+        affine->factors[0] != other->factors[0] || !(affine->factors[0]->value.real > 0) ||
         affine->wholes[0]->type != other->wholes[0]->type)
         return false;
     affine->wholes[0] = extreme_of(operation, affine->wholes[0], other->wholes[0]);

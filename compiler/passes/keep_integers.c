@@ -64,6 +64,7 @@ static Expression *by_pieces(Graph *graph, Expression *formula, Expression *acce
             requantize(graph, quantizer);
         PUSH(pieces, graph_map(graph, formula->type, piece->shape, load(quantizer, axes_of(piece->shape))));
     }
+    g_assert(pieces.count > 0);
     tally("rewrite: quantize pieces");
     Tensor *joined = whole->kind == TENSOR_CONCAT
                          ? graph_concat(graph, pieces, whole->axis)
