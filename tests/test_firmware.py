@@ -10,7 +10,18 @@ from onnx import TensorProto
 from tests import samples
 from tests.irregular import STRICT, model_of, texts
 from tests.object_files import UNHARDENED, deepest_stack, foreign_symbols, writable_sections
-from tests.support import QUICK, SANITIZER_FLAGS, assert_agrees, compile_model, make_model, node, onnxcc, random, run
+from tests.support import (
+    ONNXCC,
+    QUICK,
+    SANITIZER_FLAGS,
+    assert_agrees,
+    compile_model,
+    make_model,
+    node,
+    onnxcc,
+    random,
+    run,
+)
 
 WRONG_ANSWER = 10
 
@@ -130,12 +141,13 @@ def test_models_share_a_linked_runtime(tmp_path):
     ]
     assert "onnxcc_sift" in compile_model(ranking(), tmp_path).read_text()
     assert "onnxcc_sift" not in sources[1].read_text()
+    run("cmake", "--install", ONNXCC.parent, "--prefix", tmp_path)
     library = onnxcc("--print-runtime").stdout
     (tmp_path / "runtime.c").write_text(library)
     run("cc", *STRICT, *UNHARDENED, "-c", "runtime.c", *sources, self_testing(tmp_path, *models), cwd=tmp_path)
     assert not writable_sections(tmp_path / "runtime.o")
     objects = [tmp_path / f"{name}.o" for name in ("main", *models)]
-    run_built(tmp_path, *objects, tmp_path / "runtime.o")
+    run_built(tmp_path, *objects, *tmp_path.glob("lib*/**/libonnxcc_rt.a"))
 
     (tmp_path / "other.c").write_text(re.sub(r"onnxcc_rt_\d+_", "onnxcc_rt_999_", library))
     failure = run("cc", *objects, tmp_path / "other.c", "-lm", "-o", tmp_path / "main", status=1).stderr

@@ -10,6 +10,7 @@ struct Reference {
     ReferenceChoice choice; /* settled when the first answer is needed */
     const char *name;       /* NULL until then */
     const char *excuse;     /* why it is not ONNX Runtime, unless the user said so */
+    bool wants_one_trial;   /* for --self-test */
     OnnxRuntime runtime;
     Graph *plain; /* for the evaluator; beside ONNX Runtime, it gives the inputs that --bind made constant */
     TrialList reconsidered;

@@ -147,7 +147,8 @@ static bool try_sizes(Search *search, const int64_t *sizes) {
     if (is_too_large(graph, sizes))
         return false;
     double work = search->work + (double)evaluate_index(graph_operations(graph), sizes);
-    if (search->telling >= FEWEST_TRIALS && work > work_budget)
+    int fewest = search->reference->wants_one_trial ? 1 : FEWEST_TRIALS;
+    if (search->telling >= fewest && work > work_budget)
         return false;
     bool works = try_trial(search, trial_at(graph, sizes));
     if (works || !search->kept.count)
@@ -176,7 +177,7 @@ TrialList draw_trials(Reference *reference, uint32_t seed) {
     if (!search.kept.count)
         refuse("the reference accepted none of %d seeded inputs (the last: %s); give real inputs with %s%s",
                search.tried.count, search.rejection ? search.rejection : "none fits its dimensions",
-               reference->plain == graph ? "--bind" : "--data",
+               reference->wants_one_trial ? "--bind" : "--data",
                graph->dimensions.count ? ", or sizes that the model accepts with --dim or --shape" : "");
     return search.kept;
 }

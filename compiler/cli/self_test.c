@@ -87,7 +87,7 @@ const SelfTest *prepare_self_test(const Options *options, const Target *target) 
     graph->origin = NULL;
     keep_integers(graph, target);
     graph_tidy(graph);
-    Reference reference = {graph, REFERENCE_BUILTIN, "the built-in evaluator", .plain = graph};
+    Reference reference = {graph, REFERENCE_BUILTIN, "the built-in evaluator", .wants_one_trial = true, .plain = graph};
     const char *place = refusal_set_place("--self-test");
     TrialList trials = draw_trials(&reference, 0);
     refusal_set_place(place);

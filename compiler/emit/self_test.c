@@ -138,7 +138,7 @@ static void check_outputs(GString *out, const Signature *signature) {
                         arena_format("*%s != %" PRId64, pointer_to(signature, signature->arguments.items[found++]),
                                      output->array.extents[k]));
         FOR_EACH (Argument, argument, signature->arguments) {
-            if (argument->buffer != program->outputs.items[i] || !array_count(&output->array))
+            if (!argument->buffer || argument->buffer != program->outputs.items[i] || !array_count(&output->array))
                 continue;
             if (type_is_real(output->array.type) && type_info[output->array.type].size > 1)
                 check_reals(out, signature, argument, output);
@@ -157,7 +157,7 @@ const char *self_test_text(Unit *unit, const Signature *signature) {
     g_string_printf(arguments, "room + %" PRId64 ", %" PRId64, offset_of(signature, signature->arguments.count),
                     model_workspace_size(signature->program));
     FOR_EACH (Argument, argument, signature->arguments) {
-        if (argument->role == ROLE_INPUT || argument->role == ROLE_STATE)
+        if (argument->buffer && argument->buffer->kind == BUFFER_INPUT)
             fill_input(inputs, signature, argument);
         g_string_append_printf(arguments, ",\n        %s",
                                argument->buffer ? pointer_to(signature, argument)

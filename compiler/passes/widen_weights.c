@@ -52,6 +52,13 @@ static bool find_factor(Expression *factor, Narrow *narrow) {
     return factor->type == TYPE_FLOAT && is_foldable(factor) && find_narrow(factor, narrow);
 }
 
+static Narrow narrow_of(Expression *factor) {
+    Narrow narrow;
+    bool is_found = find_factor(factor, &narrow);
+    g_assert(is_found);
+    return narrow;
+}
+
 bool is_narrow_weight(Expression *factor) { return find_factor(factor, &(Narrow){0}); }
 
 /* The bytes of a tensor of this shape. `code` is of a narrow type, and its first reduction axis is the place in a
@@ -177,9 +184,9 @@ static void widen_in_product(Graph *graph, Tensor *product, int side) {
             return;
     tally("rewrite: widen weights in the kernel");
     split_blocks(product, narrow.inner);
-    find_factor(product->term->operands[side], &narrow);
+    narrow = narrow_of(product->term->operands[side]);
     bool is_packed = split_bytes(product, narrow.code);
-    find_factor(product->term->operands[side], &narrow);
+    narrow = narrow_of(product->term->operands[side]);
 
     Columns columns = {graph, innermost_axis(product)};
     Expression *zero = as_float(&columns, narrow.zero), *steps;
