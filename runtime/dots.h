@@ -1,4 +1,5 @@
-/* Sums of a few products of neighbouring integers, as microcontrollers have instructions for. Elsewhere they are plain C. */
+/* Sums of a few products of neighbouring integers, as microcontrollers have instructions for. Elsewhere they are plain
+ * C. */
 #pragma once
 
 #include "prelude.h"
@@ -16,6 +17,14 @@ typedef uint64_t onnxcc_double_word __attribute__((may_alias));
 typedef struct {
     uint32_t first, second;
 } onnxcc_words;
+
+/* Keeps the C compiler from working out each address that follows apart. */
+ONNXCC_INLINE const void *onnxcc_opaque(const void *value) {
+#if defined(__GNUC__)
+    __asm__ volatile("" : "+r"(value));
+#endif
+    return value;
+}
 
 /* The least address holds the lowest bits. */
 ONNXCC_INLINE uint32_t onnxcc_word_at(const void *from, size_t size) {
@@ -35,7 +44,9 @@ ONNXCC_INLINE onnxcc_words onnxcc_words_at(const void *from, size_t size, bool i
     onnxcc_words words;
 #if ONNXCC_HAS_PAIRS
     if (is_aligned) {
-        __asm__ volatile("ldrd %0, %1, %2" : "=r"(words.first), "=r"(words.second) : "m"(*(const onnxcc_double_word *)from));
+        __asm__ volatile("ldrd %0, %1, %2"
+                         : "=r"(words.first), "=r"(words.second)
+                         : "m"(*(const onnxcc_double_word *)from));
         return words;
     }
 #endif
@@ -71,12 +82,15 @@ ONNXCC_INLINE onnxcc_words onnxcc_split_int8(uint32_t word) {
 
 ONNXCC_INLINE int32_t onnxcc_dot_of_halves(int32_t total, onnxcc_words a, onnxcc_words b) {
 #if ONNXCC_HAS_PAIRS
-    __asm__ volatile("smlad %0, %1, %2, %0\n\tsmlad %0, %3, %4, %0" : "+&r"(total) : "r"(a.first), "r"(b.first), "r"(a.second), "r"(b.second));
+    __asm__ volatile("smlad %0, %1, %2, %0\n\tsmlad %0, %3, %4, %0"
+                     : "+&r"(total)
+                     : "r"(a.first), "r"(b.first), "r"(a.second), "r"(b.second));
     return total;
 #else
     int32_t sum = 0;
     for (int shift = 0; shift < 32; shift += 16)
-        sum += (int16_t)(a.first >> shift) * (int16_t)(b.first >> shift) + (int16_t)(a.second >> shift) * (int16_t)(b.second >> shift);
+        sum += (int16_t)(a.first >> shift) * (int16_t)(b.first >> shift) +
+               (int16_t)(a.second >> shift) * (int16_t)(b.second >> shift);
     return (int32_t)((uint32_t)total + (uint32_t)sum);
 #endif
 }
@@ -84,7 +98,7 @@ ONNXCC_INLINE int32_t onnxcc_dot_of_halves(int32_t total, onnxcc_words a, onnxcc
 /* Left to itself, GCC regroups such sums into more instructions. */
 ONNXCC_INLINE int32_t onnxcc_dot_of_one(int32_t total, int32_t a, int32_t b) {
 #if ONNXCC_HAS_PAIRS
-    __asm__("mla %0, %1, %2, %3" : "=r"(total) : "r"(a), "r"(b), "r"(total));
+    __asm__ volatile("mla %0, %1, %2, %3" : "=r"(total) : "r"(a), "r"(b), "r"(total));
     return total;
 #else
     return (int32_t)((uint32_t)total + (uint32_t)a * (uint32_t)b);

@@ -67,6 +67,7 @@ typedef __m256 vector_mask;
 #define vector_int_bits _mm256_castps_si256
 #define vector_of_int _mm256_cvtepi32_ps
 #define vector_of_bits _mm256_castsi256_ps
+#define VECTOR_MULTIPLIES_HALVES
 #define vector_int_multiply_add_halves(a, b, total) vector_int_add(_mm256_madd_epi16(a, b), total)
 #define vector_int_load(from) _mm256_loadu_si256((const __m256i *)(from))
 #define vector_int_store(to, a) _mm256_storeu_si256((__m256i *)(to), a)

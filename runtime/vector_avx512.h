@@ -66,8 +66,7 @@ typedef __mmask16 vector_mask;
 #define vector_int_bits _mm512_castps_si512
 #define vector_of_int _mm512_cvtepi32_ps
 #define vector_of_bits _mm512_castsi512_ps
-#define vector_int_multiply_add_halves(a, b, total) _mm512_dpwssd_epi32(total, a, b)
-#define vector_dot_uint8 _mm512_dpbusd_epi32
+#define VECTOR_MULTIPLIES_HALVES
 #define vector_int_load_part(from, count) _mm512_maskz_loadu_epi32(vector_first_lanes(count), from)
 #define vector_int_store_part(to, count, a) _mm512_mask_storeu_epi32(to, vector_first_lanes(count), a)
 #define vector_int8_load_part(from, count) _mm512_cvtepi8_epi32(_mm_maskz_loadu_epi8(vector_first_lanes(count), from))
@@ -88,6 +87,17 @@ VECTOR_INLINE vector_int vector_int_multiply_high(vector_int a, vector_int b) {
 VECTOR_INLINE vector_int vector_int_shift_rounding(vector_int a, vector_int counts) {
     vector_int one = vector_int_splat(1);
     return _mm512_srav_epi32(vector_int_add(a, _mm512_sllv_epi32(one, vector_int_subtract(counts, one))), counts);
+}
+
+/* Through the intrinsics, GCC keeps each sum twice, once in each of two vector types. */
+VECTOR_INLINE vector_int vector_dot_uint8(vector_int total, vector_int data, vector_int weights) {
+    __asm__("vpdpbusd {%2, %1, %0|%0, %1, %2}" : "+v"(total) : "v"(data), "v"(weights));
+    return total;
+}
+
+VECTOR_INLINE vector_int vector_int_multiply_add_halves(vector_int a, vector_int b, vector_int total) {
+    __asm__("vpdpwssd {%2, %1, %0|%0, %1, %2}" : "+v"(total) : "v"(a), "v"(b));
+    return total;
 }
 
 /* Lane i gets lane i ^ distance. */

@@ -27,7 +27,7 @@ VECTOR_INLINE vector_int vector_int_requantize_near(vector_int sum, vector_float
                                vector_int_bits(whole));
 }
 
-#ifndef vector_int_multiply_add_halves
+#ifndef VECTOR_MULTIPLIES_HALVES
 VECTOR_INLINE vector_int vector_int_multiply_add_halves(vector_int a, vector_int b, vector_int total) {
     return vector_int_add(vector_int_multiply(a, b), total);
 }
@@ -36,12 +36,10 @@ VECTOR_INLINE vector_int vector_int_multiply_add_halves(vector_int a, vector_int
 VECTOR_INLINE vector_int vector_word(const void *from) {
     int32_t word;
     memcpy(&word, from, sizeof word);
-    return vector_int_bits(vector_held(vector_of_bits(vector_int_splat(word))));
+    return vector_int_splat(word);
 }
 
-VECTOR_INLINE vector_int vector_words(const void *from) {
-    return vector_int_bits(vector_held(vector_of_bits(vector_int_load((const int32_t *)from))));
-}
+VECTOR_INLINE vector_int vector_words(const void *from) { return vector_int_load((const int32_t *)from); }
 
 #ifndef vector_int8_load_part
 VECTOR_INLINE vector_int vector_int8_load_part(const int8_t *from, ptrdiff_t count) {

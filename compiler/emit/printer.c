@@ -65,7 +65,7 @@ const char *leaf_name(Printer *printer, Expression *leaf) {
 
 const char *buffer_pointer(Printer *printer, Buffer *buffer, bool is_written) {
     const char *type = type_info[buffer->type].spelling;
-    if (buffer->kind == BUFFER_STACK)
+    if (buffer->kind == BUFFER_STACK || buffer->kind == BUFFER_VIEW)
         return g_hash_table_lookup(printer->variables, buffer);
     if (printer->caller) {
         Parameter *parameter = parameter_for(printer, buffer);

@@ -217,6 +217,14 @@ static void print_statement(Printer *printer, const Statement *statement) {
                    buffer->count->maximum);
         break;
     }
+    case STATEMENT_VIEW: {
+        const char *start = address_text(printer, statement->values.items[0], false),
+                   *name = fresh_name(printer, "view");
+        g_hash_table_insert(printer->variables, statement->subject->buffer, (gpointer)name);
+        print_line(printer, "const %s *%s = onnxcc_opaque(%s);", type_info[statement->subject->type].spelling, name,
+                   start);
+        break;
+    }
     case STATEMENT_RELEASE:
         print_line(printer, "%s_release_registers();", printer->variant->name);
         break;

@@ -3,7 +3,14 @@
 
 #include "ir/graph.h"
 
-typedef enum BufferKind { BUFFER_INPUT, BUFFER_OUTPUT, BUFFER_WEIGHTS, BUFFER_WORKSPACE, BUFFER_STACK } BufferKind;
+typedef enum BufferKind {
+    BUFFER_INPUT,
+    BUFFER_OUTPUT,
+    BUFFER_WEIGHTS,
+    BUFFER_WORKSPACE,
+    BUFFER_STACK,
+    BUFFER_VIEW
+} BufferKind;
 
 struct Buffer {
     BufferKind kind;
@@ -12,6 +19,7 @@ struct Buffer {
     int argument;       /* of an input or output, its place among them; found sizes follow the outputs */
     Expression *count;  /* elements; depends on the model's dimensions alone */
     Tensor *tensor;     /* what it was made for */
+    bool is_aligned;    /* of a view: it starts at a word */
     bool is_spare;      /* weights that only a fallback reads */
     bool outlives_step; /* one pass of its loop reads what the pass before wrote */
     Buffer *overwrites; /* it starts where that one does, although their lifetimes meet */
@@ -29,6 +37,7 @@ typedef enum StatementKind {
     STATEMENT_DECLARE,       /* new variables or sizes `targets`, set to `values` */
     STATEMENT_ASSIGN,        /* `values` into the variables or reads in `targets`; no value reads another's target */
     STATEMENT_ARRAY,         /* brings the stack buffer that `subject` reads into being */
+    STATEMENT_VIEW,          /* the same for a view of another buffer, from where values[0] reads on */
     STATEMENT_RELEASE,       /* a hint that what follows needs every vector register */
     STATEMENT_COPY,          /* `subject` elements from where values[0] reads to where targets[0] does */
     STATEMENT_PREFETCH,      /* a hint that what `subject` reads is needed soon; it may be out of range */

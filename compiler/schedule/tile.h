@@ -15,5 +15,9 @@ typedef struct Tile {
 } Tile;
 
 Expression *tile_at_row(const Tile *tile, Expression *formula, Expression *row);
+int tile_vectors(const Tile *tile);
+/* The formula at every place of the tile, row by row. */
+void tile_spread(const Tile *tile, Expression *formula, Expression **places);
+void tile_accumulate(Block *block, const Tile *tile, Expression **totals);
 /* Adds hints for what later tiles need: before the reduction's loops, and inside the loops over `looped`. */
 void prefetch_ahead(Block *before, Block *inside, const Tile *tile, Tuple looped);

@@ -17,6 +17,7 @@ enum {
     MOST_ROWS = 14,
 
     MOST_WRITTEN_STEPS = 96,
+    LOAD_REACH = 768,
     SHORT_LOOP = 3,
     MOST_WIDENING = 4,
     SCALAR_COLUMNS = 4,
@@ -249,7 +250,7 @@ static TileShape choose_core_tile(const Nest *nest) {
     Expression *row = nest->outer.rank > 1 ? nest->outer.at[nest->outer.rank - 2] : NULL;
     if (row && !expression_contains(nest->term->operands[1], row)) {
         double count = typical_extent(row), least = INFINITY;
-        for (int rows = 1; rows <= MIN(dots->rows - !nest->dot_width, extent_of(row)->maximum); rows++)
+        for (int rows = 1; rows <= MIN(dots->rows, extent_of(row)->maximum); rows++)
             if (ceil(count / rows) * (rows + 1) < least) {
                 least = ceil(count / rows) * (rows + 1);
                 best.rows = rows;
@@ -261,6 +262,10 @@ static TileShape choose_core_tile(const Nest *nest) {
     int64_t steps = 1, most = MOST_WRITTEN_STEPS / (best.rows * best.vectors);
     for (int i = nest->inner.rank; i-- > 0 && is_constant(extent_of(nest->inner.at[i])); best.unrolled_counters++) {
         int64_t extent = extent_of(nest->inner.at[i])->maximum;
+        Expression *data = nest->term->operands[0];
+        if (nest->dot_width && steps > 1 &&
+            (extent - 1) * fixed_stride(data, nest->inner.at[i]) * type_info[data->type].size > LOAD_REACH)
+            break;
         if (steps * extent > most) {
             for (best.unrolled_part = (int)(most / steps); extent % best.unrolled_part;)
                 best.unrolled_part--;

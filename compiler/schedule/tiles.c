@@ -9,7 +9,7 @@
 /* A costlier epilogue runs as a loop over the stored tile, which keeps the C compiler quick. */
 enum { COSTLIEST_UNROLLED_EPILOGUE = 5, COSTLIEST_UNROLLED_INTEGERS = 12 };
 
-static int vector_count(const Tile *tile) {
+int tile_vectors(const Tile *tile) {
     int lanes = tile->nest.variant->lanes;
     return is_constant(tile->columns) ? (int)((tile->columns->value.integer + lanes - 1) / lanes) : 1;
 }
@@ -28,9 +28,8 @@ static Expression *column_at(const Tile *tile, Expression *vector) {
     return add(add(tile->first_column, before), lanes > 1 ? lane(in_use) : integer(0));
 }
 
-/* The formula at every place of the tile, row by row. */
-static void spread(const Tile *tile, Expression *formula, Expression **places) {
-    int vectors = vector_count(tile);
+void tile_spread(const Tile *tile, Expression *formula, Expression **places) {
+    int vectors = tile_vectors(tile);
     for (int row = 0; row < tile->rows; row++) {
         Expression *in_row = tile_at_row(tile, formula, integer(row));
         for (int vector = 0; vector < vectors; vector++)
@@ -39,40 +38,12 @@ static void spread(const Tile *tile, Expression *formula, Expression **places) {
     }
 }
 
-static void accumulate(Block *block, const Tile *tile, Expression **totals) {
-    const Nest *nest = &tile->nest;
-    int looped = nest->inner.rank - tile->shape.unrolled_counters, count = tile->rows * vector_count(tile);
-    Tuple unrolled = tuple_slice(nest->inner, looped, nest->inner.rank), extents = extents_of(unrolled);
-    Block loops = {0}, *inside = open_loops(&loops, tuple_slice(nest->inner, 0, looped));
-    prefetch_ahead(block, inside, tile, tuple_slice(nest->inner, 0, looped));
-    /* One statement lets all steps share their loads. A microcontroller has registers for one step, or one row of taps.
-     */
-    int64_t steps = tuple_product(extents)->value.integer, together = steps;
-    if (nest->program->target->core)
-        together = nest->dot_width || !extents.rank ? 1 : last_of(extents)->maximum;
-    Statement *update = NULL;
-    for (int64_t step = 0; step < steps; step++) {
-        if (step % together == 0) {
-            update = block_add(inside, STATEMENT_ASSIGN, NULL);
-            for (int i = 0; i < count; i++)
-                statement_pair(update, totals[i], totals[i]);
-        }
-        Expression *terms[MOST_ACCUMULATORS];
-        Tuple index = unflatten_index(integer(step), extents);
-        spread(tile, expression_replace_all(nest->term, index.rank, unrolled.at, index.at), terms);
-        for (int i = 0; i < count; i++)
-            update->values.items[i] = nest_accumulate(nest, update->values.items[i], terms[i]);
-    }
-    FOR_EACH (Statement, statement, loops)
-        PUSH(*block, statement);
-}
-
 static void store_from_registers(Block *block, const Tile *tile, Expression **totals) {
     Expression *targets[MOST_ACCUMULATORS] = {0}, *bodies[MOST_ACCUMULATORS] = {0};
-    spread(tile, tile->nest.target, targets);
-    spread(tile, tile->nest.body, bodies);
+    tile_spread(tile, tile->nest.target, targets);
+    tile_spread(tile, tile->nest.body, bodies);
     Statement *store = block_add(block, STATEMENT_ASSIGN, NULL);
-    for (int i = 0; i < tile->rows * vector_count(tile); i++)
+    for (int i = 0; i < tile->rows * tile_vectors(tile); i++)
         statement_pair(store, targets[i], totals ? nest_finish(&tile->nest, bodies[i], totals[i]) : bodies[i]);
 }
 
@@ -85,7 +56,7 @@ static Buffer *new_array(Block *block, const Nest *nest, int64_t count) {
 /* Applies the epilogue to the totals in the array, in a loop. */
 static void store_from_array(Block *block, const Tile *tile, Buffer *saved) {
     const Nest *nest = &tile->nest;
-    int vectors = vector_count(tile);
+    int vectors = tile_vectors(tile);
     Expression *row = block_loop(&block, integer(tile->rows));
     Expression *column = column_at(tile, block_loop(&block, integer(vectors)));
     Expression *position =
@@ -98,7 +69,7 @@ static void store_from_array(Block *block, const Tile *tile, Buffer *saved) {
 /* Plain C keeps its totals in an array and loops over the columns, which is the form that C compilers vectorise. */
 static void emit_looped_tile(Block *block, const Tile *tile) {
     const Nest *nest = &tile->nest;
-    int64_t columns = vector_count(tile);
+    int64_t columns = tile_vectors(tile);
     Buffer *totals = new_array(block, nest, tile->rows * columns);
     Block *loop = block;
     Expression *each = read_buffer(totals, block_loop(&loop, totals->count));
@@ -115,7 +86,7 @@ static void emit_looped_tile(Block *block, const Tile *tile) {
 }
 
 static void store_through_memory(Block *block, const Tile *tile, Buffer *saved, Expression **totals) {
-    int lanes = tile->nest.variant->lanes, count = tile->rows * vector_count(tile);
+    int lanes = tile->nest.variant->lanes, count = tile->rows * tile_vectors(tile);
     Statement *save = block_add(block, STATEMENT_ASSIGN, NULL);
     for (int i = 0; i < count; i++) {
         Expression *position = plus(lanes > 1 ? lane(integer(lanes)) : integer(0), (int64_t)i * lanes);
@@ -165,17 +136,17 @@ static void emit_tile(Block *block, Tile *tile) {
         return;
     }
     Expression *totals[MOST_ACCUMULATORS] = {0}, *firsts[MOST_ACCUMULATORS] = {0}, *body = nest->body;
-    spread(tile, take_bias(nest), firsts);
-    int64_t count = (int64_t)tile->rows * vector_count(tile);
+    tile_spread(tile, take_bias(nest), firsts);
+    int64_t count = (int64_t)tile->rows * tile_vectors(tile);
     Buffer *saved = has_short_epilogue(nest) ? NULL : new_array(block, nest, count * nest->variant->lanes);
     if (saved && nest->variant->lanes > 1 && count > nest->variant->registers / 2)
         block_add(block, STATEMENT_RELEASE, NULL);
     Statement *start = block_add(block, STATEMENT_DECLARE, NULL);
-    for (int i = 0; i < tile->rows * vector_count(tile); i++) {
+    for (int i = 0; i < tile->rows * tile_vectors(tile); i++) {
         totals[i] = new_variable(nest->term->type, nest->variant->lanes > 1);
         statement_pair(start, totals[i], firsts[i]);
     }
-    accumulate(block, tile, totals);
+    tile_accumulate(block, tile, totals);
     if (saved)
         store_through_memory(block, tile, saved, totals);
     else
