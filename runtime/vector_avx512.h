@@ -67,6 +67,12 @@ typedef __mmask16 vector_mask;
 #define vector_of_int _mm512_cvtepi32_ps
 #define vector_of_bits _mm512_castsi512_ps
 #define VECTOR_MULTIPLIES_HALVES
+#define VECTOR_BYTE_NUMBERS                                                                                            \
+    _mm512_mullo_epi32(_mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15), _mm512_set1_epi8(1))
+#define vector_stacked(below, from, place)                                                                             \
+    _mm512_mask_shuffle_epi8(below, 0x1111111111111111u << (place),                                                    \
+                             _mm512_broadcast_i32x4(_mm_loadu_si128((const __m128i *)(from))), VECTOR_BYTE_NUMBERS)
+#define vector_uint8_store_saturated(to, a) _mm_storeu_si128((__m128i *)(to), _mm512_cvtusepi32_epi8(a))
 #define vector_int_load_part(from, count) _mm512_maskz_loadu_epi32(vector_first_lanes(count), from)
 #define vector_int_store_part(to, count, a) _mm512_mask_storeu_epi32(to, vector_first_lanes(count), a)
 #define vector_int8_load_part(from, count) _mm512_cvtepi8_epi32(_mm_maskz_loadu_epi8(vector_first_lanes(count), from))

@@ -33,6 +33,18 @@ VECTOR_INLINE vector_int vector_int_multiply_add_halves(vector_int a, vector_int
 }
 #endif
 
+#ifndef vector_stacked
+VECTOR_INLINE vector_int vector_stacked(vector_int below, const uint8_t *from, int place) {
+    return vector_int_or(below, vector_int_shift_left(vector_uint8_load(from), 8 * place));
+}
+#endif
+
+#ifndef vector_uint8_store_saturated
+VECTOR_INLINE void vector_uint8_store_saturated(uint8_t *to, vector_int a) {
+    vector_int8_store(to, vector_int_minimum(a, vector_int_splat(UINT8_MAX)));
+}
+#endif
+
 VECTOR_INLINE vector_int vector_word(const void *from) {
     int32_t word;
     memcpy(&word, from, sizeof word);

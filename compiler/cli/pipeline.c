@@ -22,6 +22,7 @@ static const struct {
     {"fuse", fuse},
     {"lookup", look_up_rows},
     {"crop", crop_tensors},
+    {"prune", prune_channels},
     {"fold", fold_scales},
     {"layout", choose_layouts},
     {"winograd", apply_winograd},

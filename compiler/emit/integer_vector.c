@@ -49,16 +49,33 @@ static const char *spell_cast(Printer *printer, Expression *e) {
 /* Each lane has a word of weights, and all share one of data. */
 static const char *spell_dot(Printer *printer, Expression *total, Expression *dot) {
     ExpressionList lanes = {0};
-    expression_collect(dot, OP_LANE, &lanes);
+    expression_collect(dot->operands[1], OP_LANE, &lanes);
     Expression *in_use = lanes.items[0]->operands[0],
                *weights = expression_replace(dot->operands[1], lanes.items[0], integer(0));
-    const char *before = vector_text(printer, total), *data = address_text(printer, dot->operands[0], false);
+    Expression *shared = dot->operands[0];
+    const char *before = vector_text(printer, total);
+    const char *data = shared->operation == OP_READ
+                           ? arena_format("%s_word(%s)", printer->variant->name, address_text(printer, shared, false))
+                           : vector_text(printer, shared);
     const char *name = printer->variant->name, *words = address_text(printer, weights, false);
     bool is_whole = is_value(in_use, printer->variant->lanes) || printer->unit->program->target->goal == GOAL_SPEED;
     words = is_whole ? arena_format("%s_words(%s)", name, words)
                      : arena_format("%s_int_load_part((const void *)%s, %s)", name, words, atom_text(printer, in_use));
-    return arena_format("%s_dot_%s(%s, %s_word(%s), %s)", name, type_info[dot->operands[0]->type].name, before, name,
-                        data, words);
+    return arena_format("%s_dot_uint8(%s, %s, %s)", name, before, data, words);
+}
+
+/* A sum that puts neighbouring bytes above those that the lanes have so far. NULL for any other. */
+static const char *spell_stacking(Printer *printer, Expression *below, Expression *above) {
+    if (above->operation != OP_MULTIPLY || above->operands[0]->operation != OP_CAST || !is_constant(above->operands[1]))
+        return NULL;
+    Expression *read = above->operands[0]->operands[0], *whole = lane(integer(printer->variant->lanes));
+    int64_t unit = above->operands[1]->maximum;
+    if (read->operation != OP_READ || read->type != TYPE_UINT8 || (unit != 1 << 8 && unit != 1 << 16) ||
+        below->minimum < 0 || below->maximum >= unit || subtract(read->operands[0], whole)->uses & USES_VECTOR)
+        return NULL;
+    const char *word = vector_text(printer, below),
+               *address = address_text(printer, expression_replace(read, whole, integer(0)), false);
+    return arena_format("%s_stacked(%s, %s, %d)", printer->variant->name, word, address, unit == 1 << 8 ? 1 : 2);
 }
 
 /* One factor is a half, and the other has nothing in its upper half. */
@@ -77,12 +94,16 @@ const char *spell_integer_vector(Printer *printer, Expression *e) {
         return spell_cast(printer, e);
     case OP_REINTERPRET:
         return first->type == TYPE_FLOAT ? call(printer, "bits", TUPLE(first)) : spell_cast(printer, e);
-    case OP_ADD:
+    case OP_ADD: {
+        const char *stacked = e->type == TYPE_INT32 ? spell_stacking(printer, first, second) : NULL;
+        if (stacked)
+            return stacked;
         return second->operation == OP_DOT ? spell_dot(printer, first, second)
                : multiplies_halves(printer, first)
                    ? call(printer, "multiply_add_halves", TUPLE(first->operands[0], first->operands[1], second))
                : is_wide ? call(printer, name, load_index(e))
                          : NULL;
+    }
     case OP_REQUANTIZE_NEAR:
     case OP_MULTIPLY_HIGH:
     case OP_SHIFT_ROUNDING:

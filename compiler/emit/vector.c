@@ -107,6 +107,12 @@ void print_vector_store(Printer *printer, Expression *target, Expression *value)
         print_lane_by_lane(printer, target, value);
         return;
     }
+    Expression *limited = value->operation == OP_CAST ? value->operands[0] : value;
+    if (!run.count && target->type == TYPE_UINT8 && limited->type == TYPE_INT32 && limited->operation == OP_MINIMUM &&
+        limited->minimum >= 0 && is_value(limited->operands[1], UINT8_MAX)) {
+        name = arena_format("%s_saturated", name);
+        value = limited->operands[0];
+    }
     const char *text = vector_text(printer, value), *address = address_text(printer, run.first, true);
     if (run.count)
         print_line(printer, "%s(%s, %s, %s);", name, address, atom_text(printer, run.count), text);

@@ -24,6 +24,36 @@ static int axes_in_run(const Tensor *product, Expression *position, int64_t *len
 
 static bool fits_int8(const Expression *value) { return value->minimum >= INT8_MIN && value->maximum <= INT8_MAX; }
 
+static void finish(Graph *graph, const Target *target, Tensor *product, Tuple extents, Expression *data,
+                   Expression *weight, int64_t panel) {
+    product->reduction = extents;
+    product->has_dots = true;
+    product->term = multiply(cast(TYPE_INT32, data), cast(TYPE_INT32, laid_out(graph, target, product, weight, panel)));
+}
+
+/* In a depthwise layer each lane has data of its own. Its dot runs down the window, so that neighbours along a row
+   share the words that are put together for it. */
+static void form_down_windows(Graph *graph, const Target *target, Tensor *product, Expression *data,
+                              Expression *weight) {
+    Tuple extents = product->reduction;
+    int down = 0;
+    while (down < extents.rank && is_value(extents.at[down], 1))
+        down++;
+    if (down >= extents.rank - 1 || !tuple_is_constant(extents) || !is_foldable(weight) ||
+        product->shape.rank + extents.rank + 2 >= MAXIMUM_RANK)
+        return;
+    int64_t height = extents.at[down]->maximum;
+    extents.at[down] = ceiling_divide(extents.at[down], integer(STACKED_BYTES));
+    tuple_push(&extents, integer(NARROWEST_DOT));
+    Tuple at = reduction_axes_of(extents);
+    Expression *within = at.at[at.rank - 1], *row = add(times(at.at[down], STACKED_BYTES), within);
+    Expression *is_used = both(less(within, integer(STACKED_BYTES)), less(row, integer(height)));
+    Tuple index = tuple_with(tuple_slice(at, 0, at.rank - 1), down, minimum(row, integer(height - 1)));
+    weight = choose(is_used, cast(TYPE_INT8, expression_at(weight, SCALAR_SHAPE, index)), number(TYPE_INT8, 0));
+    tally("rewrite: form dots down windows");
+    finish(graph, target, product, extents, expression_at(data, SCALAR_SHAPE, index), weight, panel_columns(target));
+}
+
 static void form(Graph *graph, const Target *target, Tensor *product) {
     const Dots *dots = target->variants[0]->dots;
     Expression *value = product->term->operands[0], *weight = product->term->operands[1];
@@ -31,14 +61,19 @@ static void form(Graph *graph, const Target *target, Tensor *product) {
     int along = innermost_axis(product);
     if (data->operation != OP_LOAD || data->tensor->is_constant || along < 0 || !fits_int8(weight) ||
         !uses_axis(weight, along) || !(weight->axes >> FIRST_REDUCTION_AXIS) ||
-        (uses_axis(data, along) && columns_per_element(product) % panel_columns(target)) ||
         (dots->takes_halves ? !type_is_byte(data->type) && data->type != TYPE_INT16 : data->type != dots->data))
         return;
+    if (uses_axis(data, along) && columns_per_element(product) % panel_columns(target)) {
+        if (!dots->is_across && target->goal == GOAL_SPEED &&
+            stride_along(stored_position(data), axes_of(product->shape).at[along]) == integer(1))
+            form_down_windows(graph, target, product, data, weight);
+        return;
+    }
     int64_t length, width = dots->width;
     int kept = product->reduction.rank - axes_in_run(product, stored_position(data), &length);
     /* A last, partial step moves back to end with the run, and has zeros for weights where it overlaps. Those make the
        weights larger. */
-    while (width > NARROWEST_DOT && length % width)
+    while (width > NARROWEST_DOT && length % width && (length < width || length > 2 * width))
         width /= 2;
     if (length < width || product->shape.rank + kept + 2 >= MAXIMUM_RANK ||
         (length % width && target->goal == GOAL_SIZE && !target->core))
@@ -64,9 +99,7 @@ static void form(Graph *graph, const Target *target, Tensor *product) {
     bool has_rows = typical_count(product->shape) >= 2 * (double)columns_per_element(product);
     int64_t panel = !dots->is_across ? panel_columns(target) : has_rows ? 1 : dots->columns_of_one_row;
     tally("rewrite: form dots");
-    product->reduction = extents;
-    product->has_dots = true;
-    product->term = multiply(cast(TYPE_INT32, data), cast(TYPE_INT32, laid_out(graph, target, product, weight, panel)));
+    finish(graph, target, product, extents, data, weight, panel);
 }
 
 void form_dots(Graph *graph, const Target *target) {

@@ -18,6 +18,8 @@ Pass fuse;
 Pass look_up_rows;
 /* Shrinks tensors to the part that is read. */
 Pass crop_tensors;
+/* Drops the channels that only meet integer weights of zero. */
+Pass prune_channels;
 /* Moves a constant scale after a product into its weights, which is how BatchNorm disappears. */
 Pass fold_scales;
 /* Chooses the order in which each tensor stores its axes. */

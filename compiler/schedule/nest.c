@@ -73,17 +73,25 @@ Nest nest_of(StorageMap *map, Tensor *tensor, Box box) {
     return nest;
 }
 
+/* What a dot multiplies, given the term's factor: the first of its neighbours, or else a word made of the elements. */
+static Expression *dot_operand(StorageMap *map, const Tensor *tensor, Expression *factor, bool may_stack) {
+    Tuple at = reduction_axes_of(tensor->reduction);
+    Expression *read = storage_lower(map, factor->operands[0]), *word = number(TYPE_INT32, 0);
+    for (int i = 0; may_stack && i < STACKED_BYTES; i++)
+        word = add(word, multiply(cast(TYPE_INT32, expression_replace(read, last_of(at), integer(i))),
+                                  number(TYPE_INT32, 1 << 8 * i)));
+    return may_stack ? word : expression_replace(read, last_of(at), integer(0));
+}
+
 Nest nest_for(StorageMap *map, const Variant *variant, Tensor *tensor, Box box) {
     const Tensor whole = *tensor;
     int width = 0;
     if (tensor->has_dots && variant->dots) {
         int last = --tensor->reduction.rank;
         width = (int)whole.reduction.at[last]->maximum;
-        Tuple first = tuple_with(reduction_axes_of(whole.reduction), last, integer(0));
-        Expression *reads[2];
-        for (int side = 0; side < 2; side++)
-            reads[side] =
-                expression_at(storage_lower(map, whole.term->operands[side]->operands[0]), SCALAR_SHAPE, first);
+        Expression *const *factors = whole.term->operands;
+        Expression *reads[] = {dot_operand(map, &whole, factors[0], columns_per_element(&whole) == 1), NULL};
+        reads[1] = dot_operand(map, &whole, factors[1], false);
         tensor->term = expression_intern((Expression){
             .operation = OP_DOT, .type = TYPE_INT32, .count = 2, .operands = reads, .value.integer = width});
     }

@@ -4,6 +4,9 @@
 #include "base/options.h"
 #include "ir/type.h"
 
+/* The rows of a window that one dot of a depthwise layer covers. */
+enum { STACKED_BYTES = 3 };
+
 /* Instructions that multiply several neighbouring integers by int8 weights, and add up the products. */
 typedef struct Dots {
     Type data;                    /* the sign that they want of bytes */
