@@ -10,6 +10,7 @@ import numpy as np
 import onnx
 import pytest
 
+from tests.kernels import fired
 from tests.quantized import layer_differences, quantized_tensors, real_arithmetic, returning
 from tests.support import assert_agrees, declare, make_model, node, onnxcc, random, run_reference, save_model
 
@@ -273,3 +274,25 @@ def test_verify_excuses_no_greater_difference(tmp_path):
     path = save_model(make_model(nodes, {"x": [50]}, ["y"], {"scale": np.float32(0.01)}), tmp_path)
     report = json.loads(onnxcc("verify", path, "--json", "--target=portable", "--cflags=-Dsinf=cosf", status=1).stdout)
     assert not report["reference"]["integer_kernels"] and not report["first_difference"]["one_step"]
+
+
+@pytest.mark.parametrize("target", ["auto", "portable", "cortex-m4"])
+def test_channels_that_only_meet_zeros_are_not_computed(target):
+    """Scales are powers of two, so ONNX Runtime's floats are exact."""
+    draw, nodes = np.random.default_rng(0), []
+    constants = {"unit": np.float32(2**-4), "small": np.float32(2**-8), "zero": np.int8(-9)}
+    shapes = {"a": (64, 8, 1, 1), "b": (64, 1, 3, 3), "c": (8, 64, 1, 1)}
+    for source, name in zip("xab", shapes, strict=True):
+        constants[f"{name}_bytes"] = draw.integers(-128, 128, shapes[name]).astype(np.int8)
+        window = {"group": 64, "pads": [1, 1, 1, 1]} if name == "b" else {}
+        nodes += [
+            node("DequantizeLinear", f"{source} unit zero", f"{name}_data"),
+            node("DequantizeLinear", f"{name}_bytes small", f"{name}_weights"),
+            node("Conv", f"{name}_data {name}_weights", f"{name}_sums", **window),
+            node("QuantizeLinear", f"{name}_sums unit zero", name),
+        ]
+    constants["c_bytes"][:, draw.random(64) < 0.7] = 0
+    feed = {"x": draw.integers(-128, 128, SHAPE).astype(np.int8)}
+    model = make_model(nodes, feed, ["c"], constants)
+    assert fired(model, f"--target={target}")["rewrite: prune channels"] == 1
+    assert_agrees(model, [feed], f"--target={target}")

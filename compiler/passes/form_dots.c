@@ -54,6 +54,25 @@ static void form_down_windows(Graph *graph, const Target *target, Tensor *produc
     finish(graph, target, product, extents, expression_at(data, SCALAR_SHAPE, index), weight, panel_columns(target));
 }
 
+/* A first layer on planes has rows of taps that are shorter than a dot. They get zeros at their end, and the data a
+   wider margin where those would reach past it. */
+static void lengthen_taps(Tensor *product, Expression **data, Expression **weight) {
+    Tensor *pad = (*data)->tensor;
+    int last = product->reduction.rank - 1, along = innermost_axis(pad);
+    Expression *taps = product->reduction.at[last], *tap = reduction_axes_of(product->reduction).at[last];
+    if (pad->kind != TENSOR_PAD || pad->host || pad->users.count > 1 || !is_value(taps, NARROWEST_DOT - 1) ||
+        stride_along((*data)->operands[along], tap) != integer(1) || (*data)->operands[along]->axes == tap->axes)
+        return;
+    if (!proves_at_most(plus((*data)->operands[along], 2), pad->shape.at[along]))
+        pad->shape.at[along] = plus(pad->shape.at[along], 1);
+    product->reduction.at[last] = integer(NARROWEST_DOT);
+    Expression *longer = reduction_axes_of(product->reduction).at[last];
+    *data = expression_replace(*data, tap, longer);
+    *weight = choose(less(longer, taps), expression_replace(*weight, tap, minimum(longer, plus(taps, -1))),
+                     number(TYPE_INT32, 0));
+    product->term = multiply(cast(TYPE_INT32, *data), *weight);
+}
+
 static void form(Graph *graph, const Target *target, Tensor *product) {
     const Dots *dots = target->variants[0]->dots;
     Expression *value = product->term->operands[0], *weight = product->term->operands[1];
@@ -70,6 +89,9 @@ static void form(Graph *graph, const Target *target, Tensor *product) {
         return;
     }
     int64_t length, width = dots->width;
+    axes_in_run(product, stored_position(data), &length);
+    if (length < NARROWEST_DOT && is_foldable(weight) && (target->goal == GOAL_SPEED || target->core))
+        lengthen_taps(product, &data, &weight);
     int kept = product->reduction.rank - axes_in_run(product, stored_position(data), &length);
     /* A last, partial step moves back to end with the run, and has zeros for weights where it overlaps. Those make the
        weights larger. */

@@ -127,14 +127,28 @@ static Expression *sum_of(Graph *graph, const Tensor *product, Expression *value
     return load(graph_reduce(graph, TYPE_INT32, shape, OP_ADD, product->reduction, value), axes_of(product->shape));
 }
 
-static void take_out_zero_points(Graph *graph, Tensor *product, int side, bool has_columns) {
+/* The side of the term that has the weights, or else the columns. */
+static int weights_side(const Tensor *product) {
+    Expression *const *factors = product->term->operands;
+    int along = innermost_axis(product);
+    return is_foldable(factors[0]) || is_foldable(factors[1]) ? is_foldable(factors[1])
+                                                              : along >= 0 && uses_axis(factors[1], along);
+}
+
+static bool has_columns(const Target *target, const Tensor *product) {
+    return target->variants[0]->dots && columns_per_element(product) > 1;
+}
+
+static void take_out_zero_points(Graph *graph, const Target *target, Tensor *product) {
+    int side = weights_side(product);
     Factor data = factor_of(product->term->operands[!side]), weights = factor_of(product->term->operands[side]);
-    if (!data.byte || !weights.byte || !type_is_byte(weights.byte->type))
+    if (!data.byte || !weights.byte || !type_is_byte(weights.byte->type) || data.byte->tensor->is_constant)
         return;
     Expression *value = cast(TYPE_INT32, data.byte), *weight = product->term->operands[side];
     Expression *correction = number(TYPE_INT32, 0),
                *centre = number(TYPE_INT32, weights.byte->type == TYPE_UINT8 ? 128 : 0);
-    if (has_columns && weights.zero_point != centre) {
+    tally("rewrite: take zero points out of a product");
+    if (has_columns(target, product) && weights.zero_point != centre) {
         Expression *count = cast(TYPE_INT32, tuple_product(product->reduction));
         Expression *sum = subtract(sum_of(graph, product, value), multiply(count, data.zero_point));
         correction = multiply(sum, subtract(weights.zero_point, centre));
@@ -147,33 +161,31 @@ static void take_out_zero_points(Graph *graph, Tensor *product, int side, bool h
     product->term = multiply(value, weight);
 }
 
-static void narrow_product(Graph *graph, const Target *target, Tensor *product) {
+static void choose_data_type(Graph *graph, const Target *target, Tensor *product) {
     const Dots *dots = target->variants[0]->dots;
-    int along = innermost_axis(product);
-    Expression *const *factors = product->term->operands;
-    int side = is_foldable(factors[0]) || is_foldable(factors[1]) ? is_foldable(factors[1])
-                                                                  : along >= 0 && uses_axis(factors[1], along);
-    Factor data = factor_of(factors[!side]);
-    if (!data.byte || data.byte->tensor->is_constant)
+    Expression *byte = factor_of(product->term->operands[!weights_side(product)]).byte;
+    if (!byte || byte->tensor->is_constant || !type_is_byte(byte->type))
         return;
-    tally("rewrite: narrow a product");
-    bool has_columns = dots && columns_per_element(product) > 1;
-    bool is_reused = typical_steps(product) >= USES_WORTH_WIDENING * typical_count(data.byte->tensor->shape) &&
+    bool is_reused = typical_steps(product) >= USES_WORTH_WIDENING * typical_count(byte->tensor->shape) &&
                      typical_count(product->shape) >= 2 * (double)columns_per_element(product);
     Type sign = dots ? dots->data : TYPE_UINT8;
-    if (has_columns && dots->takes_halves && type_is_byte(data.byte->type))
-        convert_data(graph, product, data.byte, TYPE_INT16, data.byte->type == TYPE_INT8 ? 128 : 0, is_reused);
-    else if (type_is_byte(data.byte->type) && data.byte->type != sign)
-        convert_data(graph, product, data.byte, sign, sign == TYPE_UINT8 ? 128 : -128, has_columns);
-    take_out_zero_points(graph, product, side, has_columns);
+    if (has_columns(target, product) && dots->takes_halves)
+        convert_data(graph, product, byte, TYPE_INT16, byte->type == TYPE_INT8 ? 128 : 0, is_reused);
+    else if (byte->type != sign)
+        convert_data(graph, product, byte, sign, sign == TYPE_UINT8 ? 128 : -128, has_columns(target, product));
 }
 
 void narrow_products(Graph *graph, const Target *target) {
-    TensorList all = graph_tidy(graph);
-    FOR_EACH (Tensor, tensor, all) {
-        graph_work_on(graph, tensor);
+    TensorList all = graph_tidy(graph), products = {0};
+    FOR_EACH (Tensor, tensor, all)
         if (!tensor->is_constant && is_contraction(tensor) && tensor->term->type == TYPE_INT32)
-            narrow_product(graph, target, tensor);
-    }
+            PUSH(products, tensor);
+    /* All types first, since a change of type moves the zero point for every user. */
+    for (int round = 0; round < 2; round++)
+        FOR_EACH (Tensor, product, products) {
+            graph_work_on(graph, product);
+            if (is_contraction(product))
+                (round ? take_out_zero_points : choose_data_type)(graph, target, product);
+        }
     graph_work_on(graph, NULL);
 }

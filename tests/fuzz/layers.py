@@ -234,9 +234,11 @@ def quantized_layer(b, x):
         zero = dtype(np.iinfo(dtype).min + b.below(256))
         return b.apply("DequantizeLinear", b.apply("QuantizeLinear", value, scale, zero), scale, zero)
 
-    def weights(*shape, axis=0):
+    def weights(*shape, axis=0, kept=1):
         scales = np.float32(2.0 ** -b.random.integers(7, 10, shape[axis]))
-        return b.apply("DequantizeLinear", b.random.integers(-128, 128, shape).astype(np.int8), scales, axis=axis)
+        return b.apply(
+            "DequantizeLinear", (b.random.integers(-128, 128, shape) * kept).astype(np.int8), scales, axis=axis
+        )
 
     x, spatial = through_bytes(x, 2.0**-5), x.rank - 2
     kernel = [b.pick(1, 2, 3) for _ in range(spatial)]
@@ -246,15 +248,32 @@ def quantized_layer(b, x):
         "strides": [b.pick(1, 1, 2)] * spatial,
     }
     kind = b.pick(
-        "product", "product", "depthwise", "MaxPool", "MaxPool", "AveragePool", "Add", "Add", "Mul", "Concat", "Abs"
+        "product",
+        "product",
+        "depthwise",
+        "pruned",
+        "pruned",
+        "MaxPool",
+        "MaxPool",
+        "AveragePool",
+        "Add",
+        "Add",
+        "Mul",
+        "Concat",
+        "Abs",
     )
-    need(spatial or kind not in ("depthwise", "MaxPool", "AveragePool"))
+    need(spatial or kind not in ("depthwise", "pruned", "MaxPool", "AveragePool"))
     if kind == "product" and not spatial:
         y = b.apply("MatMul", x, weights(channels, b.pick(*CHANNELS), axis=1))
     elif kind in ("product", "depthwise"):
         count, group = (b.pick(*CHANNELS), 1) if kind == "product" else (channels, channels)
         bias = np.float32(b.random.integers(-99, 99, count) / 256)
         y = b.apply("Conv", x, weights(count, channels // group, *kernel), bias, group=group, **window)
+    elif kind == "pruned":
+        count, ones = b.pick(40, 64), [1] * spatial
+        y = through_bytes(b.apply("Conv", x, weights(count, channels, *ones)), 2.0**-4)
+        y = through_bytes(b.apply("Conv", y, weights(count, 1, *kernel), group=count, **window), 2.0**-4)
+        y = b.apply("Conv", y, weights(b.pick(*CHANNELS), count, *ones, kept=b.random.random((count, *ones)) < 0.3))
     elif kind.endswith("Pool"):
         y = b.apply(kind, x, **window)
     elif kind == "Abs":
