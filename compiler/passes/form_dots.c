@@ -51,6 +51,7 @@ static void form_down_windows(Graph *graph, const Target *target, Tensor *produc
     Tuple index = tuple_with(tuple_slice(at, 0, at.rank - 1), down, minimum(row, integer(height - 1)));
     weight = choose(is_used, cast(TYPE_INT8, expression_at(weight, SCALAR_SHAPE, index)), number(TYPE_INT8, 0));
     tally("rewrite: form dots down windows");
+    product->stacks_data = true;
     finish(graph, target, product, extents, expression_at(data, SCALAR_SHAPE, index), weight, panel_columns(target));
 }
 

@@ -136,7 +136,9 @@ static int weights_side(const Tensor *product) {
 }
 
 static bool has_columns(const Target *target, const Tensor *product) {
-    return target->variants[0]->dots && columns_per_element(product) > 1;
+    int along = innermost_axis(product);
+    return target->variants[0]->dots && along >= 0 &&
+           (!uses_axis(product->term->operands[!weights_side(product)], along) || columns_per_element(product) > 1);
 }
 
 static void take_out_zero_points(Graph *graph, const Target *target, Tensor *product) {

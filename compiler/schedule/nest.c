@@ -90,7 +90,7 @@ Nest nest_for(StorageMap *map, const Variant *variant, Tensor *tensor, Box box) 
         int last = --tensor->reduction.rank;
         width = (int)whole.reduction.at[last]->maximum;
         Expression *const *factors = whole.term->operands;
-        Expression *reads[] = {dot_operand(map, &whole, factors[0], columns_per_element(&whole) == 1), NULL};
+        Expression *reads[] = {dot_operand(map, &whole, factors[0], whole.stacks_data), NULL};
         reads[1] = dot_operand(map, &whole, factors[1], false);
         tensor->term = expression_intern((Expression){
             .operation = OP_DOT, .type = TYPE_INT32, .count = 2, .operands = reads, .value.integer = width});
