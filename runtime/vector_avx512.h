@@ -67,6 +67,7 @@ typedef __mmask16 vector_mask;
 #define vector_of_int _mm512_cvtepi32_ps
 #define vector_of_bits _mm512_castsi512_ps
 #define VECTOR_MULTIPLIES_HALVES
+#define VECTOR_LOOKS_UP
 #define VECTOR_BYTE_NUMBERS                                                                                            \
     _mm512_mullo_epi32(_mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15), _mm512_set1_epi8(1))
 #define vector_stacked(below, from, place)                                                                             \
@@ -104,6 +105,15 @@ VECTOR_INLINE vector_int vector_dot_uint8(vector_int total, vector_int data, vec
 VECTOR_INLINE vector_int vector_int_multiply_add_halves(vector_int a, vector_int b, vector_int total) {
     __asm__("vpdpwssd {%2, %1, %0|%0, %1, %2}" : "+v"(total) : "v"(a), "v"(b));
     return total;
+}
+
+/* The table is four vectors. The word that holds the byte is picked first. */
+VECTOR_INLINE vector_int vector_uint8_look_up(const uint8_t *table, vector_int places) {
+    vector_int words = vector_int_shift_right(places, 2);
+    vector_int low = _mm512_permutex2var_epi32(vector_int_load(table), words, vector_int_load(table + 64));
+    vector_int high = _mm512_permutex2var_epi32(vector_int_load(table + 128), words, vector_int_load(table + 192));
+    vector_int word = vector_int_select(_mm512_test_epi32_mask(places, vector_int_splat(128)), high, low);
+    return vector_int_and(_mm512_rorv_epi32(word, vector_int_shift_left(places, 3)), vector_int_splat(UINT8_MAX));
 }
 
 /* Lane i gets lane i ^ distance. */

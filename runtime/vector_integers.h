@@ -45,6 +45,19 @@ VECTOR_INLINE void vector_uint8_store_saturated(uint8_t *to, vector_int a) {
 }
 #endif
 
+#ifndef VECTOR_LOOKS_UP
+VECTOR_INLINE vector_int vector_uint8_look_up(const uint8_t *table, vector_int places) {
+    int32_t lanes[VECTOR_LANES];
+    vector_int_store(lanes, places);
+    ONNXCC_UNROLLED for (int i = 0; i < VECTOR_LANES; i++) lanes[i] = table[lanes[i] & UINT8_MAX];
+    return vector_int_load(lanes);
+}
+#endif
+
+VECTOR_INLINE vector_int vector_int8_look_up(const int8_t *table, vector_int places) {
+    return vector_int_shift_signed(vector_int_shift_left(vector_uint8_look_up((const uint8_t *)table, places), 24), 24);
+}
+
 VECTOR_INLINE vector_int vector_word(const void *from) {
     int32_t word;
     memcpy(&word, from, sizeof word);

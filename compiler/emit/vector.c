@@ -86,7 +86,17 @@ static Run run_of(const Printer *printer, Expression *read, bool is_written) {
     return (Run){read_buffer(read->buffer, position), is_value(in_use, lanes) || may_read_on ? NULL : in_use};
 }
 
+static const char *spell_look_up(Printer *printer, Expression *read) {
+    Expression *place = read->operands[0], *offset = place->operation == OP_ADD ? place->operands[1] : integer(0);
+    place = add(cast(TYPE_INT32, subtract(place, offset)->operands[0]), cast(TYPE_INT32, offset));
+    const char *places = vector_text(printer, place);
+    return arena_format("%s(%s, %s)", memory_primitive(printer, "look_up", read->type, false),
+                        buffer_pointer(printer, read->buffer, false), places);
+}
+
 static const char *spell_read(Printer *printer, Expression *read) {
+    if (is_byte_look_up(read))
+        return is_value(read->buffer->count, UINT8_MAX + 1) ? spell_look_up(printer, read) : NULL;
     Run run = run_of(printer, read, false);
     Expression *in_use;
     ExpressionList lanes = lanes_in((ExpressionList){&read, 1}, &in_use);

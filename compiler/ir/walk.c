@@ -107,10 +107,21 @@ Expression *expression_at(Expression *expression, Tuple index, Tuple reduction_i
     return expression_rewrite(expression, replace_axis, (Tuple[]){index, reduction_index});
 }
 
+bool is_byte_look_up(const Expression *access) {
+    if ((access->operation != OP_LOAD && access->operation != OP_READ) || access->count != 1 ||
+        !type_is_byte(access->type))
+        return false;
+    const Expression *place = access->operands[0];
+    bool spans_a_byte = place->minimum >= 0 && place->maximum <= UINT8_MAX;
+    place = place->operation == OP_ADD && is_constant(place->operands[1]) ? place->operands[0] : place;
+    return spans_a_byte && place->operation == OP_CAST && type_info[place->operands[0]->type].size <= 4;
+}
+
 static void list_parts(Expression *expression, GHashTable *seen, bool values_only, ExpressionList *parts) {
     if (!g_hash_table_add(seen, expression))
         return;
-    bool is_access = expression->operation == OP_LOAD || expression->operation == OP_READ;
+    bool is_access =
+        (expression->operation == OP_LOAD || expression->operation == OP_READ) && !is_byte_look_up(expression);
     for (int i = 0; i < expression->count && !is_leaf(expression) && !(values_only && is_access); i++)
         list_parts(expression->operands[i], seen, values_only, parts);
     PUSH(*parts, expression);

@@ -19,6 +19,9 @@ Expression *expression_at(Expression *expression, Tuple index, Tuple reduction_i
 ExpressionList expression_parts(Expression *expression);
 /* The same, without what only serves as an address. */
 ExpressionList expression_values(Expression *expression);
+/* Whether a load or a read looks a byte up in a table of at most 256, by an integer of the data. That counts as a
+ * value. */
+bool is_byte_look_up(const Expression *access);
 /* Appends the parts with this operation that the list does not hold yet. */
 void expression_collect(Expression *expression, Operation operation, ExpressionList *found);
 bool expression_contains(Expression *expression, Expression *part);

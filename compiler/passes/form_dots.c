@@ -6,6 +6,8 @@
 #include "ir/walk.h"
 #include "passes/passes.h"
 
+#include <string.h>
+
 enum { NARROWEST_DOT = 4 };
 
 /* How many of the last reduction axes walk the data as one run, and its length. */
@@ -57,15 +59,27 @@ static void form_down_windows(Graph *graph, const Target *target, Tensor *produc
 
 /* A first layer on planes has rows of taps that are shorter than a dot. They get zeros at their end, and the data a
    wider margin where those would reach past it. */
-static void lengthen_taps(Tensor *product, Expression **data, Expression **weight) {
-    Tensor *pad = (*data)->tensor;
-    int last = product->reduction.rank - 1, along = innermost_axis(pad);
+static void lengthen_taps(Graph *graph, Tensor *product, Expression **data, Expression **weight) {
+    Tensor *source = (*data)->tensor;
+    int last = product->reduction.rank - 1, along = innermost_axis(source);
     Expression *taps = product->reduction.at[last], *tap = reduction_axes_of(product->reduction).at[last];
-    if (pad->kind != TENSOR_PAD || pad->host || pad->users.count > 1 || !is_value(taps, NARROWEST_DOT - 1) ||
-        stride_along((*data)->operands[along], tap) != integer(1) || (*data)->operands[along]->axes == tap->axes)
+    if ((source->kind != TENSOR_PAD && source->kind != TENSOR_COMPUTE) || source->host || source->is_result ||
+        source->region != product->region || source->users.count > 1 || !is_value(taps, NARROWEST_DOT - 1) ||
+        along < 0 || stride_along((*data)->operands[along], tap) != integer(1) ||
+        (*data)->operands[along]->axes == tap->axes)
         return;
-    if (!proves_at_most(plus((*data)->operands[along], 2), pad->shape.at[along]))
-        pad->shape.at[along] = plus(pad->shape.at[along], 1);
+    if (!proves_at_most(plus((*data)->operands[along], 2), source->shape.at[along])) {
+        if (source->kind == TENSOR_COMPUTE) {
+            Tuple none = source->shape;
+            for (int i = 0; i < none.rank; i++)
+                none.at[i] = integer(0);
+            source->host = graph_pad(graph, source, none, tuple_with(none, along, integer(1)), number(source->type, 0));
+            memcpy(source->host->order, source->order, sizeof source->order);
+            *data = cast(source->type, load(source->host, load_index(*data)));
+        } else {
+            source->shape.at[along] = plus(source->shape.at[along], 1);
+        }
+    }
     product->reduction.at[last] = integer(NARROWEST_DOT);
     Expression *longer = reduction_axes_of(product->reduction).at[last];
     *data = expression_replace(*data, tap, longer);
@@ -92,7 +106,7 @@ static void form(Graph *graph, const Target *target, Tensor *product) {
     int64_t length, width = dots->width;
     axes_in_run(product, stored_position(data), &length);
     if (length < NARROWEST_DOT && is_foldable(weight) && (target->goal == GOAL_SPEED || target->core))
-        lengthen_taps(product, &data, &weight);
+        lengthen_taps(graph, product, &data, &weight);
     int kept = product->reduction.rank - axes_in_run(product, stored_position(data), &length);
     /* A last, partial step moves back to end with the run, and has zeros for weights where it overlaps. Those make the
        weights larger. */

@@ -19,7 +19,7 @@ static Reads reads_along(Expression *formula, Expression *counter, int lanes) {
     ExpressionList values = expression_values(expression_replace(formula, counter, probe));
     Reads reads = {0};
     FOR_EACH (Expression, value, values)
-        if (value->operation == OP_READ && value->uses & USES_VECTOR) {
+        if (value->operation == OP_READ && value->uses & USES_VECTOR && !is_byte_look_up(value)) {
             bool is_contiguous = !(subtract(value->operands[0], within)->uses & USES_VECTOR);
             reads.contiguous += is_contiguous;
             reads.scattered += !is_contiguous;
