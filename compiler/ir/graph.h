@@ -72,6 +72,7 @@ struct Tensor {
     Tuple held;           /* of an input that is a growing state: the extents that it is laid out at */
     bool is_result;       /* passes between regions, so it is dense and row-major */
     bool is_sparse;       /* of a scatter: it writes a list of entries into a matrix of zeros, each in its own place */
+    bool keeps_order;     /* its terms must be combined one by one */
     bool is_kept;         /* a copy made on purpose, which loads must not see through */
 
     /* Filled by graph_tidy. */
@@ -111,7 +112,8 @@ struct Group {
     bool by_batch;      /* an outer loop takes one item of the batch at a time */
     int64_t rows;       /* of the sink, per step */
     int64_t lead;       /* the first step starts this far above the sink, so that the other members get ahead */
-    bool saves_ram;     /* it was formed for that, and not for the caches */
+    int (*row_axes)[MAXIMUM_RANK]; /* on a GPU, in place of strips: the sink's axis that each member's axis is, or -1 */
+    bool saves_ram;                /* it was formed for that, and not for the caches */
 };
 
 /* A list of tensors that run together: the model, a branch or a loop body. It may read the regions around it. */

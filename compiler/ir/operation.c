@@ -19,6 +19,7 @@ const OperationInfo operation_info[OP_COUNT] = {
     [OP_LANE] = {"lane"},
     [OP_READ] = {"read"},
     [OP_ACROSS] = {"across", 8},
+    [OP_EXCHANGE] = {"exchange", 2},
     [OP_DOT] = {"dot", 1},
     [OP_CAST] = {"cast", 1},
     [OP_REINTERPRET] = {"reinterpret", 1},

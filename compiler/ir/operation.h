@@ -17,6 +17,7 @@ typedef enum Operation {
     OP_LANE,     /* a position within a vector; the operand is how many lanes are in use */
     OP_READ,     /* an element of a buffer; the operand is its position */
     OP_ACROSS,   /* all lanes of the operand, combined by the operation in `value` */
+    OP_EXCHANGE, /* the operand in the thread of the warp whose number differs by the bits in `value` */
     OP_DOT,      /* the sum of the products of `value` neighbours, from those that the two operands read on */
 
     OP_CAST,

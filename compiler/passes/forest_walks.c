@@ -70,16 +70,6 @@ static bool lay_out_nodes(const Forest *slots, Integers *roots, Integers *fields
     return true;
 }
 
-static int steps_at_once(const Forest *slots) {
-    int *depths = NEW_ARRAY(int, slots->branches.count), deepest = 1;
-    for (int i = slots->branches.count; i-- > 0;) {
-        const int *pair = slots->branches.items[i].children;
-        depths[i] = 1 + MAX(pair[0] < 0 ? 0 : depths[pair[0]], pair[1] < 0 ? 0 : depths[pair[1]]);
-        deepest = MAX(deepest, depths[i]);
-    }
-    return deepest <= MOST_STEPS ? deepest : USUAL_STEPS;
-}
-
 /* Returns the fewest rows for which a sweep pays, or 0 having added nothing. */
 static int64_t add_sweep(Graph *graph, const Forest *slots, TensorList *tables, int64_t *list_count) {
     if (slots->first_set < slots->rows->shape.at[1]->maximum)
@@ -140,10 +130,11 @@ Tensor *forest_by_walks(Graph *graph, const Target *target, const Forest *forest
     PUSH(tables, integer_table(graph, TYPE_INT16, fields));
     int64_t lists = 0, fewest = target->variants[0]->lanes > 1 ? add_sweep(graph, &slots, &tables, &lists) : 0;
     tally(fewest ? "rewrite: sweep a forest" : "rewrite: walk a forest abreast");
+    int depth = MAX(greatest_depth(&slots), 1);
     /* Leaves of one float lie in the nodes. */
     if (slots.width == 1 && slots.values->type == TYPE_FLOAT)
         slots.values = table_of(graph, TYPE_FLOAT, 1, tensor_data(slots.values));
     return call_forest(graph, fewest ? &sweep_trees : &walk_abreast, &slots, tables,
-                       TUPLE(integer(steps_at_once(&slots)), integer(lists), integer(fewest)),
+                       TUPLE(integer(depth <= MOST_STEPS ? depth : USUAL_STEPS), integer(lists), integer(fewest)),
                        MAX(3 * ONNXCC_WALK_ROOM, (lists + 1) * ONNXCC_SWEPT_ROWS / 4));
 }

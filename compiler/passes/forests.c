@@ -23,6 +23,16 @@ Spread spread_tree(const Forest *forest, int64_t root) {
     return spread_from(forest, (int)root, &spread) ? spread : (Spread){0};
 }
 
+int greatest_depth(const Forest *forest) {
+    int *depths = NEW_ARRAY(int, forest->branches.count), deepest = 0;
+    for (int i = forest->branches.count; i-- > 0;) {
+        const int *pair = forest->branches.items[i].children;
+        depths[i] = 1 + MAX(pair[0] < 0 ? 0 : depths[pair[0]], pair[1] < 0 ? 0 : depths[pair[1]]);
+        deepest = MAX(deepest, depths[i]);
+    }
+    return deepest;
+}
+
 double walking_cycles(const Forest *forest) {
     return forest->roots.count * (12 + 3.5 * log2(1 + (double)forest->branches.count / forest->roots.count));
 }
@@ -34,8 +44,10 @@ void choose_forests(Graph *graph, const Target *target) {
             continue;
         graph_work_on(graph, tensor);
         bool hurries = target->goal == GOAL_SPEED && !graph->spares_ram;
-        Tensor *scores = hurries ? forest_by_masks(graph, target, tensor->forest) : NULL;
-        scores = scores || !hurries ? scores : forest_by_walks(graph, target, tensor->forest);
+        Tensor *scores = target->is_gpu ? forest_by_steps(graph, tensor->forest)
+                         : hurries      ? forest_by_masks(graph, target, tensor->forest)
+                                        : NULL;
+        scores = scores || !hurries || target->is_gpu ? scores : forest_by_walks(graph, target, tensor->forest);
         if (scores)
             tensor->body = load(scores, axes_of(tensor->shape));
         tensor->is_kept = false;

@@ -19,8 +19,10 @@ typedef struct Spread {
 enum { MOST_SPREAD_LEAVES = 256 };
 /* Gives no leaves for a tree with more than the most. */
 Spread spread_tree(const Forest *forest, int64_t root);
+int greatest_depth(const Forest *forest);
 /* About the cycles that the walks of one row take. */
 double walking_cycles(const Forest *forest);
 
 Tensor *forest_by_masks(Graph *graph, const Target *target, const Forest *forest);
+Tensor *forest_by_steps(Graph *graph, const Forest *forest);
 Tensor *forest_by_walks(Graph *graph, const Target *target, const Forest *forest);

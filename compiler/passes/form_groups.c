@@ -37,6 +37,11 @@ static void grow_group(Graph *graph, const Target *target, Tensor *sink) {
 }
 
 void form_groups(Graph *graph, const Target *target) {
+    if (target->is_gpu) {
+        form_row_groups(graph, target);
+        split_long_reductions(graph, target);
+        return;
+    }
     if ((graph->ram_aim || target->goal == GOAL_SIZE) && !unbounded_dimension(graph)) {
         fit_memory(graph, target);
         return;

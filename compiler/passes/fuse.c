@@ -96,6 +96,7 @@ static void pull_reduction(Tensor *map, Expression *access) {
     map->term = expression_at(source->term, index, SCALAR_SHAPE);
     map->reduction = source->reduction;
     map->combine = source->combine;
+    map->keeps_order = source->keeps_order;
     inherit_sources(map, source, true);
 }
 

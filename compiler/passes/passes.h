@@ -42,6 +42,8 @@ Pass widen_weights;
 Pass pack_weights;
 /* Finds the chains of tensors that are best computed a strip at a time. */
 Pass form_groups;
+/* What that means on a GPU: chains that one warp computes a row of, and reductions that more threads should share. */
+Pass form_row_groups, split_long_reductions;
 
 /* For a product whose own layout has been chosen: spares its operands the pass that scales them. */
 void move_factors(Graph *graph, const Target *target, Tensor *product);

@@ -242,7 +242,8 @@ void apply_winograd(Graph *graph, const Target *target) {
     int64_t weight_bytes = constant_bytes(all);
     FOR_EACH (Tensor, tensor, all) {
         Convolution convolution;
-        if (target->goal != GOAL_SPEED || graph->spares_ram || !find_convolution(tensor, &convolution))
+        if (target->goal != GOAL_SPEED || target->is_gpu || graph->spares_ram ||
+            !find_convolution(tensor, &convolution))
             continue;
         plan_winograd(&convolution, target, weight_bytes > target->second_cache / 2);
         if (convolution.count)

@@ -4,9 +4,10 @@
 #include "schedule/program.h"
 
 static void dump_block(GString *out, Block block, int indent) {
-    static const char *const kinds[] = {"for",     "while", "if",       "declare",       "assign", "array",
-                                        "release", "copy",  "prefetch", "prefetch near", "call",   "probe",
-                                        "fail",    "team",  "alone",    "kernel"};
+    static const char *const kinds[] = {"for",     "while", "if",       "declare",       "assign", "array", "view",
+                                        "release", "copy",  "prefetch", "prefetch near", "call",   "probe", "fail",
+                                        "team",    "alone", "position", "barrier",       "kernel"};
+    _Static_assert(G_N_ELEMENTS(kinds) == STATEMENT_KERNEL + 1, "each kind has a name");
     FOR_EACH (Statement, statement, block) {
         g_string_append_printf(out, "%*s%s", indent, "", kinds[statement->kind]);
         if (statement->subject)
@@ -20,7 +21,7 @@ static void dump_block(GString *out, Block block, int indent) {
         for (int i = 0; i < statement->origins.count; i++)
             g_string_append_printf(out, "%s%s", i ? ", " : "  # ", text_printable(statement->origins.items[i]));
         g_string_append_c(out, '\n');
-        for (int i = 0; i < statement->targets.count && !statement->routine; i++)
+        for (int i = 0; i < MIN(statement->targets.count, statement->values.count) && !statement->routine; i++)
             g_string_append_printf(out, "%*s%s = %s\n", indent + 4, "", expression_text(statement->targets.items[i]),
                                    expression_text(statement->values.items[i]));
         dump_block(out, statement->body, indent + 4);
@@ -31,7 +32,7 @@ static void dump_block(GString *out, Block block, int indent) {
 }
 
 void program_dump(GString *out, const Program *program) {
-    static const char *const kinds[] = {"input", "output", "weights", "workspace", "stack"};
+    static const char *const kinds[] = {"input", "output", "weights", "workspace", "stack", "view"};
     FOR_EACH (Buffer, buffer, program->buffers) {
         g_string_append_printf(out, "b%d %s %s[%s]", buffer->number, kinds[buffer->kind], type_info[buffer->type].name,
                                expression_text(buffer->count));

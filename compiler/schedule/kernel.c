@@ -5,9 +5,10 @@
 #include "ir/layout.h"
 #include "ir/tensor.h"
 #include "ir/walk.h"
+#include "schedule/gpu.h"
 
 /* A smaller kernel stays plain C, which all variants share. */
-enum { LEAST_VECTOR_WORK = 96, WORTH_GATHERING = 8, PROBED_LANES = 8, FIRST_KERNEL_VARIABLE = 1 << 24 };
+enum { LEAST_VECTOR_WORK = 96, WORTH_GATHERING = 8, PROBED_LANES = 8 };
 
 typedef struct Reads {
     int contiguous, scattered;
@@ -42,6 +43,13 @@ static void schedule_compute(Block *block, Nest nest, Tensor *tensor) {
     int lanes = nest.variant->lanes;
     Expression *formula = nest.term ? nest.term : nest.body;
     int cost = expression_cost(formula);
+    if (nest.program->target->is_gpu) {
+        Reads rows = nest.inner.rank ? reads_along(formula, last_of(nest.inner), PROBED_LANES) : (Reads){0};
+        Reads columns =
+            nest.outer.rank ? reads_along(formula, last_of(nest.outer), PROBED_LANES) : (Reads){0, INT32_MAX};
+        schedule_on_gpu(block, nest, tensor, rows.contiguous && rows.scattered < columns.scattered);
+        return;
+    }
     if (nest.dot_width) {
         Variant scalar = *nest.variant;
         scalar.lanes = 1;
@@ -154,8 +162,19 @@ static void schedule_scatter(Block *block, StorageMap *map, Tensor *scatter, int
     Tuple index = scatter->reduction;
     int last = index.rank - 1;
     bool has_vectors = lanes > 1 && adds_to_runs(map, scatter) && index.at[last]->minimum >= lanes;
-    for (int i = 0; i < index.rank - has_vectors; i++)
-        index.at[i] = block_loop(&block, scatter->reduction.at[i]);
+    /* An axis that is one of the target's keeps the writes apart, so threads may share it. On a GPU those come first.
+     */
+    Tuple axes = reduction_axes_of(scatter->reduction);
+    for (int is_serial = 0; is_serial < 2; is_serial++)
+        for (int i = 0; i < index.rank - has_vectors; i++) {
+            bool is_apart = map->program->target->is_gpu &&
+                            pointer_position(scatter->target.at, scatter->target.rank, axes.at[i]) >= 0;
+            Block *outer = block;
+            if (is_serial != is_apart)
+                index.at[i] = block_loop(&block, scatter->reduction.at[i]);
+            if (is_serial && block != outer && outer->count)
+                outer->items[outer->count - 1]->is_serial = true;
+        }
     if (has_vectors) {
         Block *whole = block;
         Expression *count = floor_divide(index.at[last], integer(lanes)),
@@ -202,12 +221,16 @@ void schedule_kernel(Block *block, StorageMap *map, const Variant *variant, Tens
         schedule_compute(&body, nest_for(map, variant, tensor, box), tensor);
     }
     renumber_variables(outer_variable);
-    if (body.count) {
-        schedule_probe(block, map->program, tensor, steps_in(tensor, box));
-        Statement *kernel = block_add(block, STATEMENT_KERNEL, NULL);
-        kernel->body = body;
-        kernel->origins = tensor->origins;
-    }
+    add_kernel(block, map->program, tensor, body, steps_in(tensor, box));
+}
+
+void add_kernel(Block *block, Program *program, Tensor *tensor, Block body, Expression *steps) {
+    if (!body.count)
+        return;
+    schedule_probe(block, program, tensor, steps);
+    Statement *kernel = block_add(block, STATEMENT_KERNEL, NULL);
+    kernel->body = body;
+    kernel->origins = tensor->origins;
 }
 
 void schedule_call(Block *block, Statement call, TextList origins) {

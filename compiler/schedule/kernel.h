@@ -3,8 +3,11 @@
 
 #include "schedule/nest.h"
 
+enum { FIRST_KERNEL_VARIABLE = 1 << 24 };
+
 /* Adds the kernel for a box of the tensor, if it needs one. Scans and scatters are only ever computed whole. */
 void schedule_kernel(Block *block, StorageMap *map, const Variant *variant, Tensor *tensor, Box box);
+void add_kernel(Block *block, Program *program, Tensor *tensor, Block body, Expression *steps);
 /* Adds a kernel that calls the routine. The buffers are read from and written at their starts. */
 void schedule_call(Block *block, Statement call, TextList origins);
 /* Under onnxcc bench, reports the kernel that comes next. */

@@ -57,3 +57,5 @@ void schedule_rows(Block *block, Nest nest);
 Block *schedule_blocks(Block *block, Nest nest);
 /* Like schedule_tiles, in the least code. */
 void schedule_small_tiles(Block *block, Nest nest);
+/* Tiles of one column and so many rows, with the columns' loop innermost. */
+void schedule_neighbours(Block *block, Nest nest, int rows, int unrolled_counters);

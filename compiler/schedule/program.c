@@ -8,6 +8,7 @@
 #include "ir/tensor.h"
 #include "ir/walk.h"
 #include "schedule/boundary.h"
+#include "schedule/gpu.h"
 #include "schedule/group.h"
 #include "schedule/threads.h"
 
@@ -72,7 +73,9 @@ static void schedule_tensor(Scheduler *scheduler, Block *block, Tensor *tensor) 
     if (tensor->is_constant || CONTAINS(scheduler->map.program->entry_checks, tensor))
         return;
     if (tensor->group) {
-        if (tensor == tensor->group->sink)
+        if (tensor == tensor->group->sink && tensor->group->row_axes)
+            schedule_row_group(block, &scheduler->map, tensor->group);
+        else if (tensor == tensor->group->sink)
             schedule_group(block, &scheduler->map, scheduler->variant, tensor->group, 1);
     } else if (tensor->kind == TENSOR_IF) {
         schedule_if(scheduler, block, tensor);
@@ -132,7 +135,7 @@ static void schedule_team(Scheduler *scheduler, Block *block, TensorList tensors
 }
 
 static void schedule_region(Scheduler *scheduler, Block *block, const Region *region) {
-    bool has_threads = scheduler->map.program->graph->options->threads > 1;
+    bool has_threads = scheduler->map.program->graph->options->threads > 1 && !scheduler->map.program->target->is_gpu;
     for (TensorList rest = region->tensors; rest.items && rest.count;) {
         TensorList run = {rest.items, 0};
         while (has_threads && run.count < rest.count && suits_a_team(rest.items[run.count]))
@@ -179,6 +182,8 @@ Program *schedule_graph(Graph *graph, const Target *target) {
         schedule_region(&scheduler, &program->bodies[i], graph->main);
         FOR_EACH (Statement, statement, epilogue)
             PUSH(program->bodies[i], statement);
+        if (target->is_gpu)
+            plan_launches(program->bodies[i]);
         survey(program, program->bodies[i], i == 0);
     }
     g_hash_table_unref(scheduler.map.by_tensor);

@@ -20,12 +20,15 @@ struct Buffer {
     Expression *count;  /* elements; depends on the model's dimensions alone */
     Tensor *tensor;     /* what it was made for */
     bool is_aligned;    /* of a view: it starts at a word */
+    bool is_shared;     /* of an array on a GPU: by the threads of a block */
     bool is_spare;      /* weights that only a fallback reads */
     bool outlives_step; /* one pass of its loop reads what the pass before wrote */
     Buffer *overwrites; /* it starts where that one does, although their lifetimes meet */
     Expression *offset; /* bytes into the workspace, or into the file of weights */
 };
 typedef LIST(Buffer *) BufferList;
+
+enum { WARP = 32 };
 
 typedef struct Statement Statement;
 typedef LIST(Statement *) Block;
@@ -42,13 +45,16 @@ typedef enum StatementKind {
     STATEMENT_COPY,          /* `subject` elements from where values[0] reads to where targets[0] does */
     STATEMENT_PREFETCH,      /* a hint that what `subject` reads is needed soon; it may be out of range */
     STATEMENT_PREFETCH_NEAR, /* the same, for the first cache */
-    STATEMENT_CALL,   /* `routine`; the reads in `values` are its inputs, those in `targets` its outputs, `subject` its
-                         heap */
-    STATEMENT_PROBE,  /* tells the profiler that kernel `subject` now takes values[0] steps */
-    STATEMENT_FAIL,   /* ends the run with `status` */
-    STATEMENT_TEAM,   /* `body` on `subject` threads, which holds only shared loops and the next kind */
-    STATEMENT_ALONE,  /* `body` on one thread of a team */
-    STATEMENT_KERNEL, /* `body`, as a function of its own */
+    STATEMENT_CALL,  /* `routine`; the reads in `values` are its inputs, those in `targets` its outputs, `subject` its
+                        heap */
+    STATEMENT_PROBE, /* tells the profiler that kernel `subject` now takes values[0] steps */
+    STATEMENT_FAIL,  /* ends the run with `status` */
+    STATEMENT_TEAM,  /* `body` on `subject` threads, which holds only shared loops and the next kind */
+    STATEMENT_ALONE, /* `body` on one thread of a team */
+    STATEMENT_POSITION, /* on a GPU, declares targets[0] as the number of the block and targets[1] as that of the thread
+                         */
+    STATEMENT_BARRIER,  /* waits for the threads of the block, or if `threads` is WARP for those of the warp */
+    STATEMENT_KERNEL,   /* `body`, as a function of its own; on a GPU, a launch of `subject` blocks of `threads` */
 } StatementKind;
 
 struct Statement {
@@ -56,7 +62,10 @@ struct Statement {
     Expression *subject;
     ExpressionList targets, values;
     Block body, otherwise;
-    bool is_shared;     /* a loop whose passes a team divides among its threads */
+    bool is_shared;   /* a loop whose passes a team divides among its threads */
+    bool is_serial;   /* a loop whose passes depend on each other, though nothing in its block shows that */
+    bool is_unrolled; /* a loop that a GPU's compiler should write out */
+    int threads;
     bool needs_no_wait; /* what follows in the team does not touch the same memory */
     Status status;
     const Routine *routine;

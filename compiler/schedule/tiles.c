@@ -96,6 +96,8 @@ static void store_through_memory(Block *block, const Tile *tile, Buffer *saved, 
 }
 
 static bool has_short_epilogue(const Nest *nest) {
+    if (nest->program->target->is_gpu)
+        return true;
     if (nest->term->type != TYPE_FLOAT)
         return expression_cost(nest->body) <= COSTLIEST_UNROLLED_INTEGERS * (nest->program->target->core ? 3 : 1);
     ExpressionList values = expression_values(nest->body);
@@ -253,3 +255,7 @@ void schedule_tiles(Block *block, Nest nest) {
 }
 
 void schedule_small_tiles(Block *block, Nest nest) { walk_rows(block, (Tile){nest, {1, 1}}); }
+
+void schedule_neighbours(Block *block, Nest nest, int rows, int unrolled_counters) {
+    walk_rows(block, (Tile){nest, {rows, 1, 1, unrolled_counters}, TUPLE(nest.outer.at[nest.outer.rank - 2])});
+}

@@ -42,6 +42,8 @@ static const Variant helium = {"helium",
                                "runtime/vector_helium.h",
                                &helium_dots};
 
+static const Variant cuda = {"cuda", 1, 128, 8, 1, NULL, "1", "1", NULL};
+
 enum { KIB = 1024 };
 
 static const Target targets[] = {
@@ -52,6 +54,7 @@ static const Target targets[] = {
     {"portable", {&portable}, 1, GOAL_SIZE, 32 * KIB, 256 * KIB},
     {"cortex-m4", {&cortex_m4}, 1, GOAL_SIZE, 32 * KIB, 256 * KIB, "cortex-m4"},
     {"cortex-m55", {&helium}, 1, GOAL_SIZE, 32 * KIB, 256 * KIB, "cortex-m55"},
+    {"cuda", {&cuda}, 1, GOAL_SPEED, 48 * KIB, 4096 * KIB, .is_gpu = true},
 };
 
 bool variant_runs_here(const Variant *variant) {

@@ -44,6 +44,7 @@ typedef struct Target {
     Goal goal;
     int64_t first_cache, second_cache; /* bytes */
     const char *core;                  /* of a microcontroller, as -mcpu names it; else NULL */
+    bool is_gpu;
     bool is_native;
 } Target;
 
