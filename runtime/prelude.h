@@ -6,18 +6,20 @@
    onnxcc_real_, is cut once for float and once for double. */
 #pragma once
 
+/* CUDA C++ has a prelude of its own, so the routines that need no text are valid C++ too. */
+#if !defined(ONNXCC_INLINE)
 #include <math.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
-
 #if defined(__GNUC__)
 #define ONNXCC_INLINE static inline __attribute__((always_inline, unused))
 #define ONNXCC_UNROLLED _Pragma("GCC unroll 16")
 #else
 #define ONNXCC_UNROLLED
 #define ONNXCC_INLINE static inline
+#endif
 #endif
 
 typedef const char *onnxcc_text;

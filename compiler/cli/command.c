@@ -17,6 +17,8 @@ typedef enum Key {
     KEY_PATH,
     KEY_NAME,
     KEY_TARGET,
+    KEY_ARCHITECTURE,
+    KEY_MACHINE_CODE,
     KEY_DIM,
     KEY_SHAPE,
     KEY_BIND,
@@ -58,10 +60,12 @@ static const struct {
     const char *spelling, *value, *help;
     bool in_summary;
 } table[KEY_COUNT] = {
-    [KEY_PATH] = {"-o", "PATH", "write PATH, which ends in .c, and its header; - is standard output"},
+    [KEY_PATH] = {"-o", "PATH", "write PATH.c and its header, or a GPU's kernels as .cu or .ptx; - is standard output"},
     [KEY_NAME] = {"--name", "NAME", "prefix of every public symbol (default: the output's stem)"},
     [KEY_TARGET] = {"--target", "TARGET",
-                    "auto (default), portable, native, avx2, avx512, neon, cortex-m4 or cortex-m55", true},
+                    "auto (default), portable, native, avx2, avx512, neon, cortex-m4, cortex-m55 or cuda", true},
+    [KEY_ARCHITECTURE] = {"--gpu-architecture", "sm_NN", "the oldest GPU that the PTX runs on (default sm_80)", true},
+    [KEY_MACHINE_CODE] = {"--gpu-code", "sm_NN,...", "embed machine code too, so that these GPUs compile nothing", true},
     [KEY_DIM] = {"--dim", "NAME=N|MIN..MAX", "pin or bound an open dimension", true},
     [KEY_SHAPE] = {"--shape", "INPUT=SHAPE", "set an input's shape: 1x3x224x224, or batch,3,224,224", true},
     [KEY_BIND] = {"--bind", "INPUT=VALUE", "make an input a constant: one value for all of it, or FILE.npy", true},
@@ -150,12 +154,19 @@ static void apply_verify_option(VerifyOptions *verify, Key key, const char *valu
     }
 }
 
+static Form form_of(const char *path) {
+    static const char *const endings[FORM_COUNT] = {".c", ".cu", ".ptx"};
+    for (Form form = FORM_C; form < FORM_COUNT; form++)
+        if (g_str_has_suffix(path, endings[form]) || strcmp(path, "-") == 0)
+            return form;
+    stop(EXIT_USAGE, "the output must end in .c, .cu or .ptx, or be - for standard output");
+}
+
 static void apply_option(Command *command, Key key, const char *value) {
     Options *options = &command->options;
     switch (key) {
     case KEY_PATH:
-        if (strcmp(value, "-") != 0 && !g_str_has_suffix(value, ".c"))
-            stop(EXIT_USAGE, "the output must end in .c, or be - for standard output");
+        command->form = form_of(value);
         command->output_path = value;
         break;
     case KEY_NAME:
@@ -165,6 +176,12 @@ static void apply_option(Command *command, Key key, const char *value) {
         break;
     case KEY_TARGET:
         options->target = value;
+        break;
+    case KEY_ARCHITECTURE:
+        options->architecture = parse_architecture(value);
+        break;
+    case KEY_MACHINE_CODE:
+        parse_machine_codes(value, options);
         break;
     case KEY_DIM:
         PUSH(options->dimensions, parse_dimension(value));
@@ -294,8 +311,27 @@ static void settle_output(Command *command) {
     if (command->options.name)
         return;
     g_autofree char *stem = g_path_get_basename(writes_files ? command->output_path : ".c");
-    stem[strlen(stem) - strlen(".c")] = '\0';
+    *strrchr(stem, '.') = '\0';
     command->options.name = make_identifier(stem);
+}
+
+static void check_gpu_options(const Command *command) {
+    const Options *options = &command->options;
+    bool is_gpu = g_strcmp0(options->target, "cuda") == 0;
+    const char *gpu_only = command->form != FORM_C        ? "an output that ends in .cu or .ptx"
+                           : options->architecture        ? table[KEY_ARCHITECTURE].spelling
+                           : options->machine_codes.count ? table[KEY_MACHINE_CODE].spelling
+                                                          : NULL;
+    const char *cpu_only = options->has_self_test   ? table[KEY_SELF_TEST].spelling
+                           : options->links_runtime ? "--runtime link"
+                           : options->threads > 1   ? table[KEY_THREADS].spelling
+                                                    : NULL;
+    if (gpu_only && !is_gpu)
+        stop(EXIT_USAGE, "%s needs --target cuda", gpu_only);
+    if (cpu_only && is_gpu)
+        stop(EXIT_USAGE, "%s does not go with --target cuda", cpu_only);
+    if (options->machine_codes.count && command->form != FORM_C)
+        stop(EXIT_USAGE, "--gpu-code needs an output that ends in .c");
 }
 
 const Command *command_parse(int count, char **words) {
@@ -335,6 +371,7 @@ const Command *command_parse(int count, char **words) {
         command->options.profiled_seconds = 1;
     if (command->json && command->action == ACTION_COMPILE)
         stop(EXIT_USAGE, "--json is an option of onnxcc verify, bench and info");
+    check_gpu_options(command);
     settle_output(command);
     command->options.summary = summary;
     return command;

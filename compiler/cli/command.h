@@ -22,10 +22,14 @@ typedef struct VerifyOptions {
     uint32_t seed;
 } VerifyOptions;
 
+/* What the ending of the output asks for. */
+typedef enum Form { FORM_C, FORM_CUDA, FORM_PTX, FORM_COUNT } Form;
+
 typedef struct Command {
     Action action;
     Options options;
     const char *output_path; /* NULL only for a subcommand */
+    Form form;
     const char *depfile_path;
     bool force, json;
     VerifyOptions verify;

@@ -59,25 +59,39 @@ static const char *measuring_text(const Harness *harness) {
                              NULL);
 }
 
+/* How the model is called, and for bench how it is watched. */
+static const char *calls_text(const Harness *harness) {
+    const Program *program = harness->program;
+    const Graph *graph = program->graph;
+    bool is_gpu = program->target->is_gpu;
+    const char *dimensions = arguments_from("dimensions", graph->dimensions.count);
+    const char *arguments = arena_format("%s%s%s%s", dimensions, graph->takes_seed ? ", seed" : "",
+                                         arguments_from("buffers", argument_buffers(program).count),
+                                         arguments_from("&found", program->found_sizes.count));
+    const char *calls = embedded_template(is_gpu ? "templates/cuda_harness_calls.c.in" : "templates/harness_calls.c.in",
+                                          "NAME", graph->options->name, "ARGUMENTS", arguments, "DIMENSIONS",
+                                          *dimensions ? dimensions + strlen(", ") : "", "MORE_DIMENSIONS", dimensions,
+                                          "FIRST_GPU_STATUS", arena_format("%d", STATUS_NO_GPU), NULL);
+    if (!harness->options->measures || harness->board)
+        return calls;
+    return arena_format("%s%s%s", calls, is_gpu ? embedded_file("templates/cuda_driver.c.in") : "",
+                        embedded_file(is_gpu ? "templates/cuda_sampling.c.in" : "templates/sampling.c.in"));
+}
+
 static void write_main(const Harness *harness) {
     const Program *program = harness->program;
     bool measures = harness->options->measures;
     FILE *out = create_file(harness->main_source);
     const Graph *graph = program->graph;
     int buffer_count = argument_buffers(program).count;
-    const char *dimensions = arguments_from("dimensions", graph->dimensions.count);
-    const char *arguments =
-        arena_format("%s%s%s%s", dimensions, graph->takes_seed ? ", seed" : "", arguments_from("buffers", buffer_count),
-                     arguments_from("&found", program->found_sizes.count));
+    const char *timing = arena_format("    if (status == 0)\n        time_calls(%s);\n", harness->board ? "call_model" : "timed_call");
     fputs(measures ? "#define _XOPEN_SOURCE 700\n" : "", out);
     fputs(embedded_file("templates/wire.c.in"), out);
     fputs(measures ? measuring_text(harness) : "", out);
-    fputs(embedded_template("templates/harness.c.in", "NAME", graph->options->name, "DIMENSION_COUNT",
+    fputs(embedded_template("templates/harness.c.in", "DIMENSION_COUNT",
                             arena_format("%d", graph->dimensions.count), "BUFFER_COUNT",
                             arena_format("%d", buffer_count), "FOUND_COUNT",
-                            arena_format("%d", program->found_sizes.count), "DIMENSIONS",
-                            *dimensions ? dimensions + strlen(", ") : "", "ARGUMENTS", arguments, "TIMING",
-                            measures ? "    if (status == 0)\n        time_calls(call_model);\n" : "", NULL),
+                            arena_format("%d", program->found_sizes.count), "CALLS", calls_text(harness), "TIMING", measures ? timing : "", NULL),
           out);
     if (graph->options->links_runtime)
         emit_runtime_library(out);
@@ -170,6 +184,8 @@ static void execute_here(const Harness *harness, const Variant *forced) {
     /* After the files, so that libraries among the flags link. */
     append_words(&command, harness->options->flags);
     PUSH(command, "-lm");
+    if (harness->program->target->is_gpu)
+        PUSH(command, "-ldl");
     run_tool(command, "build the generated C (see --cc and --cflags)", NULL, false);
 
     command = (TextList){0};

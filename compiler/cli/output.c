@@ -63,6 +63,14 @@ static bool is_foreign_header(const char *path) {
            !(g_file_get_contents(path, &text, NULL, NULL) && g_str_has_prefix(text, GENERATED_MARK));
 }
 
+static FILE *begin_header(OutputFileList *files, const Command *command, const Graph *graph) {
+    const char *path = arena_format("%.*sh", (int)strlen(command->output_path) - 1, command->output_path);
+    FILE *header = begin_file(files, path, graph);
+    if (!command->force && is_foreign_header(path))
+        refuse("%s exists and onnxcc did not write it; choose another output, or overwrite it with --force", path);
+    return header;
+}
+
 static void print_make_path(FILE *out, const char *path) {
     if (strchr(path, '\n'))
         refuse("a depfile cannot name %s, which holds a line break", path);
@@ -89,13 +97,10 @@ void write_outputs(const Command *command, const Program *program) {
         return;
     }
     const Graph *graph = program->graph;
-    const char *header_path = arena_format("%.*sh", (int)strlen(command->output_path) - 1, command->output_path);
     OutputFileList files = {0};
     FILE *source = begin_file(&files, command->output_path, graph);
-    FILE *header = begin_file(&files, header_path, graph);
-    if (!command->force && is_foreign_header(header_path))
-        refuse("%s exists and onnxcc did not write it; choose another output, or overwrite it with --force",
-               header_path);
+    if (command->form == FORM_C)
+        emit_header(begin_header(&files, command, graph), program);
     if (command->depfile_path)
         print_depfile(begin_file(&files, command->depfile_path, graph), command->output_path, graph->files);
     const char *weights = weights_file_name(program);
@@ -103,7 +108,9 @@ void write_outputs(const Command *command, const Program *program) {
         g_autofree char *folder = g_path_get_dirname(command->output_path);
         emit_weights_file(begin_file(&files, arena_format("%s/%s", folder, weights), graph), program);
     }
-    emit_header(header, program);
-    emit_source(source, program);
+    if (command->form == FORM_C)
+        emit_source(source, program);
+    else
+        emit_cuda_kernels(source, program, command->form == FORM_PTX);
     finish_files(files);
 }

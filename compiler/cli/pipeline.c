@@ -3,6 +3,7 @@
 #include "base/refusal.h"
 #include "base/tally.h"
 #include "cli/budget.h"
+#include "emit/emit.h"
 #include "ir/layout.h"
 #include "passes/passes.h"
 #include "passes/statistics.h"
@@ -116,5 +117,7 @@ Program *compile_graph(Graph *graph, const Target *target) {
         meet_budget(graph, hurries, finish_quietly, &rest);
     Program *program = finish(graph, rest);
     program->operations = operations;
+    if (target->is_gpu)
+        check_device_limits(program);
     return program;
 }

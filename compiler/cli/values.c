@@ -6,6 +6,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 int64_t parse_integer(const char *text, int64_t least, int64_t most) {
@@ -100,6 +101,21 @@ PairOption *parse_pair(const char *text, const char *form) {
     PairOption *option = NEW(PairOption);
     option->value = split_pair(text, form, &option->input);
     return option;
+}
+
+int parse_architecture(const char *text) {
+    if (!g_regex_match_simple("^sm_[1-9][0-9]{1,2}$", text, G_REGEX_DOLLAR_ENDONLY, 0))
+        stop(EXIT_USAGE, "expected an architecture such as sm_80");
+    return (int)parse_integer(text + strlen("sm_"), 1, INT32_MAX);
+}
+
+static int newest_first(const void *first, const void *second) { return *(const int *)second - *(const int *)first; }
+
+void parse_machine_codes(const char *text, Options *options) {
+    g_auto(GStrv) names = g_strsplit(*text ? text : ",", ",", -1);
+    for (char **name = names; *name; name++)
+        PUSH(options->machine_codes, parse_architecture(*name));
+    qsort(options->machine_codes.items, (size_t)options->machine_codes.count, sizeof(int), newest_first);
 }
 
 bool parse_choice(const char *text, const char *first, const char *second) {

@@ -13,6 +13,10 @@ DimensionOption *parse_dimension(const char *text);
 ShapeOption *parse_shape(const char *text);
 CapacityOption *parse_capacity(const char *text);
 PairOption *parse_pair(const char *text, const char *form);
+/* The number in a name such as sm_80. */
+int parse_architecture(const char *text);
+/* Adds a list of them, with commas between, to the options. */
+void parse_machine_codes(const char *text, Options *options);
 /* Whether it is the second of the two words. */
 bool parse_choice(const char *text, const char *first, const char *second);
 

@@ -32,6 +32,15 @@ static void print_refusal(Printer *printer, const char *condition, Status status
     print_line(printer, "    return %s_%s;", printer->unit->macro_prefix, status_info[status].name);
 }
 
+static void print_device_limits(Printer *printer) {
+    ExpressionList counts = {0};
+    FOR_EACH (Buffer, buffer, printer->unit->program->buffers)
+        if (buffer->count->maximum > MOST_DEVICE_ELEMENTS)
+            PUSH_UNIQUE(counts, buffer->count);
+    FOR_EACH (Expression, count, counts)
+        print_refusal(printer, arena_format("%s > %d", atom_text(printer, count), MOST_DEVICE_ELEMENTS), STATUS_DIMENSION);
+}
+
 /* One function validates the dimensions and finds every size that depends on them. */
 static const char *measure_text(Unit *unit, const Signature *signature) {
     Printer printer;
@@ -56,6 +65,8 @@ static const char *measure_text(Unit *unit, const Signature *signature) {
         if (argument->buffer && !is_constant(argument->buffer->count))
             print_line(&printer, "(void)%s;",
                        atom_text(&printer, times(argument->buffer->count, type_info[argument->buffer->type].size)));
+    if (unit->program->target->is_gpu)
+        print_device_limits(&printer);
     print_line(&printer, "(void)sizes;");
     print_refusal(&printer, "!fits", STATUS_DIMENSION);
     FOR_EACH (Tensor, check, unit->program->entry_checks)
@@ -95,13 +106,16 @@ static void append_labels(GString *out, const Signature *signature, const Argume
 static const char *bytes_text(const Signature *signature, const Argument *argument) {
     if (argument->role == ROLE_FOUND_SIZE)
         return "sizeof(size_t)";
-    return arena_format("%s * sizeof *%s", size_text(signature, argument->count), argument->internal);
+    return arena_format("%s * sizeof(%s)", size_text(signature, argument->count), type_info[argument->buffer->type].spelling);
 }
 
 static const char *pointer_checks(Unit *unit, const Signature *signature) {
     Printer printer;
     printer_begin(&printer, unit, NULL, 0);
     print_line(&printer, "const uintptr_t spans[][2] = {");
+    if (unit->program->target->is_gpu)
+        print_line(&printer, "    {(uintptr_t)gpu, sizeof *gpu},");
+    else
     print_line(&printer, "    {(uintptr_t)workspace, %s},", size_text(signature, 0));
     int count = 1, written = 1;
     for (int is_input = 0; is_input < 2; is_input++)
@@ -155,6 +169,27 @@ static const char *dispatch_text(const Signature *signature, int variant_count) 
     return arena_take(out);
 }
 
+static const char *gpu_run_text(Unit *unit, const Signature *signature, const char *measure) {
+    g_autoptr(GString) staging = g_string_new(NULL), fields = g_string_new(NULL);
+    static const char *const uses[] = {[ROLE_INPUT] = "ONNXCC_IS_READ", [ROLE_STATE] = "ONNXCC_IS_READ | ONNXCC_IS_WRITTEN", [ROLE_OUTPUT] = "ONNXCC_IS_WRITTEN"};
+    FOR_EACH (Argument, argument, signature->arguments)
+        if (is_tensor(argument)) {
+            const char *bytes = bytes_text(signature, argument);
+            g_string_append_printf(staging, "    gpu->staging_sizes[%d] = %s;\n", argument->slot, bytes);
+            g_string_append_printf(fields, "    call.buffers[%d] = (onnxcc_buffer){%s, %s, %s};\n", argument->slot,
+                                   argument->internal, bytes, uses[argument->role]);
+        } else if (argument->role == ROLE_SEED) {
+            g_string_append(fields, "    call.seed = seed;\n");
+        } else {
+            g_string_append_printf(fields, "    call.%s[%d] = %s;\n", argument->dimension ? "dimensions" : "found",
+                                   argument->slot, argument->internal);
+        }
+    return embedded_template("templates/cuda_entry.c.in", "name", signature->prefix, "NAME", signature->macro_prefix,
+                             "dimensions", load_parameters(signature, true), "parameters", run_parameters(signature, true),
+                             "measure", measure, "workspace_size", size_text(signature, 0), "checks",
+                             pointer_checks(unit, signature), "staging", staging->str, "fields", fields->str, NULL);
+}
+
 const char *entry_text(Unit *unit, const Signature *signature, int variant_count) {
     const Program *program = unit->program;
     bool measures = program->graph->dimensions.count || program->entry_checks.count;
@@ -168,17 +203,18 @@ const char *entry_text(Unit *unit, const Signature *signature, int variant_count
                   : arena_format("    size_t sizes[%d];\n    const int status = onnxcc_measure(%ssizes);\n"
                                  "    if (status != %s_OK)\n        return status;\n",
                                  signature->sizes.count, dimension_arguments(signature), signature->macro_prefix);
-    const char *named = "workspace, workspace_size", *texts = "";
+    const char *named = program->target->is_gpu ? "gpu, stream" : "workspace, workspace_size", *texts = "";
     FOR_EACH (Argument, argument, signature->arguments)
         named = arena_format("%s, arguments->%s", named, argument->identifier);
-    for (int i = 0; i < STATUS_COUNT; i++)
+    for (int i = 0; i < status_count(program); i++)
         texts = arena_format("%s    case %s_%s:\n        return \"%s\";\n", texts, signature->macro_prefix,
                              status_info[i].name, status_info[i].text);
     g_string_append(
-        out, embedded_template("templates/entry.c.in", "name", signature->prefix, "NAME", signature->macro_prefix,
+        out, program->target->is_gpu ? gpu_run_text(unit, signature, measure) : embedded_template("templates/entry.c.in", "name", signature->prefix, "NAME", signature->macro_prefix,
                                "parameters", run_parameters(signature, true), "measure", measure, "workspace_size",
                                size_text(signature, 0), "checks", pointer_checks(unit, signature), "alignment",
                                arena_format("%" PRId64, program->alignment), "dispatch",
-                               dispatch_text(signature, variant_count), "named", named, "texts", texts, NULL));
+                               dispatch_text(signature, variant_count), NULL));
+    g_string_append(out, embedded_template("templates/named.c.in", "name", signature->prefix, "NAME", signature->macro_prefix, "leading", leading_parameters(signature), "named", named, "texts", texts, NULL));
     return arena_take(out);
 }

@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-static const char *banner_text(const Program *program) {
+const char *banner_text(const Program *program) {
     const Graph *graph = program->graph;
     const char *summary = graph->options->summary;
     g_autofree char *model = g_path_get_basename(graph->options->model_path);
@@ -41,11 +41,24 @@ static void describe_tensor(GString *out, const Signature *signature, const Argu
                            literal_text(TYPE_INT32, tensor->zero_point->value));
 }
 
-static const char *declarations_text(const Signature *signature) {
-    GString *statuses = g_string_new(NULL), *sizes = g_string_new(NULL), *fields = g_string_new(NULL);
-    for (int i = 0; i < STATUS_COUNT; i++)
+const char *statuses_text(const Signature *signature) {
+    GString *statuses = g_string_new(NULL);
+    for (int i = 0; i < status_count(signature->program); i++)
         g_string_append_printf(statuses, "#define %s_%s %d /* %s */\n", signature->macro_prefix, status_info[i].name, i,
                                status_info[i].text);
+    return arena_take(statuses);
+}
+
+/* What comes before the run function. */
+static const char *introduction_text(const Signature *signature) {
+    if (signature->program->target->is_gpu)
+        return gpu_template(signature, "templates/cuda_declarations.h.in", "dimensions", load_parameters(signature, false));
+    return "/* Runs the model. Tensors are dense and row-major. The workspace may have any alignment and content, and calls with\n"
+           "   different workspaces may run at the same time. */\n";
+}
+
+static const char *declarations_text(const Signature *signature) {
+    GString *sizes = g_string_new(NULL), *fields = g_string_new(NULL);
     g_string_append(
         sizes, signature->program->graph->dimensions.count
                    ? "/* Bytes of workspace. Size functions return SIZE_MAX for dimensions that are not valid. */\n"
@@ -59,7 +72,7 @@ static const char *declarations_text(const Signature *signature) {
     FOR_EACH (Argument, argument, signature->arguments)
         g_string_append_printf(fields, "    %s%s; /* %s */\n", argument->type, argument->identifier,
                                argument->description);
-    return embedded_template("templates/declarations.h.in", "name", signature->prefix, "statuses", arena_take(statuses),
+    return embedded_template("templates/declarations.h.in", "name", signature->prefix, "statuses", statuses_text(signature), "introduction", introduction_text(signature), "leading", leading_parameters(signature),
                              "sizes", arena_take(sizes), "parameters", run_parameters(signature, false), "fields",
                              arena_take(fields), "self_test", self_test_declarations(signature), NULL);
 }

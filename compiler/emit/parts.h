@@ -11,6 +11,18 @@ const char *runtime_text(const char *path, const Variant *variant, const char *c
 /* The same for the scalar runtime, these files and all that they include. Linked routines are only declared. */
 const char *routines_text(TextList paths, const char *code, bool are_linked);
 void emit_weights(FILE *out, const Program *program, GHashTable *used);
+/* An aligned constant object with these bytes. */
+void emit_bytes(FILE *out, const char *name, const void *bytes, int64_t count);
+const char *functions_text(const Unit *unit);
+const char *banner_text(const Program *program);
+/* The macros of the statuses. */
+const char *statuses_text(const Signature *signature);
+
+/* Indices have 32 bits on a GPU, and a quarter of their range is left spare. */
+enum { MOST_DEVICE_ELEMENTS = INT32_MAX / 4 * 3 };
+void emit_cuda_source(FILE *out, const Program *program);
+/* A template with the model's names, the counts that size its handle, and one more key. */
+const char *gpu_template(const Signature *signature, const char *path, const char *key, const char *text);
 
 /* The parameters of the function that runs one variant. */
 const char *variant_parameters(const Signature *signature);

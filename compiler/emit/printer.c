@@ -9,6 +9,20 @@
 /* A longer formula is easier to read with a name. */
 enum { LONGEST_NESTED_TEXT = 90 };
 
+/* Past the variables that the schedules have made. */
+enum { FIRST_PRINTER_VARIABLE = 1 << 28 };
+
+Unit unit_begin(const Program *program, const char *macro_prefix) {
+    renumber_variables(FIRST_PRINTER_VARIABLE);
+    return (Unit){program, macro_prefix, .function_by_text = g_hash_table_new(g_str_hash, g_str_equal),
+                  .weights = g_hash_table_new(NULL, NULL)};
+}
+
+void unit_end(Unit *unit) {
+    g_hash_table_unref(unit->function_by_text);
+    g_hash_table_unref(unit->weights);
+}
+
 void printer_begin(Printer *printer, Unit *unit, Printer *caller, int variant_number) {
     *printer =
         (Printer){unit, caller, variant_number, unit->program->target->variants[variant_number], g_string_new(NULL), 1};
@@ -78,14 +92,19 @@ const char *buffer_pointer(Printer *printer, Buffer *buffer, bool is_written) {
     }
     if (buffer->kind == BUFFER_WEIGHTS) {
         g_hash_table_add(printer->unit->weights, buffer);
-        if (is_in_weights_file(buffer))
-            return arena_format("((const %s *)(onnxcc_weights_file() + %" PRId64 "))", type,
-                                buffer->offset->value.integer);
-        return weights_name(buffer);
+        return is_launching(printer) ? arena_format("weights + %" PRId64, printer->unit->device_offsets[buffer->number])
+                                     : weights_pointer(buffer);
     }
+    if (buffer->kind == BUFFER_WORKSPACE && is_launching(printer))
+        return arena_format("workspace + %s%s", is_constant(buffer->offset) ? "" : "(uint64_t)", operand_text(printer, buffer->offset));
     if (buffer->kind == BUFFER_WORKSPACE)
         return arena_format("((%s *)(workspace + %s))", type, operand_text(printer, buffer->offset));
     return argument_name(buffer);
+}
+
+const char *failure_pointer(Printer *printer) {
+    *parameter_for(printer, printer->unit) = (Parameter){printer->unit, "int", "failure", "failure", true, true};
+    return "failure";
 }
 
 const char *type_spelling(Printer *printer, Type type, bool is_vector) {
@@ -128,6 +147,8 @@ static const char *spell(Printer *printer, Expression *value, bool must_name) {
     bool is_shared = printer->times_needed && GPOINTER_TO_INT(g_hash_table_lookup(printer->times_needed, value)) > 1;
     if (value->type == TYPE_INDEX)
         is_shared = printer->checks_overflow || !is_sum_or_product(value);
+    /* Every thread of a warp must take part, so it cannot lie in one side of a choice. */
+    must_name |= value->operation == OP_EXCHANGE;
     return must_name || is_shared || strlen(text) > LONGEST_NESTED_TEXT ? declare(printer, value, false, text) : text;
 }
 

@@ -1,4 +1,5 @@
-/* Spells the loop level as C. A printer writes the body of one function, and names each shared value once. */
+/* Spells the loop level as C, or for a GPU as CUDA C++ and the C that launches it.
+   A printer writes the body of one function, and names each shared value once. */
 #pragma once
 
 #include "schedule/program.h"
@@ -6,6 +7,7 @@
 /* A function that one or more kernels became. */
 typedef struct Function {
     const char *name, *text;
+    int number;
     unsigned variants; /* a bit for each variant that calls it */
 } Function;
 
@@ -18,7 +20,12 @@ typedef struct Unit {
     GHashTable *weights; /* those that are used */
     TextList routine_files, vector_files;
     bool tests_for_nan;
+    int64_t *device_offsets; /* of the weights on a GPU, by the buffer's number */
+    bool may_fail, fetches;  /* so far, a kernel on the GPU has checked its data, or the host has read some */
 } Unit;
+
+Unit unit_begin(const Program *program, const char *macro_prefix);
+void unit_end(Unit *unit);
 
 typedef struct Parameter {
     const void *source; /* a buffer or an expression */
@@ -45,6 +52,10 @@ struct Printer {
     GHashTable *times_needed; /* within the current statement */
 };
 
+static inline bool is_on_device(const Printer *printer) { return printer->unit->program->target->is_gpu && printer->caller; }
+static inline bool is_launching(const Printer *printer) { return printer->unit->program->target->is_gpu && !printer->caller; }
+static inline Type type_on_device(Type type) { return type == TYPE_INDEX ? TYPE_INT32 : type; }
+
 void printer_begin(Printer *printer, Unit *unit, Printer *caller, int variant_number);
 /* Returns the body. */
 const char *printer_end(Printer *printer);
@@ -53,6 +64,8 @@ const char *fresh_name(Printer *printer, const char *stem);
 /* The name of a variable, dimension or size. */
 const char *leaf_name(Printer *printer, Expression *leaf);
 const char *buffer_pointer(Printer *printer, Buffer *buffer, bool is_written);
+/* Where a kernel on a GPU leaves its status. */
+const char *failure_pointer(Printer *printer);
 const char *type_spelling(Printer *printer, Type type, bool is_vector);
 /* Whether an index is worked out in int64_t, since it could overflow a ptrdiff_t of 32 bits. */
 static inline bool is_wide_index(const Expression *e) {
@@ -68,8 +81,8 @@ const char *atom_text(Printer *printer, Expression *value);
 /* Spreads a scalar over the lanes. */
 const char *vector_text(Printer *printer, Expression *value);
 const char *address_text(Printer *printer, Expression *read, bool is_written);
-/* The array of a tensor that is in the source. */
-const char *weights_name(const Buffer *buffer);
+/* Where a constant tensor is: in the source, or in the file of weights. */
+const char *weights_pointer(const Buffer *buffer);
 const char *literal_text(Type type, Scalar value);
 static inline bool is_plain_in_literal(int byte) {
     return g_ascii_isprint(byte) && byte != '"' && byte != '\\' && byte != '?';
@@ -93,5 +106,11 @@ const char *spell_integer_vector(Printer *printer, Expression *value);
 const char *call_primitive(Printer *printer, const char *name, Type type, Tuple operands);
 const char *spell_splat(Printer *printer, Expression *value);
 void print_vector_store(Printer *printer, Expression *target, Expression *value);
+
+/* On the host of a GPU. */
+const char *device_address_text(Printer *printer, Expression *read);
+const char *spell_fetch(Printer *printer, Expression *read);
+void print_device_copy(Printer *printer, const Statement *copy);
+void print_launch(Printer *printer, const Statement *launch, const Printer *kernel, int number);
 
 void print_block(Printer *printer, Block block);

@@ -178,7 +178,12 @@ static const char *spell_logic(Printer *printer, Expression *e) {
 const char *spell_scalar(Printer *printer, Expression *e) {
     const OperationInfo *info = &operation_info[e->operation];
     switch (e->operation) {
+    case OP_EXCHANGE:
+        return arena_format("(%s)__shfl_xor_sync(0xffffffffu, %s, %d)", type_info[e->type].spelling,
+                            value_text(printer, e->operands[0]), (int)e->value.integer);
     case OP_READ: {
+        if (is_launching(printer) && !holds_found_size(e->buffer))
+            return spell_fetch(printer, e);
         const char *pointer = buffer_pointer(printer, e->buffer, false);
         return arena_format("%s[%s]", pointer, value_text(printer, e->operands[0]));
     }
@@ -187,6 +192,9 @@ const char *spell_scalar(Printer *printer, Expression *e) {
     case OP_REINTERPRET:
         if (e->type == TYPE_BOOL)
             return arena_format("%s != 0", operand_text(printer, e->operands[0]));
+        if (is_on_device(printer))
+            return arena_format("onnxcc_reinterpret<%s, %s>(%s)", type_info[e->type].spelling,
+                                type_info[e->operands[0]->type].spelling, value_text(printer, e->operands[0]));
         return arena_format("((union { %s from; %s to; }){%s}).to", type_info[e->operands[0]->type].spelling,
                             type_info[e->type].spelling, value_text(printer, e->operands[0]));
     case OP_SELECT: {

@@ -61,6 +61,9 @@ static void name_arguments(Signature *signature, TextList names) {
     g_autoptr(GRegex) reserved = g_regex_new(reserved_pattern, 0, 0, NULL);
     g_autoptr(GHashTable) taken = g_hash_table_new(g_str_hash, g_str_equal);
     Namer namer = {reserved, taken, arena_format("%s_", signature->macro_prefix)};
+    static const char *const gpu_parameters[] = {"GPU", "DEVICE", "STREAM"};
+    for (size_t i = 0; signature->program->target->is_gpu && i < G_N_ELEMENTS(gpu_parameters); i++)
+        g_hash_table_add(taken, (gpointer)gpu_parameters[i]);
     for (int changed = 0; changed < 2; changed++)
         for (int i = 0; i < names.count; i++)
             if ((strcmp(plain_identifier(names.items[i]), names.items[i]) != 0) == changed)
@@ -81,6 +84,9 @@ const char *argument_name(const Buffer *buffer) {
 }
 
 static Argument *add_argument(Signature *signature, Argument argument) {
+    FOR_EACH (Argument, other, signature->arguments)
+        argument.slot += is_tensor(&argument) ? is_tensor(other) : other->role == argument.role;
+    signature->tensor_count += is_tensor(&argument);
     PUSH(signature->arguments, arena_copy(&argument, sizeof argument));
     return signature->arguments.items[signature->arguments.count - 1];
 }
@@ -161,7 +167,7 @@ Signature signature_of(const Program *program) {
         }
     BufferList found_buffers = {0};
     FOR_EACH (Buffer, buffer, program->buffers)
-        if (buffer->kind == BUFFER_OUTPUT && !buffer->tensor)
+        if (holds_found_size(buffer))
             PUSH(found_buffers, buffer);
     /* Until it is named, a found size holds the place of its output in `count`. */
     for (int i = first_tensor, found = 0; i < names.count; i++) {
@@ -204,8 +210,18 @@ const char *dimension_parameters(const Signature *signature, bool internal) {
     return signature->program->graph->dimensions.count ? parameters(signature, ROLE_DIMENSION, internal, ", ") : "void";
 }
 
+const char *leading_parameters(const Signature *signature) {
+    return signature->program->target->is_gpu ? arena_format("%s_gpu *gpu, void *stream", signature->prefix)
+                                              : "void *workspace, size_t workspace_size";
+}
+
+const char *load_parameters(const Signature *signature, bool internal) {
+    const char *text = parameters(signature, ROLE_DIMENSION, internal, ", ");
+    return arena_format("%s%s", *text ? ", " : "", text);
+}
+
 const char *run_parameters(const Signature *signature, bool internal) {
     const char *separator = signature->arguments.count > 3 ? ",\n    " : ", ";
-    return arena_format("void *workspace, size_t workspace_size%s%s", separator,
+    return arena_format("%s%s%s", leading_parameters(signature), separator,
                         parameters(signature, ROLE_FOUND_SIZE, internal, separator));
 }

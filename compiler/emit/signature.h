@@ -15,6 +15,7 @@ typedef struct Argument {
     Buffer *buffer;
     Tensor *labels; /* of an output whose rows are maps */
     int count;      /* of a tensor, the place of its element count among the sizes */
+    int slot; /* its place among the dimensions, the tensors or the found sizes */
 } Argument;
 
 /* A macro where it is fixed, else a function of the dimensions. */
@@ -28,11 +29,14 @@ typedef struct Signature {
     const char *prefix, *macro_prefix;
     LIST(Argument *) arguments;
     LIST(Size *) sizes; /* the workspace's is first */
+    int tensor_count;
 } Signature;
 
 static inline bool is_tensor(const Argument *argument) {
     return argument->role >= ROLE_INPUT && argument->role <= ROLE_OUTPUT;
 }
+
+static inline int status_count(const Program *program) { return program->target->is_gpu ? STATUS_COUNT : STATUS_NO_GPU; }
 
 Signature signature_of(const Program *program);
 /* The declarator of an argument's labels. */
@@ -40,6 +44,10 @@ const char *labels_declarator(const Signature *signature, const Argument *argume
 const char *macro_name(const Signature *signature, const char *name);
 /* The parameters of the size functions, and of the run function. */
 const char *dimension_parameters(const Signature *signature, bool internal);
+/* The two parameters that come before the arguments. */
+const char *leading_parameters(const Signature *signature);
+/* The dimensions, each after a comma. */
+const char *load_parameters(const Signature *signature, bool internal);
 const char *run_parameters(const Signature *signature, bool internal);
 const char *dimension_name(const Expression *dimension);
 const char *argument_name(const Buffer *buffer);

@@ -6,9 +6,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-/* Past the variables that the schedules have made. */
-enum { FIRST_PRINTER_VARIABLE = 1 << 28 };
-
 static void add_variant_function(Unit *unit, const Signature *signature, int number) {
     Printer printer;
     printer_begin(&printer, unit, NULL, number);
@@ -53,7 +50,7 @@ static const char *variants_condition(const Target *target, unsigned variants) {
     return text;
 }
 
-static const char *functions_text(const Unit *unit) {
+const char *functions_text(const Unit *unit) {
     const Target *target = unit->program->target;
     unsigned all = unit->program->is_vectorised ? (1u << target->variant_count) - 1 : 1, open = all;
     GString *out = g_string_new(NULL);
@@ -93,11 +90,12 @@ static const char *vector_runtime_text(const Unit *unit, const char *code) {
 }
 
 void emit_source(FILE *out, const Program *program) {
+    if (program->target->is_gpu) {
+        emit_cuda_source(out, program);
+        return;
+    }
     Signature signature = signature_of(program);
-    g_autoptr(GHashTable) function_by_text = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(GHashTable) weights = g_hash_table_new(NULL, NULL);
-    Unit unit = {program, signature.macro_prefix, .function_by_text = function_by_text, .weights = weights};
-    renumber_variables(FIRST_PRINTER_VARIABLE);
+    Unit unit = unit_begin(program, signature.macro_prefix);
     int variant_count = program->is_vectorised ? program->target->variant_count : 1;
     for (int i = 0; i < variant_count; i++)
         add_variant_function(&unit, &signature, i);
@@ -129,4 +127,5 @@ void emit_source(FILE *out, const Program *program) {
     fputs(vectors, out);
     emit_weights(out, program, unit.weights);
     fputs(code, out);
+    unit_end(&unit);
 }

@@ -44,49 +44,73 @@ static void print_nested(Printer *printer, Block block) {
     forget(printer, marks, true);
 }
 
-static const char *function_for(Printer *kernel, const char *body, TextList origins) {
+static const char *function_head(const Printer *kernel, const Statement *statement) {
+    if (is_on_device(kernel))
+        return arena_format("extern \"C\" __global__ void __launch_bounds__(%d)", statement->threads);
+    g_autofree char *variant = g_ascii_strup(kernel->variant->name, -1);
+    return arena_format("ONNXCC_KERNEL %s%s", kernel->uses_vectors ? arena_format("%s_TARGET ", variant) : "",
+                        kernel->may_fail ? "int" : "void");
+}
+
+static const Function *function_for(Printer *kernel, const char *body, const Statement *statement) {
     GString *text = g_string_new(NULL);
     FOR_EACH (Parameter, parameter, kernel->parameters)
         g_string_append_printf(text, "%s%s%s %s%s", text->len ? ", " : "",
                                parameter->is_pointer && !parameter->is_written ? "const " : "", parameter->type,
                                parameter->is_pointer ? "*restrict " : "", parameter->name);
     g_string_append_printf(text, "%s) {\n%s}\n", text->len ? "" : "void", body);
-    const char *rest = arena_take(text);
+    const char *rest = arena_take(text), *head = function_head(kernel, statement), *key = arena_format("%s%s", head, rest);
     Unit *unit = kernel->unit;
-    Function *function = g_hash_table_lookup(unit->function_by_text, rest);
+    Function *function = g_hash_table_lookup(unit->function_by_text, key);
     if (!function) {
-        g_autofree char *variant = g_ascii_strup(kernel->variant->name, -1);
         function = NEW(Function);
-        function->name = arena_format("onnxcc_kernel_%d", unit->functions.count);
-        function->text = arena_format("%s\nONNXCC_KERNEL %s%s %s(%s", origins_comment(origins, 0),
-                                      kernel->uses_vectors ? arena_format("%s_TARGET ", variant) : "",
-                                      kernel->may_fail ? "int" : "void", function->name, rest);
-        g_hash_table_insert(unit->function_by_text, (gpointer)rest, function);
+        function->number = unit->functions.count;
+        function->name = arena_format("%s_kernel_%d", is_on_device(kernel) ? unit->program->graph->options->name : "onnxcc", function->number);
+        function->text = arena_format("%s\n%s %s(%s", origins_comment(statement->origins, 0), head, function->name, rest);
+        g_hash_table_insert(unit->function_by_text, (gpointer)key, function);
         PUSH(unit->functions, function);
     }
     function->variants |= 1u << kernel->variant_number;
-    return function->name;
+    return function;
+}
+
+static void print_failure(Printer *printer, const char *status) {
+    printer->may_fail = true;
+    if (is_on_device(printer))
+        print_line(printer, "{ *%s = %s; return; }", failure_pointer(printer), status);
+    else
+        print_line(printer, "return %s;", status);
 }
 
 static void print_status_check(Printer *printer, const char *call) {
     const char *status = fresh_name(printer, "status");
     print_line(printer, "const int %s = %s;", status, call);
     print_line(printer, "if (%s != %s_OK)", status, printer->unit->macro_prefix);
-    print_line(printer, "    return %s;", status);
-    printer->may_fail = true;
+    printer->indent++;
+    print_failure(printer, status);
+    printer->indent--;
 }
 
 static void print_kernel(Printer *printer, const Statement *statement) {
     Printer kernel;
     printer_begin(&kernel, printer->unit, printer, printer->variant_number);
+    if (printer->unit->may_fail) {
+        print_line(&kernel, "if (*%s)", failure_pointer(&kernel));
+        print_line(&kernel, "    return;");
+    }
     print_block(&kernel, statement->body);
-    if (kernel.may_fail)
+    if (kernel.may_fail && !is_on_device(&kernel))
         print_line(&kernel, "return %s_OK;", printer->unit->macro_prefix);
-    const char *name = function_for(&kernel, printer_end(&kernel), statement->origins);
+    const Function *function = function_for(&kernel, printer_end(&kernel), statement);
+    if (is_on_device(&kernel)) {
+        printer->unit->may_fail |= kernel.may_fail;
+        print_launch(printer, statement, &kernel, function->number);
+        return;
+    }
     GString *arguments = g_string_new(NULL);
     FOR_EACH (Parameter, parameter, kernel.parameters)
         g_string_append_printf(arguments, "%s%s", arguments->len ? ", " : "", parameter->argument);
-    const char *call = arena_format("%s(%s)", name, arena_take(arguments));
+    const char *call = arena_format("%s(%s)", function->name, arena_take(arguments));
     if (kernel.may_fail)
         print_status_check(printer, call);
     else
@@ -117,6 +141,10 @@ static void print_assignment(Printer *printer, Expression *target, Expression *v
 }
 
 static void print_copy(Printer *printer, const Statement *statement) {
+    if (is_launching(printer)) {
+        print_device_copy(printer, statement);
+        return;
+    }
     Expression *to = statement->targets.items[0];
     const char *count = atom_text(printer, statement->subject);
     const char *target = address_text(printer, to, true),
@@ -125,12 +153,15 @@ static void print_copy(Printer *printer, const Statement *statement) {
                type_info[to->type].spelling);
 }
 
-static const char *array_text(const char *type, TextList items) {
+static const char *array_text(Printer *printer, const char *type, TextList items) {
     if (!items.count)
         return "NULL";
     PUSH(items, NULL);
     g_autofree char *joined = g_strjoinv(", ", (char **)items.items);
-    return arena_format("(%s[]){%s}", type, joined);
+    /* C++ has no compound literals. */
+    const char *name = fresh_name(printer, "list");
+    print_line(printer, "%s %s[] = {%s};", type, name, joined);
+    return name;
 }
 
 static void print_call(Printer *printer, const Statement *statement) {
@@ -140,7 +171,7 @@ static void print_call(Printer *printer, const Statement *statement) {
     FOR_EACH (Expression, output, statement->targets)
         PUSH(outputs, address_text(printer, output, true));
     for (int i = 0; i < statement->sizes.rank; i++)
-        PUSH(sizes, value_text(printer, statement->sizes.at[i]));
+        PUSH(sizes, arena_format("%s%s", is_constant(statement->sizes.at[i]) ? "" : "(ptrdiff_t)", operand_text(printer, statement->sizes.at[i])));
     const char *heap = statement->subject ? address_text(printer, statement->subject, true) : "NULL";
     PUSH_UNIQUE(printer->unit->routine_files, g_intern_string(statement->routine->file));
     const char *name = statement->routine->name;
@@ -149,9 +180,9 @@ static void print_call(Printer *printer, const Statement *statement) {
         name = arena_format("%s_%s", printer->variant->name, statement->routine->vector_name);
         printer->uses_vectors = true;
     }
-    print_status_check(printer,
-                       arena_format("%s(%s, %s, %s, %s)", name, array_text("const void *const", inputs),
-                                    array_text("void *const", outputs), array_text("const ptrdiff_t", sizes), heap));
+    const char *read = array_text(printer, "const void *const", inputs);
+    const char *written = array_text(printer, "void *const", outputs);
+    print_status_check(printer, arena_format("%s(%s, %s, %s, %s)", name, read, written, array_text(printer, "const ptrdiff_t", sizes), heap));
 }
 
 static void print_compound(Printer *printer, const Statement *statement) {
@@ -161,7 +192,15 @@ static void print_compound(Printer *printer, const Statement *statement) {
         g_hash_table_insert(printer->variables, subject, (gpointer)name);
         if (statement->is_shared)
             print_line(printer, "ONNXCC_OPENMP(omp for schedule(static)%s)", statement->needs_no_wait ? " nowait" : "");
+        if (statement->is_unrolled && is_on_device(printer))
+            print_line(printer, "#pragma unroll");
         print_line(printer, "for (ptrdiff_t %s = 0; %s < %s; %s++) {", name, name, extent, name);
+    } else if (statement->kind == STATEMENT_WHILE && is_launching(printer)) {
+        print_line(printer, "for (;;) {");
+        printer->indent++;
+        print_line(printer, "if (!%s)", spell_scalar(printer, subject));
+        print_line(printer, "    break;");
+        printer->indent--;
     } else {
         /* A loop's condition is one read, which must be spelled in place. */
         const char *condition =
@@ -213,7 +252,7 @@ static void print_statement(Printer *printer, const Statement *statement) {
         Buffer *buffer = statement->subject->buffer;
         const char *name = fresh_name(printer, "tile");
         g_hash_table_insert(printer->variables, buffer, (gpointer)name);
-        print_line(printer, "%s %s[%" PRId64 "] ONNXCC_ALIGNED;", type_info[buffer->type].spelling, name,
+        print_line(printer, "%s%s %s[%" PRId64 "] ONNXCC_ALIGNED;", buffer->is_shared ? "__shared__ " : "", type_info[buffer->type].spelling, name,
                    buffer->count->maximum);
         break;
     }
@@ -247,8 +286,17 @@ static void print_statement(Printer *printer, const Statement *statement) {
                    operand_text(printer, statement->values.items[0]));
         break;
     case STATEMENT_FAIL:
-        printer->may_fail = true;
-        print_line(printer, "return %s_%s;", printer->unit->macro_prefix, status_info[statement->status].name);
+        print_failure(printer, arena_format("%s_%s", printer->unit->macro_prefix, status_info[statement->status].name));
+        break;
+    case STATEMENT_POSITION:
+        for (int i = 0; i < statement->targets.count; i++) {
+            const char *name = fresh_name(printer, i ? "thread" : "block");
+            g_hash_table_insert(printer->variables, statement->targets.items[i], (gpointer)name);
+            print_line(printer, "const ptrdiff_t %s = (ptrdiff_t)%s.x;", name, i ? "threadIdx" : "blockIdx");
+        }
+        break;
+    case STATEMENT_BARRIER:
+        print_line(printer, statement->threads == WARP ? "__syncwarp();" : "__syncthreads();");
         break;
     case STATEMENT_KERNEL:
         print_kernel(printer, statement);

@@ -51,38 +51,54 @@ static void emit_literal(FILE *out, const unsigned char *bytes, int64_t count) {
     fputc(',', out);
 }
 
-static const char *values_member(const Buffer *buffer) {
-    return arena_format("%s values[%" PRId64 "];", type_info[buffer->type].spelling, MAX(buffer->count->maximum, 1));
+static const char *values_member(const Buffer *buffer, Type type) {
+    return arena_format("%s values[%" PRId64 "];", type_info[type].spelling, MAX(buffer->count->maximum, 1));
 }
 
 static int64_t size_of(const Buffer *buffer) { return buffer->count->maximum * type_info[buffer->type].size; }
 
-static int64_t whole_rows(const Buffer *buffer) { return (size_of(buffer) - 1) / ROW_BYTES; }
+static int64_t whole_rows(int64_t size) { return (size - 1) / ROW_BYTES; }
 
-const char *weights_name(const Buffer *buffer) {
+static const char *rows_type(int64_t size) {
+    int64_t rows = whole_rows(size);
+    return arena_format("struct { unsigned char %slast[%" PRId64 "]; }",
+                        rows ? arena_format("rows[%" PRId64 "][%d], ", rows, ROW_BYTES) : "", size - rows * ROW_BYTES);
+}
+
+static void emit_rows(FILE *out, const unsigned char *bytes, int64_t size) {
+    int64_t rows = whole_rows(size);
+    fputs(rows ? "{{" : "{", out);
+    for (int64_t row = 0; row < rows; row++)
+        emit_literal(out, bytes + row * ROW_BYTES, ROW_BYTES);
+    fputs(rows ? "}," : "", out);
+    emit_literal(out, bytes + rows * ROW_BYTES, size - rows * ROW_BYTES);
+    fputc('}', out);
+}
+
+void emit_bytes(FILE *out, const char *name, const void *bytes, int64_t count) {
+    fprintf(out, "static const %s %s ONNXCC_ALIGNED = ", rows_type(count), name);
+    emit_rows(out, bytes, count);
+    fputs(";\n\n", out);
+}
+
+const char *weights_pointer(const Buffer *buffer) {
+    if (is_in_weights_file(buffer))
+        return arena_format("((const %s *)(onnxcc_weights_file() + %" PRId64 "))", type_info[buffer->type].spelling,
+                            buffer->offset->value.integer);
     return arena_format("onnxcc_weights%stensor_%d.values", is_readable(buffer) ? "_" : ".", buffer->number);
 }
 
 /* One object keeps them in the order of their use, which the kernels rely on to fetch ahead. */
 static void emit_large_tensors(FILE *out, BufferList buffers) {
     fputs("static const struct {\n", out);
-    FOR_EACH (Buffer, buffer, buffers) {
-        int64_t rows = whole_rows(buffer);
-        fprintf(out,
-                "    union { struct { unsigned char %slast[%" PRId64 "]; } bytes; %s } tensor_%d ONNXCC_ALIGNED;\n",
-                rows ? arena_format("rows[%" PRId64 "][%d], ", rows, ROW_BYTES) : "",
-                size_of(buffer) - rows * ROW_BYTES, values_member(buffer), buffer->number);
-    }
+    FOR_EACH (Buffer, buffer, buffers)
+        fprintf(out, "    union { %s bytes; %s } tensor_%d ONNXCC_ALIGNED;\n", rows_type(size_of(buffer)),
+                values_member(buffer, buffer->type), buffer->number);
     fputs("} onnxcc_weights ONNXCC_PLACED = {", out);
     FOR_EACH (Buffer, buffer, buffers) {
-        const unsigned char *bytes = buffer->tensor->data;
-        int64_t rows = whole_rows(buffer);
-        fputs(rows ? "\n{{{" : "\n{{", out);
-        for (int64_t row = 0; row < rows; row++)
-            emit_literal(out, bytes + row * ROW_BYTES, ROW_BYTES);
-        fputs(rows ? "}," : "", out);
-        emit_literal(out, bytes + rows * ROW_BYTES, size_of(buffer) - rows * ROW_BYTES);
-        fputs("}},", out);
+        fputs("\n{", out);
+        emit_rows(out, buffer->tensor->data, size_of(buffer));
+        fputs("},", out);
     }
     fputs("\n};\n\n", out);
 }
@@ -125,12 +141,12 @@ void emit_weights(FILE *out, const Program *program, GHashTable *used) {
             continue;
         }
         /* Pointers may need relocating, and so cannot share a section with plain constants. */
-        fprintf(out, "static const struct { %s } onnxcc_weights_tensor_%d ONNXCC_ALIGNED%s = {{", values_member(buffer),
-                buffer->number, buffer->type == TYPE_STRING ? "" : " ONNXCC_PLACED");
+        fprintf(out, "static const struct { %s } onnxcc_weights_tensor_%d ONNXCC_ALIGNED%s = {{", values_member(buffer, program->target->is_gpu ? type_on_device(buffer->type) : buffer->type),
+ buffer->number, buffer->type == TYPE_STRING ? "" : " ONNXCC_PLACED");
         emit_numbers(out, buffer);
         fputs("\n}};\n\n", out);
     }
-    if (large.count || (file && g_hash_table_size(used)))
+    if (large.count || program->target->is_gpu || (file && g_hash_table_size(used)))
         fputs(embedded_file("templates/bytes.c.in"), out);
     if (file)
         fputs(

@@ -12,4 +12,6 @@ const StatusInfo status_info[STATUS_COUNT] = {
     [STATUS_TEXT] = {"ERROR_TEXT", "a text is NULL, is not UTF-8 or cannot be read"},
     [STATUS_CATEGORY] = {"ERROR_CATEGORY", "a value is not among the categories that the model knows"},
     [STATUS_SELF_TEST] = {"ERROR_SELF_TEST", "the self-test gave a wrong answer"},
+    [STATUS_NO_GPU] = {"ERROR_NO_GPU", "there is no NVIDIA driver, or no such GPU"},
+    [STATUS_DRIVER] = {"ERROR_DRIVER", "the CUDA driver reported an error"},
 };

@@ -13,6 +13,8 @@ typedef enum Status {
     STATUS_TEXT,
     STATUS_CATEGORY,
     STATUS_SELF_TEST,
+    STATUS_NO_GPU, /* from here on, only with a GPU */
+    STATUS_DRIVER,
     STATUS_COUNT
 } Status;
 

@@ -36,4 +36,5 @@ void program_dump(GString *out, const Program *program);
 
 /* Each output extent for which this holds has its own `size_t *` argument, in the order of outputs and then axes. */
 static inline bool is_found_size(const Expression *extent) { return extent->uses & USES_SIZE; }
+static inline bool holds_found_size(const Buffer *buffer) { return buffer->kind == BUFFER_OUTPUT && !buffer->tensor; }
 static inline bool is_in_weights_file(const Buffer *buffer) { return buffer->kind == BUFFER_WEIGHTS && buffer->offset; }

@@ -1,0 +1,52 @@
+/* What a GPU cannot run is refused before anything is written. */
+#include "base/refusal.h"
+#include "emit/emit.h"
+#include "emit/parts.h"
+#include "ir/walk.h"
+
+static bool handles_text(const Statement *statement) {
+    ExpressionList expressions = statement_expressions(statement);
+    FOR_EACH (Expression, expression, expressions) {
+        ExpressionList parts = expression_parts(expression);
+        FOR_EACH (Expression, part, parts)
+            if (part->type == TYPE_STRING)
+                return true;
+    }
+    return false;
+}
+
+static void find_text(Block block, TextList origins, TextList *culprits) {
+    FOR_EACH (Statement, statement, block) {
+        TextList nodes = statement->origins.count ? statement->origins : origins;
+        for (int i = 0; i < nodes.count && handles_text(statement); i++)
+            PUSH_UNIQUE(*culprits, g_intern_string(nodes.items[i]));
+        find_text(statement->body, nodes, culprits);
+        find_text(statement->otherwise, nodes, culprits);
+    }
+}
+
+static const char *joined(TextList texts) {
+    PUSH(texts, NULL);
+    g_autofree char *text = g_strjoinv(", ", (char **)texts.items);
+    return arena_format("%s", text);
+}
+
+void check_device_limits(const Program *program) {
+    const Graph *graph = program->graph;
+    TextList culprits = {0};
+    find_text(program->bodies[0], (TextList){0}, &culprits);
+    FOR_EACH (Buffer, buffer, program->buffers) {
+        if (buffer->type == TYPE_STRING && (buffer->kind == BUFFER_INPUT || buffer->kind == BUFFER_OUTPUT))
+            PUSH(culprits, buffer->kind == BUFFER_INPUT
+                               ? arena_format("input \"%s\"", graph->input_names.items[buffer->argument])
+                               : arena_format("output \"%s\"", graph->output_names.items[buffer->argument]));
+        if (buffer->count->minimum > MOST_DEVICE_ELEMENTS)
+            refuse("a tensor%s%s has more than the %d elements that --target cuda can index",
+                   buffer->tensor && buffer->tensor->origins.count ? " of " : "",
+                   buffer->tensor ? joined(buffer->tensor->origins) : "", MOST_DEVICE_ELEMENTS);
+    }
+    if (culprits.count)
+        refuse("strings cannot be used with --target cuda, but these need them: %s. Leave them out with --output, or "
+               "compile for the CPU",
+               joined(culprits));
+}
