@@ -40,8 +40,8 @@ ONNXCC_INLINE void onnxcc_couple(ptrdiff_t count, const float *restrict q, float
    scratch for one more than `classes` rows of them. Sizes: rows and classes. */
 ONNXCC_INLINE int onnxcc_couple_pairs(ONNXCC_ROUTINE_PARAMETERS) {
     const ptrdiff_t count = sizes[1];
-    const float *chances = inputs[0];
-    float *q = outputs[1];
+    const float *chances = (const float *)inputs[0];
+    float *q = (float *)outputs[1];
     for (ptrdiff_t row = 0; row < sizes[0]; row++) {
         for (ptrdiff_t i = 0; i < count; i++)
             q[i * count + i] = 0;

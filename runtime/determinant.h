@@ -35,7 +35,7 @@ ONNXCC_INLINE ONNXCC_PRECISION onnxcc_real_eliminate(ONNXCC_PRECISION *matrix, p
  */
 ONNXCC_INLINE int onnxcc_real_determinants(ONNXCC_ROUTINE_PARAMETERS) {
     ptrdiff_t area = sizes[1] * sizes[1];
-    ONNXCC_PRECISION *results = outputs[0], *matrix = outputs[1];
+    ONNXCC_PRECISION *results = (ONNXCC_PRECISION *)outputs[0], *matrix = (ONNXCC_PRECISION *)outputs[1];
     (void)heap;
     for (ptrdiff_t i = 0; i < sizes[0]; i++) {
         for (ptrdiff_t j = 0; j < area; j++)

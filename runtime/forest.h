@@ -163,9 +163,10 @@ ONNXCC_INLINE void onnxcc_finish_walks(const int16_t *nodes, const int32_t *keys
 /* Adds the leaves of some rows to their scores, tree by tree. */
 ONNXCC_INLINE void onnxcc_walk_rows(const void *const *inputs, void *const *outputs, const ptrdiff_t *sizes,
                                     ptrdiff_t first_row, ptrdiff_t rows, bool has_one_row) {
-    const int32_t *keys = inputs[ONNXCC_FOREST_KEYS], *roots = inputs[ONNXCC_FOREST_ROOTS];
-    const int32_t *targets = inputs[ONNXCC_FOREST_FIRST_TARGETS];
-    int32_t *places = outputs[1], *owners = places + ONNXCC_WALK_ROOM, *words = owners + ONNXCC_WALK_ROOM;
+    const int32_t *keys = (const int32_t *)inputs[ONNXCC_FOREST_KEYS],
+                  *roots = (const int32_t *)inputs[ONNXCC_FOREST_ROOTS];
+    const int32_t *targets = (const int32_t *)inputs[ONNXCC_FOREST_FIRST_TARGETS];
+    int32_t *places = (int32_t *)outputs[1], *owners = places + ONNXCC_WALK_ROOM, *words = owners + ONNXCC_WALK_ROOM;
     for (ptrdiff_t first = 0, end; first < sizes[ONNXCC_FOREST_TREES]; first = end) {
         ptrdiff_t count = 0;
         for (end = first; end < sizes[ONNXCC_FOREST_TREES] && count + rows <= ONNXCC_WALKS; end++)
@@ -173,8 +174,8 @@ ONNXCC_INLINE void onnxcc_walk_rows(const void *const *inputs, void *const *outp
                 places[count] = roots[end];
                 owners[count] = (int32_t)(row << 16 | count);
             }
-        onnxcc_finish_walks(inputs[ONNXCC_FOREST_NODES], keys + first_row * sizes[ONNXCC_FOREST_SLOTS], has_one_row,
-                            count, places, sizes);
+        onnxcc_finish_walks((const int16_t *)inputs[ONNXCC_FOREST_NODES], keys + first_row * sizes[ONNXCC_FOREST_SLOTS],
+                            has_one_row, count, places, sizes);
         for (ptrdiff_t tree = first; tree < end; tree++) {
             ptrdiff_t target = sizes[ONNXCC_FOREST_WIDTH] == sizes[ONNXCC_FOREST_TARGETS] ? 0 : targets[tree];
             for (ptrdiff_t row = 0; row < rows; row++)

@@ -57,7 +57,8 @@ ONNXCC_INLINE int onnxcc_real_fourier_transform(ONNXCC_ROUTINE_PARAMETERS) {
         return ONNXCC_OK;
     while (size < 2 * length - 1)
         size *= 2;
-    ONNXCC_PRECISION *work = outputs[1], *filter = work + 2 * size, *roots = filter + 2 * size, *chirp = roots + size;
+    ONNXCC_PRECISION *work = (ONNXCC_PRECISION *)outputs[1], *filter = work + 2 * size, *roots = filter + 2 * size,
+                     *chirp = roots + size;
     for (ptrdiff_t i = 0; i < size / 2; i++)
         onnxcc_real_unit_root(roots + 2 * i, -2 * (int64_t)i, size);
     memset(filter, 0, 2 * (size_t)size * sizeof *filter);

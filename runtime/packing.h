@@ -5,8 +5,8 @@
 #include "prelude.h"
 
 ONNXCC_INLINE int onnxcc_unpack_bits(ONNXCC_ROUTINE_PARAMETERS) {
-    const uint8_t *from = inputs[0];
-    uint8_t *to = outputs[0];
+    const uint8_t *from = (const uint8_t *)inputs[0];
+    uint8_t *to = (uint8_t *)outputs[0];
     unsigned held = 0, bits = (unsigned)sizes[1], count = 0, sign = sizes[2] ? 1u << (bits - 1) : 0;
     for (ptrdiff_t i = 0; i < sizes[0]; i++, held >>= bits, count -= bits) {
         if (count < bits) {
@@ -20,8 +20,8 @@ ONNXCC_INLINE int onnxcc_unpack_bits(ONNXCC_ROUTINE_PARAMETERS) {
 }
 
 ONNXCC_INLINE int onnxcc_pack_bits(ONNXCC_ROUTINE_PARAMETERS) {
-    const uint8_t *from = inputs[0];
-    uint8_t *to = outputs[0];
+    const uint8_t *from = (const uint8_t *)inputs[0];
+    uint8_t *to = (uint8_t *)outputs[0];
     unsigned held = 0, bits = (unsigned)sizes[1], count = 0;
     for (ptrdiff_t i = 0; i < sizes[0]; i++) {
         held |= (from[i] & ((1u << bits) - 1)) << count;

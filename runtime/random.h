@@ -22,8 +22,8 @@ ONNXCC_INLINE uint32_t onnxcc_twist(uint32_t *state, int *place) {
    and scratch for the state. The size is the number of draws. */
 ONNXCC_INLINE int onnxcc_twister_mask(ONNXCC_ROUTINE_PARAMETERS) {
     const double threshold = *(const double *)inputs[1];
-    bool *mask = outputs[0];
-    uint32_t *state = outputs[1];
+    bool *mask = (bool *)outputs[0];
+    uint32_t *state = (uint32_t *)outputs[1];
     int place = 0;
     state[0] = *(const uint32_t *)inputs[0];
     for (uint32_t i = 1; i < ONNXCC_TWISTER_WORDS; i++)

@@ -14,11 +14,11 @@ typedef struct {
 
 ONNXCC_INLINE int onnxcc_compare_keys(onnxcc_items items, ptrdiff_t a, ptrdiff_t b) {
     if (items.kind == ONNXCC_KEYS_32) {
-        const int32_t *keys = items.keys;
+        const int32_t *keys = (const int32_t *)items.keys;
         return keys[a] < keys[b] ? -1 : keys[a] > keys[b];
     }
     if (items.kind == ONNXCC_KEYS_64) {
-        const int64_t *keys = items.keys;
+        const int64_t *keys = (const int64_t *)items.keys;
         return keys[a] < keys[b] ? -1 : keys[a] > keys[b];
     }
     const char *first = ((const onnxcc_text *)items.keys)[a], *second = ((const onnxcc_text *)items.keys)[b];
@@ -91,8 +91,9 @@ ONNXCC_INLINE int onnxcc_least_items(ONNXCC_ROUTINE_PARAMETERS) {
    numbered in sorted order rather than as they first occur. */
 ONNXCC_INLINE int onnxcc_group_items(ONNXCC_ROUTINE_PARAMETERS) {
     const onnxcc_items items = {inputs[0], sizes[0], sizes[1], false};
-    const ptrdiff_t *order = inputs[1], count = sizes[2];
-    ptrdiff_t *firsts = outputs[1], *groups = outputs[2], *members = outputs[3], found = 0;
+    const ptrdiff_t *order = (const ptrdiff_t *)inputs[1], count = sizes[2];
+    ptrdiff_t *firsts = (ptrdiff_t *)outputs[1], *groups = (ptrdiff_t *)outputs[2], *members = (ptrdiff_t *)outputs[3],
+              found = 0;
     /* An item first names the first of its group, which either order visits before it. */
     for (ptrdiff_t i = 0; i < count; i++) {
         bool repeats = i > 0 && onnxcc_compare_items(items, order[i - 1], order[i]) == 0;
@@ -128,8 +129,8 @@ ONNXCC_INLINE bool onnxcc_boxes_overlap(const float *a, const float *b, float th
 ONNXCC_INLINE int onnxcc_suppress_boxes(ONNXCC_ROUTINE_PARAMETERS) {
     const ptrdiff_t lists = sizes[0] * sizes[1], length = sizes[2], most = sizes[3];
     const float threshold = *(const float *)inputs[2];
-    ptrdiff_t *chosen = outputs[1], *order = outputs[2], found = 0;
-    float *winners = outputs[3];
+    ptrdiff_t *chosen = (ptrdiff_t *)outputs[1], *order = (ptrdiff_t *)outputs[2], found = 0;
+    float *winners = (float *)outputs[3];
     for (ptrdiff_t list = 0; list < lists; list++) {
         const int32_t *keys = (const int32_t *)inputs[0] + list * length;
         const float *boxes = (const float *)inputs[1] + list / sizes[1] * length * 4;

@@ -39,7 +39,7 @@ ONNXCC_INLINE uint32_t onnxcc_slot_of_text(const onnxcc_vocabulary *known, const
 
 /* The number of each token in a vocabulary, or -1. Inputs: the tokens, slots and words. Sizes: tokens, and the mask. */
 ONNXCC_INLINE int onnxcc_find_integers(ONNXCC_ROUTINE_PARAMETERS) {
-    const onnxcc_vocabulary known = {inputs[1], inputs[2], NULL, (uint32_t)sizes[1]};
+    const onnxcc_vocabulary known = {(const int32_t *)inputs[1], inputs[2], NULL, (uint32_t)sizes[1]};
     for (ptrdiff_t i = 0; i < sizes[0]; i++)
         ((int32_t *)outputs[0])[i] = known.slots[onnxcc_slot_of_integer(&known, ((const int64_t *)inputs[0])[i])];
     (void)heap;
@@ -48,7 +48,8 @@ ONNXCC_INLINE int onnxcc_find_integers(ONNXCC_ROUTINE_PARAMETERS) {
 
 /* The same for texts, with the starts as a further input. */
 ONNXCC_INLINE int onnxcc_find_texts(ONNXCC_ROUTINE_PARAMETERS) {
-    const onnxcc_vocabulary known = {inputs[1], inputs[2], inputs[3], (uint32_t)sizes[1]};
+    const onnxcc_vocabulary known = {(const int32_t *)inputs[1], inputs[2], (const int32_t *)inputs[3],
+                                     (uint32_t)sizes[1]};
     for (ptrdiff_t i = 0; i < sizes[0]; i++)
         ((int32_t *)outputs[0])[i] = known.slots[onnxcc_slot_of_text(&known, ((const onnxcc_text *)inputs[0])[i])];
     (void)heap;
@@ -66,10 +67,10 @@ ONNXCC_INLINE int64_t onnxcc_branch(int32_t node, int32_t word) { return (int64_
    one token, and the room for entries. */
 ONNXCC_INLINE bool onnxcc_count_row(const void *const *inputs, void *const *outputs, const ptrdiff_t *sizes,
                                     ptrdiff_t row, const int32_t *tokens, ptrdiff_t length) {
-    const onnxcc_vocabulary branches = {inputs[0], inputs[1], NULL, (uint32_t)sizes[2]};
-    const int32_t *node_columns = inputs[2];
-    int32_t *rows = outputs[1], *columns = outputs[2], *entries = outputs[4];
-    float *values = outputs[3];
+    const onnxcc_vocabulary branches = {(const int32_t *)inputs[0], inputs[1], NULL, (uint32_t)sizes[2]};
+    const int32_t *node_columns = (const int32_t *)inputs[2];
+    int32_t *rows = (int32_t *)outputs[1], *columns = (int32_t *)outputs[2], *entries = (int32_t *)outputs[4];
+    float *values = (float *)outputs[3];
     ptrdiff_t count = *(ptrdiff_t *)outputs[0];
     /* The entries are hashed by column, in a table that suits the row. Where it has a slot for each, none collide. */
     uint32_t mask = 0;

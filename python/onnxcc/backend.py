@@ -13,7 +13,7 @@ import onnx
 from onnx import helper
 from onnx.backend.base import Backend, BackendRep, namedtupledict
 
-from onnxcc.library import CompileError, Library, RunError
+from onnxcc.library import CompileError, Library, RunError, has_gpu
 from onnxcc.values import Array, gather, spread
 
 __all__ = ["CompileError", "CompiledModel", "OnnxccBackend", "RunError", "prepare", "run_model", "run_node"]
@@ -46,7 +46,8 @@ class CompiledModel(BackendRep):
 class OnnxccBackend(Backend):
     @classmethod
     def supports_device(cls, device: str) -> bool:
-        return device.partition(":")[0] == "CPU"
+        kind = device.partition(":")[0]
+        return kind == "CPU" or (kind == "CUDA" and has_gpu())
 
     @classmethod
     def prepare(
@@ -59,7 +60,9 @@ class OnnxccBackend(Backend):
         """`options` are onnxcc's own. A model with external data is given by its path."""
         if not cls.supports_device(device):
             raise ValueError(f"the device {device} is not supported")
-        return CompiledModel(Library(model, options))
+        kind, _, number = device.partition(":")
+        target = ["--target=cuda"] if kind == "CUDA" else []
+        return CompiledModel(Library(model, [*options, *target], int(number or 0)))
 
     @classmethod
     def run_node(

@@ -6,6 +6,7 @@ import os
 import shlex
 import subprocess
 import tempfile
+import threading
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -40,10 +41,25 @@ def _run(*command: str | Path) -> str:
     return result.stdout
 
 
+def has_gpu() -> bool:
+    try:
+        return bool(ctypes.CDLL("libcuda.so.1").cuInit(0) == 0)
+    except OSError:
+        return False
+
+
+def _release(code: ctypes.CDLL, gpu: Array | None) -> None:
+    if gpu is not None:
+        code.model_unload(gpu.ctypes)
+    _unload(ctypes.c_void_p(code._handle))
+
+
 class Library:
     """One compiled model. Its tensors are those of the C interface, in argument order."""
 
-    def __init__(self, model: onnx.ModelProto | str | os.PathLike[str], options: Sequence[str] = ()) -> None:
+    def __init__(
+        self, model: onnx.ModelProto | str | os.PathLike[str], options: Sequence[str] = (), device: int = 0
+    ) -> None:
         with tempfile.TemporaryDirectory(prefix="onnxcc-") as name:
             folder = Path(name)
             path = folder / "model.onnx" if isinstance(model, onnx.ModelProto) else Path(model).absolute()
@@ -53,9 +69,12 @@ class Library:
             flags = ["--target=native", *_words("ONNXCC_FLAGS"), *options, "--name=model"]
             report = _run(os.environ.get("ONNXCC", "onnxcc"), "info", "--json", path, "-o", source, *flags)
             compiler = [*_words("CC", "cc"), *_words("CFLAGS", "-O2"), "-shared", "-fPIC"]
-            _run(*compiler, "-I", folder, source, "-o", shared, "-lm")
+            _run(*compiler, "-I", folder, source, "-o", shared, "-lm", "-ldl")
             self._code = ctypes.CDLL(str(shared))
-        weakref.finalize(self, _unload, ctypes.c_void_p(self._code._handle))
+        self._gpu = np.zeros(self._size("gpu_size", ()), np.uint8) if hasattr(self._code, "model_load") else None
+        self._device, self._lock = device, threading.Lock()
+        self._loaded: list[int] | None = None
+        weakref.finalize(self, _release, self._code, self._gpu)
         self._code.model_status_text.restype = ctypes.c_char_p
         self.description: Mapping[str, Any] = json.loads(report)
         if self._arguments("state"):
@@ -102,6 +121,27 @@ class Library:
                 raise ValueError(f"input {tensor['name']!r} is {list(array.shape)}, but must be {tensor['shape']}")
         return {each["name"]: each["minimum"] for each in self._arguments("dimension")} | sizes
 
+    def _check(self, status: int) -> None:
+        if not status:
+            return
+        text = self._code.model_status_text(status).decode()
+        if self._gpu is not None:
+            self._code.model_error_text.restype = ctypes.c_char_p
+            cause = self._code.model_error_text(self._gpu.ctypes).decode(errors="replace")
+            text += f" ({cause})" if cause else ""
+        raise RunError(text)
+
+    def _run_on_gpu(self, gpu: Array, dimensions: Sequence[ctypes.c_size_t], arguments: Sequence[object]) -> None:
+        """The model is loaded again when a dimension outgrows the room that it has."""
+        sizes = [dimension.value for dimension in dimensions]
+        with self._lock:
+            if self._loaded is None or any(size > most for size, most in zip(sizes, self._loaded, strict=True)):
+                self._loaded = None
+                self._check(self._code.model_unload(gpu.ctypes))
+                self._check(self._code.model_load(gpu.ctypes, self._device, *dimensions))
+                self._loaded = sizes
+            self._check(self._code.model_run(gpu.ctypes, None, *dimensions, *arguments))
+
     def run(self, inputs: Sequence[Array | None], seed: int) -> list[Array]:
         """None stands for an input whose content does not matter."""
         sizes = self._dimensions(inputs)
@@ -112,18 +152,19 @@ class Library:
         ]
         results = [new_buffer(tensor["type"], self._room(tensor, dimensions)) for tensor in self.outputs]
         found = [ctypes.c_size_t() for _ in self._arguments("found_size")]
-        workspace = np.empty(self._size("workspace_size", dimensions), np.uint8)
-        status = self._code.model_run(
-            workspace.ctypes,
-            ctypes.c_size_t(workspace.size),
-            *dimensions,
+        arguments = [
             *(ctypes.c_uint64(seed) for _ in self._arguments("seed")),
             *given,
             *(result.ctypes for result in results),
             *map(ctypes.byref, found),
-        )
-        if status:
-            raise RunError(self._code.model_status_text(status).decode())
+        ]
+        if self._gpu is not None:
+            self._run_on_gpu(self._gpu, dimensions, arguments)
+        else:
+            workspace = np.empty(self._size("workspace_size", dimensions), np.uint8)
+            self._check(
+                self._code.model_run(workspace.ctypes, ctypes.c_size_t(workspace.size), *dimensions, *arguments)
+            )
         extents = (size.value for size in found)
         return [
             from_buffer(result, tensor["type"], self._shape(tensor, dimensions, extents))
