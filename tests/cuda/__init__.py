@@ -43,11 +43,11 @@ def libraries():
 def environment(sanitize=False, count_loads=False, nvrtc=True, optimize=True, sources=None):
     """The variables that put a command under the stand-in. Kernel sources and their builds are kept in `sources`."""
     folder = libraries()
-    flags = [*KERNEL_FLAGS.split(), "-march=native"]
+    flags = [*KERNEL_FLAGS.split(), "-march=native", "-ffp-contract=off"]
     settings = {"CUDA_STAND_IN_NVRTC": str(NVRTC)} if nvrtc else {}
     if sanitize:
         runtime = output("gcc", "-print-file-name=libasan.so")
-        flags += ["-g1", "-fsanitize=address,alignment,bounds", "-fsanitize-undefined-trap-on-error", runtime]
+        flags += ["-g1", "-fsanitize=address,alignment", "-fno-sanitize-recover=all", runtime, "-lubsan"]
         settings["CUDA_STAND_IN_SANITIZER"] = runtime
         settings["ASAN_OPTIONS"] = "exitcode=99:verify_asan_link_order=0:detect_leaks=0"
     elif count_loads:

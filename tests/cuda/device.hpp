@@ -30,6 +30,7 @@ __attribute__((no_sanitize_thread)) void __tsan_init() {}
 
 typedef unsigned long size_t;
 
+#define __CUDACC_RTC__
 #define __global__
 #define __device__
 #define __host__
