@@ -1,6 +1,6 @@
 """The files, options and host code of --target cuda."""
 
-import ctypes.util
+import ctypes
 import json
 import re
 
@@ -13,6 +13,13 @@ from tests.support import ROOT, compile_model, make_model, node, onnxcc, run, sa
 DIGITS = ROOT / "models/digits.onnx"
 STRICT = "-std=c99", "-Wall", "-Wextra", "-pedantic", "-Wdouble-promotion", "-Werror"
 needs_toolkit = pytest.mark.skipif(not cuda.HAS_TOOLKIT, reason="the CUDA toolkit is absent")
+
+
+def has_driver():
+    try:
+        return bool(ctypes.CDLL("libcuda.so.1"))
+    except OSError:
+        return False
 
 
 def picking_model():
@@ -80,7 +87,7 @@ def test_kernels_alone_assemble_whatever_the_names(tmp_path):
 
 
 @needs_toolkit
-@pytest.mark.skipif(bool(ctypes.util.find_library("cuda")), reason="this machine has a driver")
+@pytest.mark.skipif(has_driver(), reason="this machine has a driver")
 def test_a_missing_driver_is_named(tmp_path):
     path = save_model(make_model([node("Relu", "x", "y")], {"x": [4]}, ["y"]), tmp_path)
     result = onnxcc("verify", path, "--target=cuda", "--reference=builtin", "--cflags=-O0", status=3)

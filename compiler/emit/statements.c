@@ -252,8 +252,8 @@ static void print_statement(Printer *printer, const Statement *statement) {
         Buffer *buffer = statement->subject->buffer;
         const char *name = fresh_name(printer, "tile");
         g_hash_table_insert(printer->variables, buffer, (gpointer)name);
-        print_line(printer, "%s%s %s[%" PRId64 "] ONNXCC_ALIGNED;", buffer->is_shared ? "__shared__ " : "", type_info[buffer->type].spelling, name,
-                   buffer->count->maximum);
+        print_line(printer, "%s%s %s[%" PRId64 "]%s;", buffer->is_shared ? "__shared__ ONNXCC_ALIGNED " : "", type_info[buffer->type].spelling, name,
+                   buffer->count->maximum, buffer->is_shared ? "" : " ONNXCC_ALIGNED");
         break;
     }
     case STATEMENT_VIEW: {
