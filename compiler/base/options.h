@@ -49,7 +49,7 @@ typedef struct Options {
     int64_t strip_rows;       /* rows that a group handles per step; 0 lets the compiler choose */
     double profiled_seconds;  /* for onnxcc bench, whose kernels report themselves; otherwise 0 */
     int threads;              /* 0 is 1 */
-    int architecture; /* of the PTX, such as 80; 0 is the default */
-    LIST(int) machine_codes; /* architectures, newest first */
+    int architecture;         /* of the PTX, such as 80; 0 is the default */
+    LIST(int) machine_codes;  /* architectures, newest first */
     const char *summary;      /* the options that shape the output, as text for the banner */
 } Options;

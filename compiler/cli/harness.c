@@ -84,14 +84,15 @@ static void write_main(const Harness *harness) {
     FILE *out = create_file(harness->main_source);
     const Graph *graph = program->graph;
     int buffer_count = argument_buffers(program).count;
-    const char *timing = arena_format("    if (status == 0)\n        time_calls(%s);\n", harness->board ? "call_model" : "timed_call");
+    const char *timing =
+        arena_format("    if (status == 0)\n        time_calls(%s);\n", harness->board ? "call_model" : "timed_call");
     fputs(measures ? "#define _XOPEN_SOURCE 700\n" : "", out);
     fputs(embedded_file("templates/wire.c.in"), out);
     fputs(measures ? measuring_text(harness) : "", out);
-    fputs(embedded_template("templates/harness.c.in", "DIMENSION_COUNT",
-                            arena_format("%d", graph->dimensions.count), "BUFFER_COUNT",
-                            arena_format("%d", buffer_count), "FOUND_COUNT",
-                            arena_format("%d", program->found_sizes.count), "CALLS", calls_text(harness), "TIMING", measures ? timing : "", NULL),
+    fputs(embedded_template("templates/harness.c.in", "DIMENSION_COUNT", arena_format("%d", graph->dimensions.count),
+                            "BUFFER_COUNT", arena_format("%d", buffer_count), "FOUND_COUNT",
+                            arena_format("%d", program->found_sizes.count), "CALLS", calls_text(harness), "TIMING",
+                            measures ? timing : "", NULL),
           out);
     if (graph->options->links_runtime)
         emit_runtime_library(out);

@@ -38,8 +38,9 @@ static void print_used_bytes(Printer *printer, const Argument *output) {
 }
 
 static const char *launches_text(Unit *unit, const Signature *signature) {
-    static const char *const declarations[][2] = {[ROLE_DIMENSION] = {"const ptrdiff_t ", "(ptrdiff_t)call->dimensions"},
-                                                  [ROLE_FOUND_SIZE] = {"ptrdiff_t *", "(ptrdiff_t *)call->found"}};
+    static const char *const declarations[][2] = {
+        [ROLE_DIMENSION] = {"const ptrdiff_t ", "(ptrdiff_t)call->dimensions"},
+        [ROLE_FOUND_SIZE] = {"ptrdiff_t *", "(ptrdiff_t *)call->found"}};
     Printer printer;
     printer_begin(&printer, unit, NULL, 0);
     print_line(&printer, "const uint64_t weights = call->gpu->weights, workspace = call->gpu->workspace;");
@@ -138,19 +139,18 @@ static const char *host_code(Module *module, int image_count) {
         g_string_append_printf(images, "%s&onnxcc_image_%d", i ? ", " : "", i);
     FOR_EACH (Function, function, unit->functions)
         g_string_append_printf(names, "\n        \"%s\", ", function->name);
-    const char *facts = arena_format("onnxcc_may_fail = %s, onnxcc_replays = %s", unit->may_fail ? "true" : "false",
-                                     unit->fetches || graph->takes_seed || signature->program->found_sizes.count
-                                         ? "false"
-                                         : "true");
+    const char *facts =
+        arena_format("onnxcc_may_fail = %s, onnxcc_replays = %s", unit->may_fail ? "true" : "false",
+                     unit->fetches || graph->takes_seed || signature->program->found_sizes.count ? "false" : "true");
     const char *session = embedded_template(
         "templates/cuda_session.c.in", "name", signature->prefix, "NAME", signature->macro_prefix, "images",
         images->str, "kernel_names", names->str, "weight_bytes", arena_format("%" PRId64, module->weight_bytes),
         "uploads", uploads_text(unit), "unless_profiled", is_profiled ? " && !onnxcc_is_sampling" : "", NULL);
-    return arena_format("%s%s%s%s%s%s", embedded_file("templates/cuda_driver.c.in"),
-                        gpu_template(signature, "templates/cuda_calls.c.in", "facts", facts),
-                        is_profiled ? "extern int onnxcc_is_sampling;\nvoid onnxcc_probe(int kernel, uint64_t steps);\n\n"
-                                    : "",
-                        module->launches, session, entry_text(unit, signature, 1));
+    return arena_format(
+        "%s%s%s%s%s%s", embedded_file("templates/cuda_driver.c.in"),
+        gpu_template(signature, "templates/cuda_calls.c.in", "facts", facts),
+        is_profiled ? "extern int onnxcc_is_sampling;\nvoid onnxcc_probe(int kernel, uint64_t steps);\n\n" : "",
+        module->launches, session, entry_text(unit, signature, 1));
 }
 
 void emit_cuda_source(FILE *out, const Program *program) {

@@ -38,7 +38,8 @@ static void print_device_limits(Printer *printer) {
         if (buffer->count->maximum > MOST_DEVICE_ELEMENTS)
             PUSH_UNIQUE(counts, buffer->count);
     FOR_EACH (Expression, count, counts)
-        print_refusal(printer, arena_format("%s > %d", atom_text(printer, count), MOST_DEVICE_ELEMENTS), STATUS_DIMENSION);
+        print_refusal(printer, arena_format("%s > %d", atom_text(printer, count), MOST_DEVICE_ELEMENTS),
+                      STATUS_DIMENSION);
 }
 
 /* One function validates the dimensions and finds every size that depends on them. */
@@ -106,7 +107,8 @@ static void append_labels(GString *out, const Signature *signature, const Argume
 static const char *bytes_text(const Signature *signature, const Argument *argument) {
     if (argument->role == ROLE_FOUND_SIZE)
         return "sizeof(size_t)";
-    return arena_format("%s * sizeof(%s)", size_text(signature, argument->count), type_info[argument->buffer->type].spelling);
+    return arena_format("%s * sizeof(%s)", size_text(signature, argument->count),
+                        type_info[argument->buffer->type].spelling);
 }
 
 static const char *pointer_checks(Unit *unit, const Signature *signature) {
@@ -116,7 +118,7 @@ static const char *pointer_checks(Unit *unit, const Signature *signature) {
     if (unit->program->target->is_gpu)
         print_line(&printer, "    {(uintptr_t)gpu, sizeof *gpu},");
     else
-    print_line(&printer, "    {(uintptr_t)workspace, %s},", size_text(signature, 0));
+        print_line(&printer, "    {(uintptr_t)workspace, %s},", size_text(signature, 0));
     int count = 1, written = 1;
     for (int is_input = 0; is_input < 2; is_input++)
         FOR_EACH (Argument, argument, signature->arguments)
@@ -171,7 +173,9 @@ static const char *dispatch_text(const Signature *signature, int variant_count) 
 
 static const char *gpu_run_text(Unit *unit, const Signature *signature, const char *measure) {
     g_autoptr(GString) staging = g_string_new(NULL), fields = g_string_new(NULL);
-    static const char *const uses[] = {[ROLE_INPUT] = "ONNXCC_IS_READ", [ROLE_STATE] = "ONNXCC_IS_READ | ONNXCC_IS_WRITTEN", [ROLE_OUTPUT] = "ONNXCC_IS_WRITTEN"};
+    static const char *const uses[] = {[ROLE_INPUT] = "ONNXCC_IS_READ",
+                                       [ROLE_STATE] = "ONNXCC_IS_READ | ONNXCC_IS_WRITTEN",
+                                       [ROLE_OUTPUT] = "ONNXCC_IS_WRITTEN"};
     FOR_EACH (Argument, argument, signature->arguments)
         if (is_tensor(argument)) {
             const char *bytes = bytes_text(signature, argument);
@@ -185,9 +189,10 @@ static const char *gpu_run_text(Unit *unit, const Signature *signature, const ch
                                    argument->slot, argument->internal);
         }
     return embedded_template("templates/cuda_entry.c.in", "name", signature->prefix, "NAME", signature->macro_prefix,
-                             "dimensions", load_parameters(signature, true), "parameters", run_parameters(signature, true),
-                             "measure", measure, "workspace_size", size_text(signature, 0), "checks",
-                             pointer_checks(unit, signature), "staging", staging->str, "fields", fields->str, NULL);
+                             "dimensions", load_parameters(signature, true), "parameters",
+                             run_parameters(signature, true), "measure", measure, "workspace_size",
+                             size_text(signature, 0), "checks", pointer_checks(unit, signature), "staging",
+                             staging->str, "fields", fields->str, NULL);
 }
 
 const char *entry_text(Unit *unit, const Signature *signature, int variant_count) {
@@ -209,12 +214,16 @@ const char *entry_text(Unit *unit, const Signature *signature, int variant_count
     for (int i = 0; i < status_count(program); i++)
         texts = arena_format("%s    case %s_%s:\n        return \"%s\";\n", texts, signature->macro_prefix,
                              status_info[i].name, status_info[i].text);
-    g_string_append(
-        out, program->target->is_gpu ? gpu_run_text(unit, signature, measure) : embedded_template("templates/entry.c.in", "name", signature->prefix, "NAME", signature->macro_prefix,
-                               "parameters", run_parameters(signature, true), "measure", measure, "workspace_size",
-                               size_text(signature, 0), "checks", pointer_checks(unit, signature), "alignment",
-                               arena_format("%" PRId64, program->alignment), "dispatch",
-                               dispatch_text(signature, variant_count), NULL));
-    g_string_append(out, embedded_template("templates/named.c.in", "name", signature->prefix, "NAME", signature->macro_prefix, "leading", leading_parameters(signature), "named", named, "texts", texts, NULL));
+    g_string_append(out, program->target->is_gpu
+                             ? gpu_run_text(unit, signature, measure)
+                             : embedded_template("templates/entry.c.in", "name", signature->prefix, "NAME",
+                                                 signature->macro_prefix, "parameters", run_parameters(signature, true),
+                                                 "measure", measure, "workspace_size", size_text(signature, 0),
+                                                 "checks", pointer_checks(unit, signature), "alignment",
+                                                 arena_format("%" PRId64, program->alignment), "dispatch",
+                                                 dispatch_text(signature, variant_count), NULL));
+    g_string_append(out, embedded_template("templates/named.c.in", "name", signature->prefix, "NAME",
+                                           signature->macro_prefix, "leading", leading_parameters(signature), "named",
+                                           named, "texts", texts, NULL));
     return arena_take(out);
 }

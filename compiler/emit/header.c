@@ -52,8 +52,10 @@ const char *statuses_text(const Signature *signature) {
 /* What comes before the run function. */
 static const char *introduction_text(const Signature *signature) {
     if (signature->program->target->is_gpu)
-        return gpu_template(signature, "templates/cuda_declarations.h.in", "dimensions", load_parameters(signature, false));
-    return "/* Runs the model. Tensors are dense and row-major. The workspace may have any alignment and content, and calls with\n"
+        return gpu_template(signature, "templates/cuda_declarations.h.in", "dimensions",
+                            load_parameters(signature, false));
+    return "/* Runs the model. Tensors are dense and row-major. The workspace may have any alignment and content, and "
+           "calls with\n"
            "   different workspaces may run at the same time. */\n";
 }
 
@@ -72,9 +74,11 @@ static const char *declarations_text(const Signature *signature) {
     FOR_EACH (Argument, argument, signature->arguments)
         g_string_append_printf(fields, "    %s%s; /* %s */\n", argument->type, argument->identifier,
                                argument->description);
-    return embedded_template("templates/declarations.h.in", "name", signature->prefix, "statuses", statuses_text(signature), "introduction", introduction_text(signature), "leading", leading_parameters(signature),
-                             "sizes", arena_take(sizes), "parameters", run_parameters(signature, false), "fields",
-                             arena_take(fields), "self_test", self_test_declarations(signature), NULL);
+    return embedded_template("templates/declarations.h.in", "name", signature->prefix, "statuses",
+                             statuses_text(signature), "introduction", introduction_text(signature), "leading",
+                             leading_parameters(signature), "sizes", arena_take(sizes), "parameters",
+                             run_parameters(signature, false), "fields", arena_take(fields), "self_test",
+                             self_test_declarations(signature), NULL);
 }
 
 /* The source holds the same guarded text, so either may be included after the other. */

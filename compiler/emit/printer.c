@@ -96,7 +96,8 @@ const char *buffer_pointer(Printer *printer, Buffer *buffer, bool is_written) {
                                      : weights_pointer(buffer);
     }
     if (buffer->kind == BUFFER_WORKSPACE && is_launching(printer))
-        return arena_format("workspace + %s%s", is_constant(buffer->offset) ? "" : "(uint64_t)", operand_text(printer, buffer->offset));
+        return arena_format("workspace + %s%s", is_constant(buffer->offset) ? "" : "(uint64_t)",
+                            operand_text(printer, buffer->offset));
     if (buffer->kind == BUFFER_WORKSPACE)
         return arena_format("((%s *)(workspace + %s))", type, operand_text(printer, buffer->offset));
     return argument_name(buffer);

@@ -52,8 +52,12 @@ struct Printer {
     GHashTable *times_needed; /* within the current statement */
 };
 
-static inline bool is_on_device(const Printer *printer) { return printer->unit->program->target->is_gpu && printer->caller; }
-static inline bool is_launching(const Printer *printer) { return printer->unit->program->target->is_gpu && !printer->caller; }
+static inline bool is_on_device(const Printer *printer) {
+    return printer->unit->program->target->is_gpu && printer->caller;
+}
+static inline bool is_launching(const Printer *printer) {
+    return printer->unit->program->target->is_gpu && !printer->caller;
+}
 static inline Type type_on_device(Type type) { return type == TYPE_INDEX ? TYPE_INT32 : type; }
 
 void printer_begin(Printer *printer, Unit *unit, Printer *caller, int variant_number);

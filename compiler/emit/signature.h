@@ -15,7 +15,7 @@ typedef struct Argument {
     Buffer *buffer;
     Tensor *labels; /* of an output whose rows are maps */
     int count;      /* of a tensor, the place of its element count among the sizes */
-    int slot; /* its place among the dimensions, the tensors or the found sizes */
+    int slot;       /* its place among the dimensions, the tensors or the found sizes */
 } Argument;
 
 /* A macro where it is fixed, else a function of the dimensions. */
@@ -36,7 +36,9 @@ static inline bool is_tensor(const Argument *argument) {
     return argument->role >= ROLE_INPUT && argument->role <= ROLE_OUTPUT;
 }
 
-static inline int status_count(const Program *program) { return program->target->is_gpu ? STATUS_COUNT : STATUS_NO_GPU; }
+static inline int status_count(const Program *program) {
+    return program->target->is_gpu ? STATUS_COUNT : STATUS_NO_GPU;
+}
 
 Signature signature_of(const Program *program);
 /* The declarator of an argument's labels. */

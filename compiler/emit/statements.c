@@ -59,14 +59,17 @@ static const Function *function_for(Printer *kernel, const char *body, const Sta
                                parameter->is_pointer && !parameter->is_written ? "const " : "", parameter->type,
                                parameter->is_pointer ? "*restrict " : "", parameter->name);
     g_string_append_printf(text, "%s) {\n%s}\n", text->len ? "" : "void", body);
-    const char *rest = arena_take(text), *head = function_head(kernel, statement), *key = arena_format("%s%s", head, rest);
+    const char *rest = arena_take(text), *head = function_head(kernel, statement),
+               *key = arena_format("%s%s", head, rest);
     Unit *unit = kernel->unit;
     Function *function = g_hash_table_lookup(unit->function_by_text, key);
     if (!function) {
         function = NEW(Function);
         function->number = unit->functions.count;
-        function->name = arena_format("%s_kernel_%d", is_on_device(kernel) ? unit->program->graph->options->name : "onnxcc", function->number);
-        function->text = arena_format("%s\n%s %s(%s", origins_comment(statement->origins, 0), head, function->name, rest);
+        function->name = arena_format(
+            "%s_kernel_%d", is_on_device(kernel) ? unit->program->graph->options->name : "onnxcc", function->number);
+        function->text =
+            arena_format("%s\n%s %s(%s", origins_comment(statement->origins, 0), head, function->name, rest);
         g_hash_table_insert(unit->function_by_text, (gpointer)key, function);
         PUSH(unit->functions, function);
     }
@@ -171,7 +174,8 @@ static void print_call(Printer *printer, const Statement *statement) {
     FOR_EACH (Expression, output, statement->targets)
         PUSH(outputs, address_text(printer, output, true));
     for (int i = 0; i < statement->sizes.rank; i++)
-        PUSH(sizes, arena_format("%s%s", is_constant(statement->sizes.at[i]) ? "" : "(ptrdiff_t)", operand_text(printer, statement->sizes.at[i])));
+        PUSH(sizes, arena_format("%s%s", is_constant(statement->sizes.at[i]) ? "" : "(ptrdiff_t)",
+                                 operand_text(printer, statement->sizes.at[i])));
     const char *heap = statement->subject ? address_text(printer, statement->subject, true) : "NULL";
     PUSH_UNIQUE(printer->unit->routine_files, g_intern_string(statement->routine->file));
     const char *name = statement->routine->name;
@@ -182,7 +186,8 @@ static void print_call(Printer *printer, const Statement *statement) {
     }
     const char *read = array_text(printer, "const void *const", inputs);
     const char *written = array_text(printer, "void *const", outputs);
-    print_status_check(printer, arena_format("%s(%s, %s, %s, %s)", name, read, written, array_text(printer, "const ptrdiff_t", sizes), heap));
+    print_status_check(printer, arena_format("%s(%s, %s, %s, %s)", name, read, written,
+                                             array_text(printer, "const ptrdiff_t", sizes), heap));
 }
 
 static void print_compound(Printer *printer, const Statement *statement) {
@@ -252,8 +257,9 @@ static void print_statement(Printer *printer, const Statement *statement) {
         Buffer *buffer = statement->subject->buffer;
         const char *name = fresh_name(printer, "tile");
         g_hash_table_insert(printer->variables, buffer, (gpointer)name);
-        print_line(printer, "%s%s %s[%" PRId64 "]%s;", buffer->is_shared ? "__shared__ ONNXCC_ALIGNED " : "", type_info[buffer->type].spelling, name,
-                   buffer->count->maximum, buffer->is_shared ? "" : " ONNXCC_ALIGNED");
+        print_line(printer, "%s%s %s[%" PRId64 "]%s;", buffer->is_shared ? "__shared__ ONNXCC_ALIGNED " : "",
+                   type_info[buffer->type].spelling, name, buffer->count->maximum,
+                   buffer->is_shared ? "" : " ONNXCC_ALIGNED");
         break;
     }
     case STATEMENT_VIEW: {

@@ -141,8 +141,9 @@ void emit_weights(FILE *out, const Program *program, GHashTable *used) {
             continue;
         }
         /* Pointers may need relocating, and so cannot share a section with plain constants. */
-        fprintf(out, "static const struct { %s } onnxcc_weights_tensor_%d ONNXCC_ALIGNED%s = {{", values_member(buffer, program->target->is_gpu ? type_on_device(buffer->type) : buffer->type),
- buffer->number, buffer->type == TYPE_STRING ? "" : " ONNXCC_PLACED");
+        fprintf(out, "static const struct { %s } onnxcc_weights_tensor_%d ONNXCC_ALIGNED%s = {{",
+                values_member(buffer, program->target->is_gpu ? type_on_device(buffer->type) : buffer->type),
+                buffer->number, buffer->type == TYPE_STRING ? "" : " ONNXCC_PLACED");
         emit_numbers(out, buffer);
         fputs("\n}};\n\n", out);
     }

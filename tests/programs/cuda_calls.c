@@ -8,6 +8,8 @@
 static float *on_device(const void *data, size_t bytes) {
     CUdeviceptr address;
     assert(cuMemAlloc(&address, bytes) == 0 && cuMemcpyHtoD(address, data, bytes) == 0);
+    /* The copy may still be under way, and a non-blocking stream would not wait for it. */
+    assert(cuStreamSynchronize(NULL) == 0);
     return (float *)(uintptr_t)address;
 }
 
