@@ -9,12 +9,16 @@
 #   make test-suite    real networks against ONNX Runtime (slow; installs PyTorch)
 #   make test-models   published networks from Hugging Face, Keras and torchvision (slower; installs TensorFlow too)
 #   make test-tabular  pipelines from scikit-learn, LightGBM, XGBoost and CatBoost (slow; installs those)
+#   make test-cuda     real networks and the backend suite for --target cuda, on the CPU (slow; needs the CUDA toolkit)
+#   make gpu-check     answers, compute-sanitizer and times on a GPU; first run make portable, on any machine
+#   make portable      build build/portable/onnxcc, which needs only the C library
 #   make fuzz          random graphs against ONNX Runtime; resumes from build/fuzz.jsonl, and GRAPHS sets how many
 #   make bench         time against ONNX Runtime and OpenVINO; docs/performance.md lists the variables
 
 BUILD ?= build
 JOBS ?= 2
 GRAPHS ?= 10000
+TORCH_PYTHON ?= python3
 
 export ONNXCC := $(abspath $(BUILD)/onnxcc)
 export ONNXCC_SANITIZED := $(abspath $(BUILD)/sanitize/onnxcc)
@@ -33,7 +37,7 @@ PYTHON := .venv/bin/python
 OPENVINO := .venv/peers/openvino
 OLDER_ONNX := .venv/peers/onnx
 
-.PHONY: all demo test lint operators test-backend test-suite test-models test-tabular fuzz bench
+.PHONY: all demo test lint operators test-backend test-suite test-models test-tabular test-cuda portable gpu-check fuzz bench
 .DELETE_ON_ERROR:
 # apt and pip cannot run twice at once; Ninja and pytest bring their own parallelism.
 .NOTPARALLEL:
@@ -92,6 +96,23 @@ test-models: all .venv/installed $(HUB_MODELS) $(KERAS_MODELS)
 test-tabular: all .venv-tabular/installed
 	@$(INSTALL_PACKAGES) locales
 	.venv-tabular/bin/python -m pytest -n $(JOBS) tests/tabular
+
+test-cuda: all .venv/installed
+	@$(INSTALL_PACKAGES) g++ tcc
+	@$(call make_models,suite forest_small)
+	$(PYTHON) -m pytest -n $(JOBS) tests/cuda/networks.py
+	PYTHONPATH=python $(PYTHON) -m tests.cuda $(PYTHON) -m tests.cuda.backend --jobs $(JOBS) \
+	    --log $(BUILD)/cuda-backend.jsonl $(addprefix --sample=,$(SAMPLE)) $(foreach glob,$(CASES),'$(glob)')
+
+# The C library stays shared, since NVRTC is loaded at run time.
+portable: all
+	@mkdir -p $(BUILD)/portable
+	cc -s $(BUILD)/CMakeFiles/onnxcc.dir/compiler/cli/main.c.o $(BUILD)/libcompiler.a -o $(BUILD)/portable/onnxcc \
+	    -Wl,-Bstatic -lglib-2.0 -lpcre2-8 -lprotobuf-c -ljansson -Wl,-Bdynamic -lm -ldl -pthread
+
+# It builds and installs nothing, so that it runs on a borrowed machine with no network.
+gpu-check:
+	$(TORCH_PYTHON) -W ignore -m bench.gpu --onnxcc $(BUILD)/portable/onnxcc $(GPU_CHECK_FLAGS) $(MODELS)
 
 fuzz: all .venv/installed
 	$(call cmake_build,$(BUILD)/sanitize,-DONNXCC_SANITIZE=ON)

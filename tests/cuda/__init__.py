@@ -14,7 +14,11 @@ TOOLKIT = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
 NVRTC = TOOLKIT / "lib64/libnvrtc.so.13"
 PTXAS = TOOLKIT / "bin/ptxas"
 HAS_TOOLKIT = all(path.exists() for path in (NVRTC, PTXAS, TOOLKIT / "include/cuda.h"))
-LIBRARIES = {"libcuda.so.1": ["driver.c", "memory.c", "threads.c"], "libnvrtc.so.13": ["nvrtc.c"]}
+LIBRARIES = {
+    "libcuda.so.1": "driver.c memory.c threads.c",
+    "libnvrtc.so.13": "nvrtc.c",
+    "sanitizer.so": "sanitizer.c -Wl,--no-as-needed -lasan",
+}
 KERNEL_FLAGS = "-std=c++17 -w -fno-exceptions -fno-strict-aliasing -fno-math-errno -fno-gnu-unique -fvisibility=hidden"
 
 
@@ -24,7 +28,7 @@ def output(*command):
 
 @functools.cache
 def libraries():
-    """The folder of the two libraries, which are built when their sources have changed."""
+    """The folder of the libraries, which are built when their sources have changed."""
     sources = b"".join(path.read_bytes() for path in sorted(HERE.glob("*.[ch]*")))
     folder = HERE.parent.parent / "build/stand-in" / hashlib.sha256(sources).hexdigest()[:12]
     (folder / "sources").mkdir(parents=True, exist_ok=True)
@@ -35,7 +39,7 @@ def libraries():
                 glib = output("pkg-config", "--cflags", "--libs", "glib-2.0").split()
                 flags = ["-O2", "-g", "-Wall", "-Wextra", "-Werror", "-D_GNU_SOURCE", "-fcf-protection=none"]
                 linking = ["-shared", "-fPIC", f"-Wl,-soname,{name},-z,nodelete,-Bsymbolic-functions"]
-                paths = [HERE / file for file in files]
+                paths = [HERE / word if word.endswith(".c") else word for word in files.split()]
                 output("gcc", *flags, *linking, "-isystem", TOOLKIT / "include", *paths, *glib, "-o", folder / name)
     return folder
 
@@ -46,10 +50,8 @@ def environment(sanitize=False, count_loads=False, nvrtc=True, optimize=True, so
     flags = [*KERNEL_FLAGS.split(), "-march=native", "-ffp-contract=off"]
     settings = {"CUDA_STAND_IN_NVRTC": str(NVRTC)} if nvrtc else {}
     if sanitize:
-        runtime = output("gcc", "-print-file-name=libasan.so")
-        flags += ["-g1", "-fsanitize=address,alignment", "-fno-sanitize-recover=all", runtime, "-lubsan"]
-        settings["CUDA_STAND_IN_SANITIZER"] = runtime
-        settings["ASAN_OPTIONS"] = "exitcode=99:verify_asan_link_order=0:detect_leaks=0"
+        flags += ["-g1", "-fsanitize=address,alignment", "-fno-sanitize-recover=all", "-lasan", "-lubsan"]
+        settings["CUDA_STAND_IN_SANITIZER"] = str(folder / "sanitizer.so")
     elif count_loads:
         flags += ["-fsanitize=thread", "--param=tsan-instrument-func-entry-exit=0"]
     flags.append("-O0" if not optimize else "-Og" if sanitize or count_loads else "-O2")

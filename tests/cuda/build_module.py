@@ -7,7 +7,7 @@ import zlib
 
 HERE = os.path.dirname(__file__)  # noqa: PTH120  (importing pathlib would double this program's time)
 KERNEL = re.compile(r'extern "C" __global__ void __launch_bounds__\((\d+)[^)]*\)\s+(\w+)\(')
-SHARED = re.compile(r"__shared__ ([^;]*?(\w+)(\[[^;]*\])?);")
+SHARED = re.compile(r"__shared__ ([^;[]*?(\w+)\[[^;]*);")
 # Junk goes into each shared array as the first thread of a block passes its declaration.
 SHARE = r"static \1; static unsigned long \2_block; stand_in_share(&\2, sizeof \2, &\2_block);"
 
