@@ -162,7 +162,7 @@ $(KERAS_MODELS): models/from_keras.py | .venv-keras/installed
 	.venv-keras/bin/python -W ignore -m models.from_keras $(@D)
 
 # The peers' libraries come from their wheels. ONNX Runtime's is not stored under the name that the loader asks for.
-$(BUILD)/bench/race: $(filter-out bench/start.c bench/tree_compilers.c,$(wildcard bench/*.[ch])) .venv/installed $(OPENVINO)/installed
+$(BUILD)/bench/race: $(filter-out bench/start.c bench/gpu_start.c bench/tree_compilers.c,$(wildcard bench/*.[ch])) .venv/installed $(OPENVINO)/installed
 	@mkdir -p $(@D)
 	ln -sf $(abspath .venv)/lib/python*/site-packages/onnxruntime/capi/libonnxruntime.so.* $(@D)/libonnxruntime.so.1
 	gcc -O2 -march=native -Wall -Wextra -isystem $(OPENVINO)/include $(filter %.c,$^) -o $@ -rdynamic -ldl \

@@ -129,7 +129,7 @@ def assert_assembles(model, folder, without_spills):
 def test_each_schedule(make, tmp_path):
     model, feeds = make()
     assert not SCHEDULES[make] or fired(model, CUDA)[SCHEDULES[make]]
-    assert_assembles(model, tmp_path, without_spills=bool(SCHEDULES[make]))
+    assert_assembles(model, tmp_path, without_spills=make is not control_flow)  # A sine has a table on the stack.
     with stand_in(tmp_path, sanitize=True, nvrtc=False, optimize=False):
         assert_agrees(model, feeds, CUDA, "--cflags=-O0")
 
