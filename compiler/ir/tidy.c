@@ -39,6 +39,10 @@ static TensorList needed_by(Tensor *tensor) {
         add_mentioned(tensor->shape.at[i], &found);
     for (int i = 0; i < tensor->target.rank; i++)
         add_mentioned(tensor->target.at[i], &found);
+    if (tensor->kind == TENSOR_CONCAT)
+        FOR_EACH (Tensor, piece, tensor->operands)
+            for (int i = 0; i < piece->shape.rank; i++)
+                add_mentioned(piece->shape.at[i], &found);
     int sizes = found.count;
     FOR_EACH (Tensor, operand, tensor->operands)
         PUSH_UNIQUE(found, operand);
