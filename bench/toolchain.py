@@ -111,8 +111,7 @@ def generate_trees(recipe: Recipe, job: Job, folder: Path) -> Built:
     ((rows, features),) = (array.shape for array in job.inputs.values())
     script, forest = BENCH / "tree_compilers.py", job.model.with_suffix(".txt")
     digest = hashlib.sha256(b"".join(map(Path.read_bytes, (forest, script, ROOT / "requirements/tabular.txt"))))
-    is_small = forest.stat().st_size < 2**21  # as one function, 127,000 branches keep LLVM busy for over 20 minutes
-    setting = "lleaves_one_row" if (recipe.name, rows, is_small) == ("lleaves", 1, True) else recipe.name
+    setting = "lleaves_one_row" if (recipe.name, rows) == ("lleaves", 1) else recipe.name
     compiled = job.directory.parent / "trees" / f"{forest.stem}_{setting}_{digest.hexdigest()[:16]}.o"
     built = Built(0 if compiled.exists() else time_command(TABULAR_PYTHON, script, setting, forest, compiled))
     built.libraries = (compiled,)

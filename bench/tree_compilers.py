@@ -10,6 +10,8 @@ import tl2cgen
 import treelite
 
 TREES_PER_FILE = 8
+# With its trees inlined into one function, a forest of 11 MB had not compiled after 20 minutes.
+LARGE = 2**21
 
 
 def with_tl2cgen(forest: Path, compiled: Path) -> None:
@@ -24,7 +26,7 @@ def with_lleaves(forest: Path, compiled: Path, one_row: bool) -> None:
     """Blocks of trees serve the instruction cache over many rows, and only add work to one."""
     model = lleaves.Model(str(forest))
     blocking = {"fblocksize": model.num_trees()} if one_row else {}
-    model.compile(compiled, fcodemodel="small", use_fp64=False, **blocking)
+    model.compile(compiled, fcodemodel="small", use_fp64=False, finline=forest.stat().st_size < LARGE, **blocking)
 
 
 def main() -> None:
