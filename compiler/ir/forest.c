@@ -117,6 +117,7 @@ Forest forest_over_slots(Graph *graph, const Forest *forest) {
             PUSH(result.branches, ((Branch){count_below(slots.ordered, ordered_slot(branch)), .bound = branch->bound}));
         places[i + 1] = result.branches.count;
     }
+    g_assert(!count || result.branches.items);
     for (int i = 0; i < count; i++)
         for (int j = places[i]; j < places[i + 1]; j++)
             for (int side = 0; side < 2; side++) {
@@ -158,6 +159,7 @@ Tensor *graph_forest(Graph *graph, const Forest *forest) {
     /* Trees that share a branch must count their leaves alike, and so must those that share leaves. */
     int count = slots.branches.count, *least = NEW_ARRAY(int, count), *owners = NEW_ARRAY(int, count);
     bool is_shared = false;
+    g_assert(slots.roots.count > 0);
     for (int i = count; i-- > 0;) {
         const int *pair = slots.branches.items[i].children;
         least[i] = MIN(pair[0] < 0 ? ~pair[0] : least[pair[0]], pair[1] < 0 ? ~pair[1] : least[pair[1]]);

@@ -159,7 +159,7 @@ static void add_leaves(Planter *planter, Type type) {
 
 void plant_forest(Node *node, TreeNodes nodes, Forest *forest) {
     Planter planter = {node, nodes, forest, NEW_ARRAY(char, nodes.count), NEW_ARRAY(int, nodes.count)};
-    g_autofree Branch *branches = g_new0(Branch, nodes.count);
+    Branch *branches = g_new0(Branch, nodes.count);
     Integers finished = {0};
     if (!nodes.roots.count)
         refuse("it has no trees");
@@ -180,6 +180,7 @@ void plant_forest(Node *node, TreeNodes nodes, Forest *forest) {
         for (int j = 0; j < own->value_count; j++)
             announce_constant(node, input(node, 0), branch.feature, own->values[j]);
     }
+    g_free(branches);
     for (int i = 0; i < nodes.roots.count; i++)
         PUSH(forest->roots, planter.numbers[nodes.roots.items[i]]);
     require_at_most(node, integer(features), forest->rows->shape.at[1], "the input has too few features");

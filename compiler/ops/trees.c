@@ -128,13 +128,14 @@ static TreeNodes read_named_nodes(Node *node, const char *votes, int targets) {
 
     lists = (Lists){node};
     trees = integers_of(&lists, arena_format("%s_treeids", votes), false);
-    lists.numbers = integers_of(&lists, arena_format("%s_nodeids", votes), false);
+    const int64_t *leaves = integers_of(&lists, arena_format("%s_nodeids", votes), false);
+    lists.numbers = leaves;
     lists.trees = trees;
     const int64_t *chosen = integers_of(&lists, arena_format("%s_ids", votes), false);
     const char *weights_name = arena_format("%s_weights", votes);
     const double *weights = checked_reals(&lists, weights_name, listed_reals(node, weights_name));
     for (int i = 0; i < lists.count; i++) {
-        TreeNode wanted = {trees[i], lists.numbers[i]}, *leaf = g_hash_table_lookup(named, &wanted);
+        TreeNode wanted = {trees[i], leaves[i]}, *leaf = g_hash_table_lookup(named, &wanted);
         if (!leaf)
             refuse_tree_node(&wanted, "it has a weight, but is missing");
         /* Older converters also gave weights to branches, where they mean nothing. */

@@ -95,8 +95,8 @@ static int64_t add_sweep(Graph *graph, const Forest *slots, TensorList *tables, 
             Split split = spread.splits.items[i];
             int rank = count_below(bounds[split.branch->feature], split.branch->bound);
             PUSH(lists, first_lists[split.branch->feature] + rank / LIST_CUTS);
-            PUSH(splits, (int8_t)(uint8_t)split.first);
-            PUSH(splits, (int8_t)(uint8_t)split.middle);
+            PUSH(splits, split.first > INT8_MAX ? split.first - 256 : split.first);
+            PUSH(splits, split.middle > INT8_MAX ? split.middle - 256 : split.middle);
             PUSH(splits, rank % LIST_CUTS + INT8_MIN);
         }
         for (int i = 0; i < spread.leaves.count; i++)

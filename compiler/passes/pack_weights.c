@@ -64,6 +64,7 @@ Expression *laid_out(Graph *graph, const Target *target, const Tensor *tensor, E
         vector = loops[i]->value.integer == innermost_axis(tensor) ? i : vector;
     /* What one dot multiplies lies together, inside the panel's column. */
     int outer = count - (tensor->has_dots && vector >= 0);
+    g_assert(vector < outer);
     Tuple extents = extents_over(loops, outer), index = {outer};
     memcpy(index.at, loops, (size_t)outer * sizeof(Expression *));
     tally(vector >= 0 ? "rewrite: pack panels" : "rewrite: pack a constant");

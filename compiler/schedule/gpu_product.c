@@ -175,7 +175,7 @@ bool schedule_shared_tiles(Block *block, Nest nest, const Tensor *tensor) {
     Tuple item = unflatten_index(block_let(block, tile.at[0]), extents_of(batch));
     for (int i = 0; i < batch.rank; i++)
         block_assign(block, STATEMENT_DECLARE, batch.at[i], item.at[i]);
-    Expression *totals[MOST_EACH * MOST_EACH], *zero = number(type, 0);
+    Expression *totals[MOST_EACH * MOST_EACH] = {0}, *zero = number(type, 0);
     for (int i = 0; i < 2; i++) {
         sides[i].first = times(block_let(block, tile.at[i + 1]), width_of(&sides[i]));
         sides[i].thread = thread.at[i];
