@@ -88,6 +88,14 @@ def test_a_float_network_needs_no_doubles_and_little_stack(tmp_path, core):
 
 
 @each_core
+def test_vectors_that_are_built_lane_by_lane(core):
+    layer = node("ConvTranspose", "x w b", "y", group=2, pads=[0, 2, 0, 2], strides=[1, 2])
+    feeds = {"x": random(1, 16, 1, 33)}
+    model = make_model([layer], feeds, ["y"], {"w": random(16, 8, 1, 5, seed=1), "b": random(16, seed=2)})
+    assert_agrees(model, [feeds], f"--target={core}", "--cflags=-O2")
+
+
+@each_core
 def test_doubles_are_seen_where_a_model_asks_for_them(tmp_path, core):
     assert double_arithmetic(linked_assembly(samples.unary("Sqrt", (np.float64, [4])), tmp_path, core))
 
