@@ -10,8 +10,10 @@
 #   make test-models   published networks from Hugging Face, Keras and torchvision (slower; installs TensorFlow too)
 #   make test-tabular  pipelines from scikit-learn, LightGBM, XGBoost and CatBoost (slow; installs those)
 #   make test-cuda     real networks and the backend suite for --target cuda, on the CPU (slow; needs the CUDA toolkit)
+#   make test-deploy   packages and other toolchains (slow; installs and removes the Debian package)
 #   make gpu-check     answers, compute-sanitizer and times on a GPU; first run make portable, on any machine
 #   make portable      build build/portable/onnxcc, which needs only the C library
+#   make package       build the Debian package, build/onnxcc_VERSION_ARCHITECTURE.deb
 #   make fuzz          random graphs against ONNX Runtime; resumes from build/fuzz.jsonl, and GRAPHS sets how many
 #   make bench         time against ONNX Runtime and OpenVINO; docs/performance.md lists the variables
 
@@ -31,13 +33,15 @@ BUILD_PACKAGES := gcc libc6-dev cmake ninja-build pkg-config libglib2.0-dev libp
 CORTEX_PACKAGES := gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-system-arm
 TEST_PACKAGES := locales check tcc clang g++ libclang-rt-dev gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user \
     $(CORTEX_PACKAGES)
+DEPLOY_PACKAGES := dpkg-dev file
 LINT_PACKAGES := check clang-format clang-tidy git
 
 PYTHON := .venv/bin/python
 OPENVINO := .venv/peers/openvino
 OLDER_ONNX := .venv/peers/onnx
 
-.PHONY: all demo test lint operators test-backend test-suite test-models test-tabular test-cuda portable gpu-check fuzz bench
+.PHONY: all demo test lint operators test-backend test-suite test-models test-tabular test-cuda test-deploy portable package \
+    gpu-check fuzz bench
 .DELETE_ON_ERROR:
 # apt and pip cannot run twice at once; Ninja and pytest bring their own parallelism.
 .NOTPARALLEL:
@@ -61,7 +65,8 @@ test: .venv/installed $(OLDER_ONNX)/installed
 	$(call cmake_build,$(BUILD)/sanitize,-DONNXCC_WERROR=ON -DONNXCC_SANITIZE=ON)
 	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error
 	ctest --test-dir $(BUILD)/sanitize --output-on-failure --no-tests=error
-	$(PYTHON) -m pytest -n $(JOBS) tests --ignore tests/suite --ignore tests/models --ignore tests/tabular
+	$(PYTHON) -m pytest -n $(JOBS) tests --ignore tests/suite --ignore tests/models --ignore tests/tabular \
+	    --ignore tests/deploy
 
 lint: .venv/installed $(OPENVINO)/installed
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(LINT_PACKAGES)
@@ -104,11 +109,18 @@ test-cuda: all .venv/installed
 	PYTHONPATH=python $(PYTHON) -m tests.cuda $(PYTHON) -m tests.cuda.backend --jobs $(JOBS) \
 	    --log $(BUILD)/cuda-backend.jsonl $(addprefix --sample=,$(SAMPLE)) $(foreach glob,$(CASES),'$(glob)')
 
-# The C library stays shared, since NVRTC is loaded at run time.
-portable: all
-	@mkdir -p $(BUILD)/portable
-	cc -s $(BUILD)/CMakeFiles/onnxcc.dir/compiler/cli/main.c.o $(BUILD)/libcompiler.a -o $(BUILD)/portable/onnxcc \
-	    -Wl,-Bstatic -lglib-2.0 -lpcre2-8 -lprotobuf-c -ljansson -Wl,-Bdynamic -lm -ldl -pthread
+test-deploy: all .venv/installed
+	@$(INSTALL_PACKAGES) $(TEST_PACKAGES) $(DEPLOY_PACKAGES)
+	$(PYTHON) -m pytest tests/deploy
+
+portable:
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES)
+	$(call cmake_build,$(BUILD)/static,-DONNXCC_STATIC=ON -DBUILD_TESTING=OFF)
+	install -D --strip $(BUILD)/static/onnxcc $(BUILD)/portable/onnxcc
+
+package: all
+	@$(INSTALL_PACKAGES) dpkg-dev file
+	cd $(BUILD) && cpack
 
 # It builds and installs nothing, so that it runs on a borrowed machine with no network.
 gpu-check:

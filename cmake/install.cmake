@@ -1,0 +1,30 @@
+# What `cmake --install` and CPack ship. The files find each other by relative paths, so the tree can be moved.
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+
+install(TARGETS onnxcc COMPONENT compiler)
+
+# It is used on the machine that builds, whatever that builds for, so it is the same for every architecture.
+set(package_folder ${CMAKE_INSTALL_DATADIR}/cmake/onnxcc)
+configure_package_config_file(cmake/onnxccConfig.cmake.in ${generated}/onnxccConfig.cmake
+                              INSTALL_DESTINATION ${package_folder} PATH_VARS CMAKE_INSTALL_BINDIR)
+write_basic_package_version_file(${generated}/onnxccConfigVersion.cmake COMPATIBILITY SameMajorVersion ARCH_INDEPENDENT)
+install(FILES ${generated}/onnxccConfig.cmake ${generated}/onnxccConfigVersion.cmake cmake/onnxccAddModel.cmake
+              ${generated}/onnxcc_rt.c
+        DESTINATION ${package_folder} COMPONENT cmake)
+
+configure_file(cmake/onnxcc.pc.in ${generated}/onnxcc.pc @ONLY)
+install(TARGETS onnxcc_rt COMPONENT runtime)
+install(FILES ${generated}/onnxcc.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig COMPONENT runtime)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_VERBATIM_VARIABLES ON)
+set(CPACK_PACKAGE_CONTACT "The onnxcc maintainers")
+set(CPACK_PACKAGE_DESCRIPTION "onnxcc turns a trained model into one C file that holds its weights, and needs no
+start-up, allocation or library. It takes neural networks, trees and pipelines.")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "gcc | c-compiler, libc6-dev | libc-dev")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "clang, lld, cmake, libopenblas-dev")
+include(CPack)
