@@ -43,7 +43,7 @@ def test_version():
         ("linear.onnx", "-o model.c"),
         ("linear.onnx other.onnx -o m.c", "other.onnx"),
         ("linear.onnx -o", "-o needs a value"),
-        ("linear.onnx -o m.o", "must end in .c"),
+        ("linear.onnx -o m.obj", "must end in .c"),
         ("linear.onnx -o m.c --fast", "--fast"),
         ("linear.onnx -o m.c --force=yes", "takes no value"),
         ("linear.onnx -o m.c --name 3d", "identifier"),

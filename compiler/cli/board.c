@@ -3,6 +3,7 @@
 
 #include "base/embedded.h"
 #include "base/refusal.h"
+#include "cli/sources.h"
 #include "cli/temporary.h"
 #include "cli/tool.h"
 
@@ -31,18 +32,6 @@ const Board *board_for(const Target *target) {
 }
 
 const char *board_name(const Board *board) { return board->machine; }
-
-/* With its first word as an absolute path, since the emulator runs in another folder. */
-static TextList tool_command(TextList given, const char *usual, const char *packages) {
-    TextList command = {0};
-    append_words(&command, given.count ? given : WORDS(usual));
-    g_autofree char *path = g_find_program_in_path(command.items[0]);
-    if (!path)
-        refuse("%s was not found; on Debian and Ubuntu, install %s", command.items[0], packages);
-    g_autofree char *absolute = g_canonicalize_filename(path, NULL);
-    command.items[0] = arena_format("%s", absolute);
-    return command;
-}
 
 static TextList compiler_of(const VerifyOptions *options) {
     return tool_command(options->compiler, "arm-none-eabi-gcc", "gcc-arm-none-eabi and libnewlib-arm-none-eabi");
@@ -75,13 +64,6 @@ const char *board_counting_text(const Board *board, int kernel_count) {
                              arena_format("0x%" PRIX32, board->counters), NULL);
 }
 
-static const char *copy_template(const Harness *harness, const char *source, const char *name) {
-    const char *path = temporary_path_in(harness->folder, name);
-    if (!g_file_set_contents_full(path, embedded_file(source), -1, G_FILE_SET_CONTENTS_NONE, 0666, NULL))
-        refuse_writing(path);
-    return path;
-}
-
 static void cross_compile(const Harness *harness, TextList words) {
     TextList command = compiler_of(harness->options);
     append_words(&command, WORDS(arena_format("-mcpu=%s", harness->board->core), "-mthumb", "-mfloat-abi=hard", "-I",
@@ -98,11 +80,11 @@ void board_execute(const Harness *harness) {
     cross_compile(harness, WORDS("-c", harness->model_source, "-o", object));
     cross_compile(
         harness,
-        WORDS(object, harness->main_source, copy_template(harness, "templates/board_start.c.in", "start.c"),
+        WORDS(object, harness->main_source, copy_template(harness->folder, "templates/board_start.c.in", "start.c"),
               "-nostartfiles", "--specs=rdimon.specs",
               arena_format("-Wl,--gc-sections,--defsym=board_memory=%" PRIu32 ",--defsym=board_memory_size=%" PRIu32,
                            board->memory, board->memory_size),
-              "-T", copy_template(harness, "templates/board.ld", "board.ld"), "-o", harness->executable));
+              "-T", copy_template(harness->folder, "templates/board.ld", "board.ld"), "-o", harness->executable));
     TextList command = emulator_of(harness->options);
     append_words(&command, WORDS("-M", board->machine, "-nodefaults", "-display", "none", "-nic", "none",
                                  "-semihosting", "-kernel", "harness", "-append", "trials results"));

@@ -17,6 +17,9 @@ typedef enum Key {
     KEY_PATH,
     KEY_NAME,
     KEY_TARGET,
+    KEY_TRIPLE,
+    KEY_CC,
+    KEY_CFLAGS,
     KEY_ARCHITECTURE,
     KEY_MACHINE_CODE,
     KEY_DIM,
@@ -47,8 +50,6 @@ typedef enum Key {
     KEY_REFERENCE,
     KEY_RTOL,
     KEY_ATOL,
-    KEY_CC,
-    KEY_CFLAGS,
     KEY_VARIANT,
     KEY_RUNNER,
     KEY_SECONDS,
@@ -60,10 +61,14 @@ static const struct {
     const char *spelling, *value, *help;
     bool in_summary;
 } table[KEY_COUNT] = {
-    [KEY_PATH] = {"-o", "PATH", "write PATH.c and its header, or a GPU's kernels as .cu or .ptx; - is standard output"},
+    [KEY_PATH] = {"-o", "PATH",
+                  "write .c, .o, .a, .so, .ll or .wasm with a header, or .cu or .ptx; - is standard output"},
     [KEY_NAME] = {"--name", "NAME", "prefix of every public symbol (default: the output's stem)"},
     [KEY_TARGET] = {"--target", "TARGET",
                     "auto (default), portable, native, avx2, avx512, neon, cortex-m4, cortex-m55 or cuda", true},
+    [KEY_TRIPLE] = {"--triple", "TRIPLE", "the machine that Clang builds for, such as aarch64-linux-gnu"},
+    [KEY_CC] = {"--cc", "COMMAND", "the C compiler (default clang for -o, and cc for verify and bench)"},
+    [KEY_CFLAGS] = {"--cflags", "FLAGS", "its flags (default -O2)"},
     [KEY_ARCHITECTURE] = {"--gpu-architecture", "sm_NN", "the oldest GPU that the PTX runs on (default sm_80)", true},
     [KEY_MACHINE_CODE] = {"--gpu-code", "sm_NN,...", "embed machine code too, so that these GPUs compile nothing",
                           true},
@@ -95,8 +100,6 @@ static const struct {
     [KEY_REFERENCE] = {"--reference", "NAME", "onnxruntime or builtin (default: the first if it takes the model)"},
     [KEY_RTOL] = {"--rtol", "X", "compare element by element, with this relative tolerance"},
     [KEY_ATOL] = {"--atol", "X", "compare element by element, with this absolute tolerance"},
-    [KEY_CC] = {"--cc", "COMMAND", "the C compiler (default cc, or arm-none-eabi-gcc for Cortex-M)"},
-    [KEY_CFLAGS] = {"--cflags", "FLAGS", "its flags (default -O2)"},
     [KEY_VARIANT] = {"--variant", "NAME", "run this variant only, not all that this machine can"},
     [KEY_RUNNER] = {"--runner", "COMMAND", "run the built program through this, such as qemu-aarch64"},
     [KEY_SECONDS] = {"--seconds", "X", "bench only: how long to measure (default 1)"},
@@ -145,7 +148,7 @@ static void apply_verify_option(VerifyOptions *verify, Key key, const char *valu
             stop(EXIT_USAGE, "expected the name of a C compiler");
         break;
     case KEY_CFLAGS:
-        verify->flags = parse_words(value);
+        verify->flags = verify->given_flags = parse_words(value);
         break;
     case KEY_VARIANT:
         verify->variant = value;
@@ -156,11 +159,11 @@ static void apply_verify_option(VerifyOptions *verify, Key key, const char *valu
 }
 
 static Form form_of(const char *path) {
-    static const char *const endings[FORM_COUNT] = {".c", ".cu", ".ptx"};
+    static const char *const endings[FORM_COUNT] = {".c", ".cu", ".ptx", ".o", ".a", ".so", ".ll", ".wasm"};
     for (Form form = FORM_C; form < FORM_COUNT; form++)
         if (g_str_has_suffix(path, endings[form]) || strcmp(path, "-") == 0)
             return form;
-    stop(EXIT_USAGE, "the output must end in .c, .cu or .ptx, or be - for standard output");
+    stop(EXIT_USAGE, "the output must end in .c, .o, .a, .so, .ll, .wasm, .cu or .ptx, or be - for standard output");
 }
 
 static void apply_option(Command *command, Key key, const char *value) {
@@ -177,6 +180,11 @@ static void apply_option(Command *command, Key key, const char *value) {
         break;
     case KEY_TARGET:
         options->target = value;
+        break;
+    case KEY_TRIPLE:
+        if (!*value)
+            stop(EXIT_USAGE, "expected a triple, such as aarch64-linux-gnu");
+        command->triple = value;
         break;
     case KEY_ARCHITECTURE:
         options->architecture = parse_architecture(value);
@@ -319,7 +327,7 @@ static void settle_output(Command *command) {
 static void check_gpu_options(const Command *command) {
     const Options *options = &command->options;
     bool is_gpu = g_strcmp0(options->target, "cuda") == 0;
-    const char *gpu_only = command->form != FORM_C        ? "an output that ends in .cu or .ptx"
+    const char *gpu_only = is_gpu_form(command->form)     ? "an output that ends in .cu or .ptx"
                            : options->architecture        ? table[KEY_ARCHITECTURE].spelling
                            : options->machine_codes.count ? table[KEY_MACHINE_CODE].spelling
                                                           : NULL;
@@ -331,8 +339,25 @@ static void check_gpu_options(const Command *command) {
         stop(EXIT_USAGE, "%s needs --target cuda", gpu_only);
     if (cpu_only && is_gpu)
         stop(EXIT_USAGE, "%s does not go with --target cuda", cpu_only);
-    if (options->machine_codes.count && command->form != FORM_C)
+    if (options->machine_codes.count && is_gpu_form(command->form))
         stop(EXIT_USAGE, "--gpu-code needs an output that ends in .c");
+}
+
+static void settle_clang_options(Command *command) {
+    Options *options = &command->options;
+    Form form = command->form;
+    bool builds = command->action == ACTION_VERIFY || command->action == ACTION_BENCH;
+    const char *clang_only = command->triple                                ? table[KEY_TRIPLE].spelling
+                             : !builds && command->verify.compiler.count    ? table[KEY_CC].spelling
+                             : !builds && command->verify.given_flags.count ? table[KEY_CFLAGS].spelling
+                                                                            : NULL;
+    if (clang_only && !is_clang_form(form))
+        stop(EXIT_USAGE, "%s needs an output that ends in .o, .a, .so, .ll or .wasm%s", clang_only,
+             command->triple ? "" : ", or is an option of onnxcc verify and onnxcc bench");
+    options->weights_in_file |= is_clang_form(form);
+    options->weights_in_llvm = form == FORM_LLVM;
+    /* What is linked already has nobody to share its routines with. */
+    options->links_runtime &= form != FORM_SHARED && form != FORM_WASM;
 }
 
 const Command *command_parse(int count, char **words) {
@@ -374,6 +399,7 @@ const Command *command_parse(int count, char **words) {
         stop(EXIT_USAGE, "--json is an option of onnxcc verify, bench and info");
     check_gpu_options(command);
     settle_output(command);
+    settle_clang_options(command);
     command->options.summary = summary;
     return command;
 }

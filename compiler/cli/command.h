@@ -16,6 +16,7 @@ typedef struct VerifyOptions {
     const char *data;                 /* NULL for seeded inputs */
     const char *variant;              /* NULL for all that can run */
     TextList compiler, flags, runner; /* the first and the last are empty unless given */
+    TextList given_flags;             /* without the default */
     bool measures;                    /* for onnxcc bench */
     Tolerance tolerance;
     ReferenceChoice reference;
@@ -23,13 +24,27 @@ typedef struct VerifyOptions {
 } VerifyOptions;
 
 /* What the ending of the output asks for. */
-typedef enum Form { FORM_C, FORM_CUDA, FORM_PTX, FORM_COUNT } Form;
+typedef enum Form {
+    FORM_C,
+    FORM_CUDA,
+    FORM_PTX,
+    FORM_OBJECT,
+    FORM_ARCHIVE,
+    FORM_SHARED,
+    FORM_LLVM,
+    FORM_WASM,
+    FORM_COUNT
+} Form;
+
+static inline bool is_gpu_form(Form form) { return form == FORM_CUDA || form == FORM_PTX; }
+static inline bool is_clang_form(Form form) { return form >= FORM_OBJECT; }
 
 typedef struct Command {
     Action action;
     Options options;
     const char *output_path; /* NULL only for a subcommand */
     Form form;
+    const char *triple; /* NULL unless given */
     const char *depfile_path;
     bool force, json;
     VerifyOptions verify;

@@ -4,6 +4,7 @@
 #include "base/embedded.h"
 #include "base/refusal.h"
 #include "cli/board.h"
+#include "cli/sources.h"
 #include "cli/temporary.h"
 #include "cli/tool.h"
 #include "cli/wire.h"
@@ -33,13 +34,6 @@ static int64_t room_of(const Buffer *buffer, const Trial *trial) {
     int bits = type_info[buffer->tensor->type].packed_bits;
     int64_t count = MAX(evaluate_index(buffer->count, trial->dimensions), 0);
     return bits ? count * 8 / bits : count;
-}
-
-static FILE *create_file(const char *path) {
-    FILE *file = fopen(path, "wb");
-    if (!file)
-        refuse_writing(path);
-    return file;
 }
 
 /* Such as ", sizes[0], sizes[1]". */
@@ -99,15 +93,6 @@ static void write_main(const Harness *harness) {
     close_written(out, harness->main_source);
 }
 
-static const char *write_source(const char *folder, const char *name, void (*emit)(FILE *, const Program *),
-                                const Program *program) {
-    const char *path = temporary_path_in(folder, name);
-    FILE *file = create_file(path);
-    emit(file, program);
-    close_written(file, path);
-    return path;
-}
-
 static void write_buffer(FILE *file, const Program *program, const Buffer *buffer, const Trial *trial) {
     const Tensor *tensor = buffer->tensor;
     int use = CONTAINS(program->outputs, buffer) ? IS_WRITTEN : 0;
@@ -151,12 +136,10 @@ Harness harness_prepare(const Program *program, TrialList trials, const VerifyOp
     const Board *board = board_for(program->target);
     for (int i = 0; board && i < trials.count; i++)
         board_require_room(board, program, bytes_needed(program, trials.items[i]));
-    const char *folder = temporary_folder(), *weights = weights_file_name(program);
+    const char *folder = temporary_folder();
     Harness harness = {.program = program, .options = options, .trials = trials, .board = board, .folder = folder};
-    if (weights)
-        write_source(folder, weights, emit_weights_file, program);
     write_source(folder, "model.h", emit_header, program);
-    harness.model_source = write_source(folder, "model.c", emit_source, program);
+    harness.model_source = write_model_source(folder, program);
     harness.main_source = temporary_path_in(folder, "harness.c");
     write_main(&harness);
     harness.executable = temporary_path_in(folder, "harness");

@@ -2,6 +2,7 @@
 #include "cli/output.h"
 
 #include "base/refusal.h"
+#include "cli/clang.h"
 #include "cli/temporary.h"
 #include "emit/emit.h"
 
@@ -64,7 +65,8 @@ static bool is_foreign_header(const char *path) {
 }
 
 static FILE *begin_header(OutputFileList *files, const Command *command, const Graph *graph) {
-    const char *path = arena_format("%.*sh", (int)strlen(command->output_path) - 1, command->output_path);
+    const char *output = command->output_path;
+    const char *path = arena_format("%.*s.h", (int)(strrchr(output, '.') - output), output);
     FILE *header = begin_file(files, path, graph);
     if (!command->force && is_foreign_header(path))
         refuse("%s exists and onnxcc did not write it; choose another output, or overwrite it with --force", path);
@@ -99,17 +101,19 @@ void write_outputs(const Command *command, const Program *program) {
     const Graph *graph = program->graph;
     OutputFileList files = {0};
     FILE *source = begin_file(&files, command->output_path, graph);
-    if (command->form == FORM_C)
+    if (!is_gpu_form(command->form))
         emit_header(begin_header(&files, command, graph), program);
     if (command->depfile_path)
         print_depfile(begin_file(&files, command->depfile_path, graph), command->output_path, graph->files);
-    const char *weights = weights_file_name(program);
+    const char *weights = is_clang_form(command->form) ? NULL : weights_file_name(program);
     if (weights) {
         g_autofree char *folder = g_path_get_dirname(command->output_path);
         emit_weights_file(begin_file(&files, arena_format("%s/%s", folder, weights), graph), program);
     }
     if (command->form == FORM_C)
         emit_source(source, program);
+    else if (is_clang_form(command->form))
+        clang_build(source, command, program);
     else
         emit_cuda_kernels(source, program, command->form == FORM_PTX);
     finish_files(files);

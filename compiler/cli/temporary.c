@@ -87,6 +87,13 @@ const char *temporary_path_in(const char *folder, const char *name) {
     return doom_and_release(arena_format("%s/%s", folder, name));
 }
 
+FILE *create_file(const char *path) {
+    FILE *file = fopen(path, "wb");
+    if (!file)
+        refuse_writing(path);
+    return file;
+}
+
 void close_written(FILE *file, const char *name) {
     bool failed = ferror(file);
     if (fclose(file) != 0 || failed)

@@ -19,6 +19,8 @@ void remove_temporaries(void);
 void hold_signals(void);
 void release_signals(void);
 
+/* Opens a file for writing, or refuses. */
+FILE *create_file(const char *path);
 /* Refuses with the reason if anything could not be written. Messages call the file `name`. */
 void close_written(FILE *file, const char *name);
 _Noreturn void refuse_writing(const char *name);

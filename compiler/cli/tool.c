@@ -10,6 +10,24 @@ void append_words(TextList *command, TextList words) {
         PUSH(*command, word);
 }
 
+TextList joined_words(TextList first, TextList second) {
+    TextList words = {0};
+    append_words(&words, first);
+    append_words(&words, second);
+    return words;
+}
+
+TextList tool_command(TextList given, const char *usual, const char *packages) {
+    TextList command = {0};
+    append_words(&command, given.count ? given : WORDS(usual));
+    g_autofree char *path = g_find_program_in_path(command.items[0]);
+    if (!path)
+        refuse("%s was not found; on Debian and Ubuntu, install %s", command.items[0], packages);
+    g_autofree char *absolute = g_canonicalize_filename(path, NULL);
+    command.items[0] = arena_format("%s", absolute);
+    return command;
+}
+
 const char *run_tool(TextList command, const char *purpose, const char *folder, bool is_quiet) {
     PUSH(command, NULL);
     int wait_status;

@@ -20,5 +20,7 @@ void check_device_limits(const Program *program);
 /* The file that `--weights file` puts beside the source, or NULL if there is none. */
 const char *weights_file_name(const Program *program);
 void emit_weights_file(FILE *out, const Program *program);
+/* Copies the LLVM IR that Clang made of the source, and defines the weights that it only declares. */
+void emit_llvm_with_weights(FILE *out, const char *module, const Program *program);
 /* The source of the routines that `--runtime link` leaves out. */
 void emit_runtime_library(FILE *out);

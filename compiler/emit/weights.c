@@ -103,18 +103,50 @@ static void emit_large_tensors(FILE *out, BufferList buffers) {
     fputs("\n};\n\n", out);
 }
 
-void emit_weights_file(FILE *out, const Program *program) {
-    int64_t written = 0;
+typedef void ByteWriter(FILE *out, const void *bytes, int64_t count);
+
+/* Returns the size of the file, which is all that happens without a writer. */
+static int64_t walk_weights_file(FILE *out, const Program *program, ByteWriter *write) {
+    static const unsigned char padding[WORKSPACE_ALIGNMENT];
+    int64_t size = 0;
     BufferList weights = program_weights(program);
     FOR_EACH (Buffer, buffer, weights) {
         if (!is_in_weights_file(buffer))
             continue;
-        for (; written < buffer->offset->value.integer; written++)
-            fputc(0, out);
-        written += (int64_t)fwrite(buffer->tensor->data, (size_t)type_info[buffer->type].size,
-                                   (size_t)buffer->count->maximum, out) *
-                   type_info[buffer->type].size;
+        if (write) {
+            write(out, padding, buffer->offset->value.integer - size);
+            write(out, buffer->tensor->data, size_of(buffer));
+        }
+        size = buffer->offset->value.integer + size_of(buffer);
     }
+    return size;
+}
+
+static void write_raw(FILE *out, const void *bytes, int64_t count) { fwrite(bytes, 1, (size_t)count, out); }
+
+static void write_llvm_text(FILE *out, const void *bytes, int64_t count) {
+    for (const unsigned char *at = bytes; count-- > 0; at++)
+        if (is_plain_in_literal(*at)) {
+            putc_unlocked(*at, out);
+        } else {
+            putc_unlocked('\\', out);
+            for (int shift = 4; shift >= 0; shift -= 4)
+                putc_unlocked("0123456789ABCDEF"[*at >> shift & 15], out);
+        }
+}
+
+void emit_weights_file(FILE *out, const Program *program) { walk_weights_file(out, program, write_raw); }
+
+void emit_llvm_with_weights(FILE *out, const char *module, const Program *program) {
+    static const char name[] = "\n@onnxcc_weights_start = ";
+    const char *line = strstr(module, name), *type = line ? strchr(line, '[') : NULL;
+    if (type) {
+        fprintf(out, "%.*s%sinternal constant %.*s] c\"", (int)(line - module), module, name, (int)strcspn(type, "]"),
+                type);
+        walk_weights_file(out, program, write_llvm_text);
+        fputc('"', out);
+    }
+    fputs(type ? type + strcspn(type, "]") + 1 : module, out);
 }
 
 const char *weights_file_name(const Program *program) {
@@ -149,7 +181,11 @@ void emit_weights(FILE *out, const Program *program, GHashTable *used) {
     }
     if (large.count || program->target->is_gpu || (file && g_hash_table_size(used)))
         fputs(embedded_file("templates/bytes.c.in"), out);
-    if (file)
+    if (file && program->graph->options->weights_in_llvm)
+        fputs(embedded_template("templates/weights_llvm.c.in", "size",
+                                arena_format("%" PRId64, walk_weights_file(NULL, program, NULL)), NULL),
+              out);
+    else if (file)
         fputs(
             embedded_template("templates/weights_file.c.in", "name", program->graph->options->name, "file", file, NULL),
             out);

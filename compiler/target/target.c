@@ -52,8 +52,8 @@ static const Target targets[] = {
     {"avx2", {&avx2}, 1, GOAL_SPEED, 32 * KIB, 512 * KIB},
     {"neon", {&neon}, 1, GOAL_SPEED, 32 * KIB, 512 * KIB},
     {"portable", {&portable}, 1, GOAL_SIZE, 32 * KIB, 256 * KIB},
-    {"cortex-m4", {&cortex_m4}, 1, GOAL_SIZE, 32 * KIB, 256 * KIB, "cortex-m4"},
-    {"cortex-m55", {&helium}, 1, GOAL_SIZE, 32 * KIB, 256 * KIB, "cortex-m55"},
+    {"cortex-m4", {&cortex_m4}, 1, GOAL_SIZE, 32 * KIB, 256 * KIB, "cortex-m4", .triple = "thumb-none-eabihf"},
+    {"cortex-m55", {&helium}, 1, GOAL_SIZE, 32 * KIB, 256 * KIB, "cortex-m55", .triple = "thumb-none-eabihf"},
     {"cuda", {&cuda}, 1, GOAL_SPEED, 48 * KIB, 4096 * KIB, .is_gpu = true},
 };
 

@@ -46,6 +46,7 @@ typedef struct Target {
     const char *core;                  /* of a microcontroller, as -mcpu names it; else NULL */
     bool is_gpu;
     bool is_native;
+    const char *triple; /* that Clang builds for by default; NULL is the machine that it runs on */
 } Target;
 
 /* The target and goal that the options name. An unknown name is a usage error. */
@@ -60,5 +61,6 @@ const Variant *variant_named(const Target *target, const char *name);
 static inline int vector_alignment(const Target *target) {
     return target->core || target->variants[0]->lanes == 1 ? 8 : 64;
 }
+static inline bool is_webassembly(const Target *target) { return g_strcmp0(target->name, "wasm") == 0; }
 /* The columns in a panel of weights. */
 int panel_columns(const Target *target);
