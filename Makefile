@@ -31,7 +31,8 @@ INSTALL_PACKAGES := scripts/install-packages.sh
 BUILD_PACKAGES := gcc libc6-dev cmake ninja-build pkg-config libglib2.0-dev libprotobuf-c-dev protobuf-c-compiler \
     libjansson-dev
 CORTEX_PACKAGES := gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-system-arm
-TEST_PACKAGES := locales check tcc clang lld llvm libomp-dev g++ libclang-rt-dev gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user \
+WASM_PACKAGES := clang lld wasi-libc libclang-rt-dev-wasm32 nodejs
+TEST_PACKAGES := $(WASM_PACKAGES) locales check tcc llvm libomp-dev g++ libclang-rt-dev gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user \
     $(CORTEX_PACKAGES)
 DEPLOY_PACKAGES := dpkg-dev file
 LINT_PACKAGES := check clang-format clang-tidy git

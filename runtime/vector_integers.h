@@ -20,12 +20,14 @@ VECTOR_INLINE vector_int vector_int_counting(vector_int first, vector_int step) 
     return vector_int_add(first, vector_int_multiply(vector_int_load(numbers), step));
 }
 
+#ifndef VECTOR_ROUNDS_TWICE
 /* The product is rounded once, where the sum of the two has no fraction left. */
 VECTOR_INLINE vector_int vector_int_requantize_near(vector_int sum, vector_float scale) {
     vector_float whole = vector_splat(0x1.8p23f);
     return vector_int_subtract(vector_int_bits(vector_multiply_add(vector_of_int(sum), scale, whole)),
                                vector_int_bits(whole));
 }
+#endif
 
 #ifndef VECTOR_MULTIPLIES_HALVES
 VECTOR_INLINE vector_int vector_int_multiply_add_halves(vector_int a, vector_int b, vector_int total) {

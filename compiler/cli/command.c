@@ -65,7 +65,7 @@ static const struct {
                   "write .c, .o, .a, .so, .ll or .wasm with a header, or .cu or .ptx; - is standard output"},
     [KEY_NAME] = {"--name", "NAME", "prefix of every public symbol (default: the output's stem)"},
     [KEY_TARGET] = {"--target", "TARGET",
-                    "auto (default), portable, native, avx2, avx512, neon, cortex-m4, cortex-m55 or cuda", true},
+                    "auto (default), portable, native, avx2, avx512, neon, wasm, cortex-m4, cortex-m55 or cuda", true},
     [KEY_TRIPLE] = {"--triple", "TRIPLE", "the machine that Clang builds for, such as aarch64-linux-gnu"},
     [KEY_CC] = {"--cc", "COMMAND", "the C compiler (default clang for -o, and cc for verify and bench)"},
     [KEY_CFLAGS] = {"--cflags", "FLAGS", "its flags (default -O2)"},
@@ -354,6 +354,16 @@ static void settle_clang_options(Command *command) {
     if (clang_only && !is_clang_form(form))
         stop(EXIT_USAGE, "%s needs an output that ends in .o, .a, .so, .ll or .wasm%s", clang_only,
              command->triple ? "" : ", or is an option of onnxcc verify and onnxcc bench");
+    if (form == FORM_WASM && !command->triple)
+        command->triple = "wasm32-wasi";
+    bool is_wasm = command->triple && g_str_has_prefix(command->triple, "wasm32");
+    if (is_wasm && !options->target)
+        options->target = "wasm";
+    if (form == FORM_WASM && !is_wasm)
+        stop(EXIT_USAGE, "a .wasm file needs a triple that starts with wasm32");
+    is_wasm |= g_strcmp0(options->target, "wasm") == 0;
+    if (is_wasm && (options->threads > 1 || form == FORM_SHARED))
+        stop(EXIT_USAGE, "%s does not go with WebAssembly", form == FORM_SHARED ? "a .so file" : "--threads");
     options->weights_in_file |= is_clang_form(form);
     options->weights_in_llvm = form == FORM_LLVM;
     /* What is linked already has nobody to share its routines with. */

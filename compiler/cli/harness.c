@@ -4,6 +4,7 @@
 #include "base/embedded.h"
 #include "base/refusal.h"
 #include "cli/board.h"
+#include "cli/clang.h"
 #include "cli/sources.h"
 #include "cli/temporary.h"
 #include "cli/tool.h"
@@ -68,6 +69,8 @@ static const char *calls_text(const Harness *harness) {
                                           "FIRST_GPU_STATUS", arena_format("%d", STATUS_NO_GPU), NULL);
     if (!harness->options->measures || harness->board)
         return calls;
+    if (is_webassembly(program->target))
+        return arena_format("%s%s", calls, embedded_file("templates/wasi_sampling.c.in"));
     return arena_format("%s%s%s", calls, is_gpu ? embedded_file("templates/cuda_driver.c.in") : "",
                         embedded_file(is_gpu ? "templates/cuda_sampling.c.in" : "templates/sampling.c.in"));
 }
@@ -154,9 +157,27 @@ Harness harness_prepare(const Program *program, TrialList trials, const VerifyOp
     return harness;
 }
 
+static TextList compiler_of(const Harness *harness) {
+    TextList given = harness->options->compiler;
+    if (!is_webassembly(harness->program->target))
+        return joined_words(given.count ? given : WORDS("cc"), (TextList){0});
+    Clang clang = clang_for(given, NULL, harness->program->target);
+    clang_require_wasi(&clang, harness->options->flags);
+    /* Without optimisation, a kernel's variables may outgrow the usual 64 KiB. */
+    return joined_words(clang.command, WORDS("-Wl,--stack-first,-z,stack-size=8388608"));
+}
+
+/* V8's quick first compiler would stay in a kernel's long first call, which bench would then time. */
+static TextList runner_of(const Harness *harness) {
+    if (harness->options->runner.count || !is_webassembly(harness->program->target))
+        return harness->options->runner;
+    return joined_words(
+        tool_command((TextList){0}, "node", "nodejs"),
+        WORDS("--no-warnings", "--no-liftoff", copy_template(harness->folder, "templates/wasi.cjs", "wasi.cjs")));
+}
+
 static void execute_here(const Harness *harness, const Variant *forced) {
-    TextList command = {0};
-    append_words(&command, harness->options->compiler.count ? harness->options->compiler : WORDS("cc"));
+    TextList command = compiler_of(harness), runner = runner_of(harness);
     if (harness->program->graph->options->threads > 1)
         PUSH(command, "-fopenmp");
     if (forced) {
@@ -172,9 +193,7 @@ static void execute_here(const Harness *harness, const Variant *forced) {
         PUSH(command, "-ldl");
     run_tool(command, "build the generated C (see --cc and --cflags)", NULL, false);
 
-    command = (TextList){0};
-    append_words(&command, harness->options->runner);
-    append_words(&command, WORDS(harness->executable, harness->trials_path, harness->results_path));
+    command = joined_words(runner, WORDS(harness->executable, harness->trials_path, harness->results_path));
     run_tool(command, "run the generated C", NULL, false);
 }
 

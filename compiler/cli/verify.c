@@ -17,7 +17,7 @@ static VariantList choose_variants(const Program *program, const VerifyOptions *
     VariantList chosen = {0};
     if (board_for(target))
         board_require_tools(options);
-    if (options->runner.count || board_for(target) || target->is_gpu) {
+    if (options->runner.count || board_for(target) || target->is_gpu || is_webassembly(target)) {
         PUSH(chosen, target->variant_count == 1 ? target->variants[0] : only);
         return chosen;
     }

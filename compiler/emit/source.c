@@ -108,7 +108,7 @@ void emit_source(FILE *out, const Program *program) {
     if (program->graph->options->threads > 1)
         fputs(embedded_file("templates/threads.c.in"), out);
     if (program->kernels.count)
-        fputs(program->target->core
+        fputs(program->target->core || is_webassembly(program->target)
                   ? "void onnxcc_probe(int kernel, uint64_t steps);\n\n"
                   : "extern volatile int onnxcc_current_kernel;\nextern uint64_t onnxcc_kernel_steps[];\n"
                     "#define onnxcc_probe(kernel, steps) (onnxcc_kernel_steps[onnxcc_current_kernel = kernel] += "

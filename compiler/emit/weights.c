@@ -186,9 +186,9 @@ void emit_weights(FILE *out, const Program *program, GHashTable *used) {
                                 arena_format("%" PRId64, walk_weights_file(NULL, program, NULL)), NULL),
               out);
     else if (file)
-        fputs(
-            embedded_template("templates/weights_file.c.in", "name", program->graph->options->name, "file", file, NULL),
-            out);
+        fputs(embedded_template("templates/weights_file.c.in", "name", program->graph->options->name, "file", file,
+                                "at", "@", NULL),
+              out);
     if (large.count)
         emit_large_tensors(out, large);
 }

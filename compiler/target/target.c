@@ -29,6 +29,9 @@ static const Variant neon = {"neon",
                              "defined(__ARM_NEON)",
                              "runtime/vector_neon.h",
                              &split_dots};
+/* Engines keep two of x86-64's sixteen registers for themselves. */
+static const Variant wasm = {"wasm",     4, 14, 6, 2, NULL, "defined(__wasm_simd128__)", "1", "runtime/vector_wasm.h",
+                             &split_dots};
 static const Variant portable = {"portable", 1, 16, 4, 2, NULL, "1", "1", NULL};
 static const Variant cortex_m4 = {"cortex_m4", 1, 28, 4, 1, NULL, "1", "1", NULL, &paired_halves};
 static const Variant helium = {"helium",
@@ -52,6 +55,7 @@ static const Target targets[] = {
     {"avx2", {&avx2}, 1, GOAL_SPEED, 32 * KIB, 512 * KIB},
     {"neon", {&neon}, 1, GOAL_SPEED, 32 * KIB, 512 * KIB},
     {"portable", {&portable}, 1, GOAL_SIZE, 32 * KIB, 256 * KIB},
+    {"wasm", {&wasm}, 1, GOAL_SPEED, 32 * KIB, 512 * KIB, .triple = "wasm32-wasi"},
     {"cortex-m4", {&cortex_m4}, 1, GOAL_SIZE, 32 * KIB, 256 * KIB, "cortex-m4", .triple = "thumb-none-eabihf"},
     {"cortex-m55", {&helium}, 1, GOAL_SIZE, 32 * KIB, 256 * KIB, "cortex-m55", .triple = "thumb-none-eabihf"},
     {"cuda", {&cuda}, 1, GOAL_SPEED, 48 * KIB, 4096 * KIB, .is_gpu = true},
