@@ -42,6 +42,7 @@ typedef struct Options {
     LIST(PairOption *) states;
     TextList outputs;      /* --output; empty for the graph's own */
     int64_t text_capacity; /* bytes; 0 is the default */
+    int capacity_factor;   /* 0 is 1 */
     int64_t most_ram;      /* bytes of workspace; 0 is no limit */
     bool weights_in_file, links_runtime, has_self_test;
     bool weights_in_llvm;     /* in place of that file */
@@ -50,6 +51,7 @@ typedef struct Options {
     int64_t strip_rows;       /* rows that a group handles per step; 0 lets the compiler choose */
     double profiled_seconds;  /* for onnxcc bench, whose kernels report themselves; otherwise 0 */
     int threads;              /* 0 is 1 */
+    bool describes;           /* --describe */
     int architecture;         /* of the PTX, such as 80; 0 is the default */
     LIST(int) machine_codes;  /* architectures, newest first */
     const char *summary;      /* the options that shape the output, as text for the banner */

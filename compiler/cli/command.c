@@ -29,15 +29,18 @@ typedef enum Key {
     KEY_STATE,
     KEY_CAPACITY,
     KEY_TEXT_CAPACITY,
+    KEY_CAPACITY_FACTOR,
     KEY_NEWEST_OPSET,
     KEY_WEIGHTS,
     KEY_RUNTIME,
     KEY_SELF_TEST,
+    KEY_DESCRIBE,
     KEY_OPTIMIZE,
     KEY_MAX_RAM,
     KEY_THREADS,
     KEY_STRIP_ROWS,
     KEY_DEPFILE,
+    KEY_LIST_FILES,
     KEY_FORCE,
     KEY_DUMP_AFTER,
     KEY_JSON,
@@ -79,15 +82,18 @@ static const struct {
     [KEY_STATE] = {"--state", "INPUT=OUTPUT", "one argument that is updated in place; * matches in both names", true},
     [KEY_CAPACITY] = {"--capacity", "[TENSOR=]N", "room for a size that only the data decides", true},
     [KEY_TEXT_CAPACITY] = {"--text-capacity", "BYTES", "room for the text that one call makes (default 1M)", true},
+    [KEY_CAPACITY_FACTOR] = {"--capacity-factor", "N", "multiply every capacity, given or by default", true},
     [KEY_NEWEST_OPSET] = {"--assume-newest-opset", NULL, "read an opset that is too new as the newest known one", true},
     [KEY_WEIGHTS] = {"--weights", "inline|file", "file puts the weights beside the source, which pulls them in", true},
     [KEY_RUNTIME] = {"--runtime", "inline|link", "link leaves the shared routines to libonnxcc_rt.a", true},
     [KEY_SELF_TEST] = {"--self-test", NULL, "add NAME_self_test, which checks a built-in input on the device", true},
+    [KEY_DESCRIBE] = {"--describe", NULL, "add NAME_description, which lets Python call the built library", true},
     [KEY_OPTIMIZE] = {"--optimize", "speed|size", "size never enlarges weights, and prefers less RAM and code", true},
     [KEY_MAX_RAM] = {"--max-ram", "BYTES", "trade speed for memory until the workspace fits, such as 64K", true},
     [KEY_THREADS] = {"--threads", "N", "use up to N OpenMP threads, if the C is built with -fopenmp", true},
     [KEY_STRIP_ROWS] = {"--strip-rows", "N", "rows that a group of layers handles per step", true},
     [KEY_DEPFILE] = {"--depfile", "PATH", "list the model and its external data for Make or Ninja"},
+    [KEY_LIST_FILES] = {"--list-files", NULL, "print the files that the model is read from, and compile nothing"},
     [KEY_FORCE] = {"--force", NULL, "overwrite a header that onnxcc did not write"},
     [KEY_DUMP_AFTER] = {"--dump-after", "PASS", "print the IR to standard error after a pass, or after all"},
     [KEY_JSON] = {"--json", NULL, "print the report of a subcommand as JSON"},
@@ -213,6 +219,9 @@ static void apply_option(Command *command, Key key, const char *value) {
     case KEY_TEXT_CAPACITY:
         options->text_capacity = parse_bytes(value);
         break;
+    case KEY_CAPACITY_FACTOR:
+        options->capacity_factor = (int)parse_integer(value, 1, MAXIMUM_EXTENT);
+        break;
     case KEY_NEWEST_OPSET:
         options->accepts_newer_opset = true;
         break;
@@ -224,6 +233,9 @@ static void apply_option(Command *command, Key key, const char *value) {
         break;
     case KEY_SELF_TEST:
         options->has_self_test = true;
+        break;
+    case KEY_DESCRIBE:
+        options->describes = true;
         break;
     case KEY_OPTIMIZE:
         options->goal = parse_choice(value, "speed", "size") ? GOAL_SIZE : GOAL_SPEED;
@@ -239,6 +251,9 @@ static void apply_option(Command *command, Key key, const char *value) {
         break;
     case KEY_DEPFILE:
         command->depfile_path = value;
+        break;
+    case KEY_LIST_FILES:
+        command->lists_files = true;
         break;
     case KEY_FORCE:
         command->force = true;
@@ -309,7 +324,7 @@ static void take_operands(Command *command, TextList operands) {
 
 static void settle_output(Command *command) {
     bool writes_files = command->output_path && !writes_standard_output(command);
-    if (command->action == ACTION_COMPILE && !command->output_path)
+    if (command->action == ACTION_COMPILE && !command->output_path && !command->lists_files)
         stop(EXIT_USAGE, "no output was given: add -o model.c, or -o - for standard output");
     if (command->action != ACTION_COMPILE && writes_standard_output(command))
         stop(EXIT_USAGE, "-o - cannot share standard output with a report");
@@ -365,6 +380,7 @@ static void settle_clang_options(Command *command) {
     if (is_wasm && (options->threads > 1 || form == FORM_SHARED))
         stop(EXIT_USAGE, "%s does not go with WebAssembly", form == FORM_SHARED ? "a .so file" : "--threads");
     options->weights_in_file |= is_clang_form(form);
+    options->describes |= form == FORM_SHARED;
     options->weights_in_llvm = form == FORM_LLVM;
     /* What is linked already has nobody to share its routines with. */
     options->links_runtime &= form != FORM_SHARED && form != FORM_WASM;

@@ -48,6 +48,7 @@ typedef struct Command {
     const char *depfile_path;
     bool force, json;
     VerifyOptions verify;
+    bool lists_files;
 } Command;
 
 /* Answers --help and --version itself, and stops on wrong usage. */

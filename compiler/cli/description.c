@@ -1,9 +1,10 @@
-/* Prints the report of onnxcc info --json. */
+/* The report of onnxcc info --json, and the part of it that --describe embeds. */
 #include "cli/info.h"
 
 #include "cli/dimensions.h"
 #include "cli/json.h"
 #include "emit/signature.h"
+#include "import/model.h"
 #include "schedule/lifetimes.h"
 
 /* A number where it is fixed, null where only the data decides it, and otherwise its formula. */
@@ -52,12 +53,26 @@ static json_t *labels_json(const Tensor *labels) {
     return list;
 }
 
-static json_t *ports_json(PortList ports) {
+/* Each extent is a number, a name or null. */
+static json_t *declared_json(const char *name, Onnx__ValueInfoProto *const *values, size_t count) {
+    const Onnx__TensorShapeProto *shape = NULL;
+    for (size_t i = 0; i < count; i++)
+        if (g_strcmp0(values[i]->name, name) == 0)
+            shape = declared_shape(values[i]);
+    json_t *list = shape ? json_array() : json_null();
+    for (size_t i = 0; shape && i < shape->n_dim; i++)
+        json_array_append_new(list, shape->dim[i]->has_dim_value ? json_integer(shape->dim[i]->dim_value)
+                                                                 : json_text(shape->dim[i]->dim_param));
+    return list;
+}
+
+static json_t *ports_json(PortList ports, Onnx__ValueInfoProto *const *values, size_t count) {
     json_t *list = json_array();
     FOR_EACH (Port, port, ports)
-        json_array_append_new(list, json_pack("{so sb sb sb so}", "name", json_text(port->name), "sequence",
+        json_array_append_new(list, json_pack("{so sb sb sb so so}", "name", json_text(port->name), "sequence",
                                               port->is_sequence, "optional", port->is_optional, "map", port->is_map,
-                                              "labels", labels_json(port->labels)));
+                                              "labels", labels_json(port->labels), "declared",
+                                              declared_json(port->name, values, count)));
     return list;
 }
 
@@ -71,19 +86,50 @@ static json_t *peak_json(const Program *program) {
     return json_pack("{sI si so}", "bytes", (json_int_t)peak.bytes, "kernel", peak.kernel, "nodes", nodes);
 }
 
-void print_info_as_json(const Program *program) {
+static json_t *metadata_json(const Onnx__ModelProto *model) {
+    json_t *properties = json_object();
+    for (size_t i = 0; i < model->n_metadata_props; i++) {
+        g_autofree char *key = g_utf8_make_valid(text_of(model->metadata_props[i]->key), -1);
+        json_object_set_new(properties, key, json_text(text_of(model->metadata_props[i]->value)));
+    }
+    return json_pack("{so so so so so so so}", "producer_name", json_text(text_of(model->producer_name)), "domain",
+                     json_text(text_of(model->domain)), "version",
+                     model->has_model_version ? json_integer(model->model_version) : json_null(), "description",
+                     json_text(text_of(model->doc_string)), "graph_name", json_text(text_of(model->graph->name)),
+                     "graph_description", json_text(text_of(model->graph->doc_string)), "properties", properties);
+}
+
+static json_t *interface_json(const Program *program) {
     const Graph *graph = program->graph;
+    const Onnx__ModelProto *model = graph->stored;
+    const Target *target = program->target;
     Signature signature = signature_of(program);
-    json_t *arguments = json_array(), *operators = json_object();
+    json_t *arguments = json_array();
     FOR_EACH (Argument, argument, signature.arguments)
         json_array_append_new(arguments, argument_json(&signature, argument));
-    FOR_EACH (const char, name, graph->operators) {
+    return json_pack("{ss so so so so ss ss?}", "name", signature.prefix, "inputs",
+                     ports_json(graph->input_ports, model->graph->input, model->graph->n_input), "outputs",
+                     ports_json(graph->output_ports, model->graph->output, model->graph->n_output), "arguments",
+                     arguments, "metadata", metadata_json(model), "target", target->name, "features",
+                     program->is_vectorised ? target->variants[target->variant_count - 1]->features : NULL);
+}
+
+const char *description_of(const Program *program) {
+    json_t *interface = interface_json(program);
+    g_autofree char *text = json_dumps(interface, JSON_COMPACT | JSON_ENSURE_ASCII);
+    json_decref(interface);
+    return arena_format("%s", text);
+}
+
+void print_info_as_json(const Program *program) {
+    json_t *report = interface_json(program), *operators = json_object();
+    FOR_EACH (const char, name, program->graph->operators) {
         g_autofree char *key = g_utf8_make_valid(name, -1);
         json_object_set_new(operators, key, json_integer(json_integer_value(json_object_get(operators, key)) + 1));
     }
-    print_json(json_pack(
-        "{ss so so so so ss si so so sI so}", "name", signature.prefix, "inputs", ports_json(graph->input_ports),
-        "outputs", ports_json(graph->output_ports), "arguments", arguments, "operators", operators, "target",
-        program->target->name, "kernels", program->kernel_count, "work", size_json(program->operations), "workspace",
-        size_json(program->workspace_size), "weights", (json_int_t)program->weight_bytes, "peak", peak_json(program)));
+    json_object_update_new(report, json_pack("{so si so so sI so}", "operators", operators, "kernels",
+                                             program->kernel_count, "work", size_json(program->operations), "workspace",
+                                             size_json(program->workspace_size), "weights",
+                                             (json_int_t)program->weight_bytes, "peak", peak_json(program)));
+    print_json(report);
 }

@@ -9,12 +9,24 @@
 #include "cli/verify.h"
 #include "import/import.h"
 
+static void list_files(const Graph *graph) {
+    FOR_EACH (const char, path, graph->files)
+        puts(path);
+    close_written(stdout, "standard output");
+}
+
 int main(int count, char **words) {
     const Command *command = command_parse(count, words);
+    if (command->lists_files) {
+        list_files(import_model(&command->options));
+        return 0;
+    }
     const Target *target = target_for(&command->options);
     Program *program = compile_graph(import_model(&command->options), target);
     if (command->options.has_self_test)
         program->self_test = prepare_self_test(&command->options, target);
+    if (command->options.describes)
+        program->description = description_of(program);
     if (command->action == ACTION_INFO)
         (command->json ? print_info_as_json : print_info)(program);
     if (command->action == ACTION_VERIFY)

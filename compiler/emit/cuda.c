@@ -170,5 +170,6 @@ void emit_cuda_source(FILE *out, const Program *program) {
     for (int i = 0; i < images.count; i++)
         emit_bytes(out, arena_format("onnxcc_image_%d", i), images.items[i].bytes, (int64_t)images.items[i].size);
     fputs(code, out);
+    emit_described(out, &module.signature);
     unit_end(&module.unit);
 }

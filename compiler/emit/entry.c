@@ -3,6 +3,7 @@
 #include "emit/parts.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 const char *variant_macro(const char *stem, const Variant *variant) {
     g_autofree char *name = g_ascii_strup(variant->name, -1);
@@ -195,9 +196,13 @@ static const char *gpu_run_text(Unit *unit, const Signature *signature, const ch
                              staging->str, "fields", fields->str, NULL);
 }
 
+static bool has_measure(const Program *program) {
+    return program->graph->dimensions.count || program->entry_checks.count;
+}
+
 const char *entry_text(Unit *unit, const Signature *signature, int variant_count) {
     const Program *program = unit->program;
-    bool measures = program->graph->dimensions.count || program->entry_checks.count;
+    bool measures = has_measure(program);
     GString *out = g_string_new(measures ? measure_text(unit, signature) : NULL);
     append_size_functions(out, signature, measures);
     FOR_EACH (Argument, argument, signature->arguments)
@@ -226,4 +231,28 @@ const char *entry_text(Unit *unit, const Signature *signature, int variant_count
                                            signature->macro_prefix, "leading", leading_parameters(signature), "named",
                                            named, "texts", texts, NULL));
     return arena_take(out);
+}
+
+const char *description_declarations(const Signature *signature) {
+    if (!signature->program->description)
+        return "";
+    return embedded_template("templates/description.h.in", "name", signature->prefix, NULL);
+}
+
+void emit_described(FILE *out, const Signature *signature) {
+    const Program *program = signature->program;
+    if (!program->description)
+        return;
+    g_autoptr(GString) fixed = g_string_new(NULL), measure = g_string_new("onnxcc_measure(");
+    for (int i = 0; i < signature->sizes.count; i++)
+        if (is_constant(signature->sizes.items[i]->value))
+            g_string_append_printf(fixed, "    sizes[%d] = %s;\n", i, size_text(signature, i));
+    for (int i = 0; i < program->graph->dimensions.count; i++)
+        g_string_append_printf(measure, "dimensions[%d], ", i);
+    g_string_append(measure, "sizes)");
+    fprintf(out, "\n%s", embedded_file("templates/bytes.c.in"));
+    emit_bytes(out, "onnxcc_json", program->description, (int64_t)strlen(program->description) + 1);
+    fputs(embedded_template("templates/description.c.in", "name", signature->prefix, "fixed", fixed->str, "status",
+                            has_measure(program) ? measure->str : macro_name(signature, "ok"), NULL),
+          out);
 }

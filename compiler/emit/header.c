@@ -74,11 +74,11 @@ static const char *declarations_text(const Signature *signature) {
     FOR_EACH (Argument, argument, signature->arguments)
         g_string_append_printf(fields, "    %s%s; /* %s */\n", argument->type, argument->identifier,
                                argument->description);
-    return embedded_template("templates/declarations.h.in", "name", signature->prefix, "statuses",
-                             statuses_text(signature), "introduction", introduction_text(signature), "leading",
-                             leading_parameters(signature), "sizes", arena_take(sizes), "parameters",
-                             run_parameters(signature, false), "fields", arena_take(fields), "self_test",
-                             self_test_declarations(signature), NULL);
+    return embedded_template(
+        "templates/declarations.h.in", "name", signature->prefix, "statuses", statuses_text(signature), "introduction",
+        introduction_text(signature), "leading", leading_parameters(signature), "sizes", arena_take(sizes),
+        "parameters", run_parameters(signature, false), "fields", arena_take(fields), "self_test",
+        self_test_declarations(signature), "description", description_declarations(signature), NULL);
 }
 
 /* The source holds the same guarded text, so either may be included after the other. */

@@ -31,4 +31,7 @@ const char *entry_text(Unit *unit, const Signature *signature, int variant_count
 /* Both are empty without --self-test. */
 const char *self_test_declarations(const Signature *signature);
 const char *self_test_text(Unit *unit, const Signature *signature);
+/* Both add nothing without --describe. */
+const char *description_declarations(const Signature *signature);
+void emit_described(FILE *out, const Signature *signature);
 const char *variant_macro(const char *stem, const Variant *variant);

@@ -127,5 +127,6 @@ void emit_source(FILE *out, const Program *program) {
     fputs(vectors, out);
     emit_weights(out, program, unit.weights);
     fputs(code, out);
+    emit_described(out, &signature);
     unit_end(&unit);
 }

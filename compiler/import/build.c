@@ -26,7 +26,7 @@ static void choose_capacity(Graph *graph, const Step *step) {
             else if (g_str_equal(option->tensor, output->name))
                 named = option->count;
     }
-    graph->capacity = named >= 0 ? named : general >= 0 ? general : otherwise;
+    graph->capacity = graph_scaled_capacity(graph, named >= 0 ? named : general >= 0 ? general : otherwise);
     graph->is_capacity_given = named >= 0 || general >= 0;
 }
 

@@ -8,7 +8,7 @@ Graph *graph_new(const Options *options) {
     Graph *graph = NEW(Graph);
     graph->options = options;
     graph->current = graph->main = NEW(Region);
-    graph->capacity = DEFAULT_CAPACITY;
+    graph->capacity = graph_scaled_capacity(graph, DEFAULT_CAPACITY);
     return graph;
 }
 
@@ -96,8 +96,15 @@ Expression *graph_seed(Graph *graph) {
     return seed;
 }
 
+int64_t graph_scaled_capacity(const Graph *graph, int64_t capacity) {
+    if (!graph->options->capacity_factor || capacity >= MAXIMUM_EXTENT)
+        return capacity;
+    return MIN(capacity * graph->options->capacity_factor, MAXIMUM_EXTENT);
+}
+
 int64_t graph_text_capacity(const Graph *graph) {
-    return graph->options->text_capacity ? graph->options->text_capacity : DEFAULT_TEXT_CAPACITY;
+    int64_t given = graph->options->text_capacity;
+    return graph_scaled_capacity(graph, given ? given : DEFAULT_TEXT_CAPACITY);
 }
 
 Expression *unbounded_dimension(const Graph *graph) {

@@ -163,6 +163,7 @@ typedef struct Graph {
     ExpressionList dimensions; /* the open ones, in argument order */
     const char *digest;        /* SHA-256 of the model file and its external data */
     TextList files;            /* the model file, then its external data */
+    const void *stored;        /* the file's ModelProto, for reports */
     bool takes_seed;
     TextList operators;       /* the operator of each ONNX node */
     LIST(Landmark) landmarks; /* for verify; the passes do not keep them up */
@@ -192,6 +193,8 @@ void graph_hold_state(Tensor *input, uint32_t growing_axes);
 void graph_update_state(Graph *graph, Tensor *input);
 /* A uint64 made from the caller's seed, which differs in each pass of the loops around it. */
 Expression *graph_seed(Graph *graph);
+/* A capacity after --capacity-factor. */
+int64_t graph_scaled_capacity(const Graph *graph, int64_t capacity);
 int64_t graph_text_capacity(const Graph *graph);
 /* The first open dimension that has no upper bound, or NULL. */
 Expression *unbounded_dimension(const Graph *graph);

@@ -59,9 +59,9 @@ static int64_t capacity_share(Node *node, Tuple values) {
     int sharers = 0;
     for (int i = 0; i < values.rank; i++)
         sharers += is_unbounded(values.at[i]);
-    if (sharers <= 1 || node->graph->capacity != DEFAULT_CAPACITY)
+    if (sharers <= 1 || node->graph->capacity != graph_scaled_capacity(node->graph, DEFAULT_CAPACITY))
         return node->graph->capacity;
-    return (int64_t)(pow(SHARED_CAPACITY, 1.0 / sharers) + 0.5);
+    return (int64_t)(pow(graph_scaled_capacity(node->graph, SHARED_CAPACITY), 1.0 / sharers) + 0.5);
 }
 
 Tuple checked_shape(Node *node, Tuple values, Tuple base) {

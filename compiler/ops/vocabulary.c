@@ -157,8 +157,9 @@ static const Search *search_for(Graph *graph, Tensor *tokens, const Vocabulary *
 
 /* Nothing bounds the tokens of a text, and rows with an entry in every column would take far more than any use. */
 static Expression *room_for_entries(const Graph *graph, Expression *rows) {
-    return graph->is_capacity_given ? times(rows, graph->capacity)
-                                    : plus(times(rows, ENTRIES_PER_TEXT), most_pieces(graph));
+    return graph->is_capacity_given
+               ? times(rows, graph->capacity)
+               : plus(times(rows, graph_scaled_capacity(graph, ENTRIES_PER_TEXT)), most_pieces(graph));
 }
 
 /* The matrix whose entries a routine has listed, in the first outputs of onnxcc_count_row. */

@@ -23,6 +23,7 @@ typedef struct Program {
     int64_t weight_bytes;
     int kernel_count;
     const SelfTest *self_test; /* NULL without --self-test */
+    const char *description;   /* JSON; NULL without --describe */
     TensorList kernels;        /* when profiled: what each number stands for */
     bool has_cold_weights;     /* they do not stay in the second cache from one call to the next */
     bool is_vectorised;        /* otherwise every variant is the same code */

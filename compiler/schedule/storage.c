@@ -43,7 +43,7 @@ static Expression *most_elements(const StorageMap *map, TensorList all) {
     int64_t capacity = DEFAULT_CAPACITY;
     FOR_EACH (CapacityOption, option, map->program->graph->options->capacities)
         capacity = MAX(capacity, option->count);
-    Expression *most = integer(capacity * ELEMENTS_PER_CAPACITY);
+    Expression *most = integer(graph_scaled_capacity(map->program->graph, capacity) * ELEMENTS_PER_CAPACITY);
     bool is_needed = false;
     FOR_EACH (Tensor, tensor, all)
         is_needed = is_needed || has_several_sizes(tensor->shape);
