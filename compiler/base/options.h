@@ -44,7 +44,7 @@ typedef struct Options {
     int64_t text_capacity; /* bytes; 0 is the default */
     int capacity_factor;   /* 0 is 1 */
     int64_t most_ram;      /* bytes of workspace; 0 is no limit */
-    bool weights_in_file, links_runtime, has_self_test;
+    bool weights_in_file, links_runtime, has_self_test, uses_blas;
     bool weights_in_llvm;     /* in place of that file */
     bool accepts_newer_opset; /* read it as the newest that is known */
     const char *dump_after;   /* a pass's name, or "all" */

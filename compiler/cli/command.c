@@ -38,6 +38,7 @@ typedef enum Key {
     KEY_OPTIMIZE,
     KEY_MAX_RAM,
     KEY_THREADS,
+    KEY_BLAS,
     KEY_STRIP_ROWS,
     KEY_DEPFILE,
     KEY_LIST_FILES,
@@ -91,6 +92,7 @@ static const struct {
     [KEY_OPTIMIZE] = {"--optimize", "speed|size", "size never enlarges weights, and prefers less RAM and code", true},
     [KEY_MAX_RAM] = {"--max-ram", "BYTES", "trade speed for memory until the workspace fits, such as 64K", true},
     [KEY_THREADS] = {"--threads", "N", "use up to N OpenMP threads, if the C is built with -fopenmp", true},
+    [KEY_BLAS] = {"--blas", NULL, "hand large float products to cblas_sgemm; link with -lopenblas", true},
     [KEY_STRIP_ROWS] = {"--strip-rows", "N", "rows that a group of layers handles per step", true},
     [KEY_DEPFILE] = {"--depfile", "PATH", "list the model and its external data for Make or Ninja"},
     [KEY_LIST_FILES] = {"--list-files", NULL, "print the files that the model is read from, and compile nothing"},
@@ -245,6 +247,9 @@ static void apply_option(Command *command, Key key, const char *value) {
         break;
     case KEY_THREADS:
         options->threads = (int)parse_integer(value, 1, MOST_THREADS);
+        break;
+    case KEY_BLAS:
+        options->uses_blas = true;
         break;
     case KEY_STRIP_ROWS:
         options->strip_rows = parse_integer(value, 1, MAXIMUM_EXTENT);

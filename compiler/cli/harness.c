@@ -191,7 +191,12 @@ static void execute_here(const Harness *harness, const Variant *forced) {
     PUSH(command, "-lm");
     if (harness->program->target->is_gpu)
         PUSH(command, "-ldl");
-    run_tool(command, "build the generated C (see --cc and --cflags)", NULL, false);
+    const char *needs = "";
+    if (harness->program->graph->options->uses_blas) {
+        PUSH(command, "-lopenblas");
+        needs = "; --blas needs OpenBLAS, which is libopenblas-dev on Debian";
+    }
+    run_tool(command, arena_format("build the generated C (see --cc and --cflags%s)", needs), NULL, false);
 
     command = joined_words(runner, WORDS(harness->executable, harness->trials_path, harness->results_path));
     run_tool(command, "run the generated C", NULL, false);

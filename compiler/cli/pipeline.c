@@ -33,6 +33,7 @@ static const struct {
     {"order", order_reductions},
     {"dots", form_dots},
     {"widen", widen_weights},
+    {"blas", choose_blas},
     {"pack", pack_weights},
     {"group", form_groups},
 };

@@ -88,6 +88,7 @@ struct Tensor {
     Blocking blocks[MAXIMUM_RANK];
     bool is_widened;      /* its elements are uint8, though its type is wider */
     bool has_dots;        /* the last reduction axis is what one instruction multiplies */
+    bool uses_blas;       /* a product that cblas_sgemm computes, whole and on threads of its own */
     bool stacks_data;     /* which there runs down a window, in place of along memory */
     int cut_axis;         /* 1 more than the axis along which threads share it, or 0 */
     Expression *shortcut; /* the finished reduction in fewer steps, wherever that comes out finite */

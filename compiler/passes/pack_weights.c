@@ -107,7 +107,8 @@ static Expression *pack(Expression *value, void *context) {
         !is_worth_storing(packer, value, extents_over(loops, count)))
         return NULL;
     const Target *target = packer->target;
-    bool has_one_column = target->core && target->variants[0]->lanes == 1 && !type_is_real(value->type);
+    bool has_one_column =
+        packer->tensor->uses_blas || (target->core && target->variants[0]->lanes == 1 && !type_is_real(value->type));
     return laid_out(packer->graph, target, packer->tensor, value, has_one_column ? 1 : panel_columns(target));
 }
 

@@ -38,6 +38,8 @@ Pass order_reductions;
 Pass form_dots;
 /* Keeps dequantized weights as bytes or parts of bytes, which kernels widen. */
 Pass widen_weights;
+/* Picks the products that --blas hands to the library. */
+Pass choose_blas;
 /* Evaluates what is constant, laid out in the order in which the kernels read it. */
 Pass pack_weights;
 /* Finds the chains of tensors that are best computed a strip at a time. */

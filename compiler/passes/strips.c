@@ -103,7 +103,7 @@ static bool has_found_owner(Tensor *tensor) { return has_several_sizes(storage_o
 
 static bool is_free(Tensor *tensor) {
     return tensor->kind == TENSOR_COMPUTE && !tensor->is_constant && !tensor->guard && !tensor->group &&
-           !has_found_owner(tensor);
+           !tensor->uses_blas && !has_found_owner(tensor);
 }
 
 static bool join(Candidate *candidate, Tensor *tensor) {

@@ -238,6 +238,9 @@ static void rewrite(Graph *graph, const Convolution *convolution) {
 }
 
 void apply_winograd(Graph *graph, const Target *target) {
+    /* The library's products join no group, so the transformed data would be held whole. */
+    if (graph->options->uses_blas)
+        return;
     TensorList all = graph_tidy(graph);
     int64_t weight_bytes = constant_bytes(all);
     FOR_EACH (Tensor, tensor, all) {

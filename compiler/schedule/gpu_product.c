@@ -125,33 +125,14 @@ static void store_tile(Block *block, Nest nest, const Side sides[2], Expression 
     }
 }
 
-/* The groups of a convolution are products of their own. */
-static Nest with_groups_apart(Nest nest, int64_t width) {
-    Expression *column = last_of(nest.outer), *size = integer(width);
-    if (width < FEWEST || !is_value(modulo(extent_of(column), size), 0) || nest.outer.rank == MAXIMUM_RANK ||
-        !expression_contains(nest.term->operands[0], column) || !expression_contains(nest.term->operands[1], column))
-        return nest;
-    Expression *group = new_counter(floor_divide(extent_of(column), size)), *within = new_counter(size);
-    nest = nest_with(nest, column, add(multiply(group, size), within));
-    nest.outer.at[nest.outer.rank - 1] = group;
-    tuple_push(&nest.outer, within);
-    return nest;
-}
-
 bool schedule_shared_tiles(Block *block, Nest nest, const Tensor *tensor) {
     if (!is_contraction(tensor) || nest.term->operation != OP_MULTIPLY || !nest.outer.rank ||
         type_info[nest.term->type].size < 4)
         return false;
-    nest = with_groups_apart(nest, columns_per_element(tensor));
-    Expression *const *factors = nest.term->operands;
-    int columns = expression_contains(factors[1], last_of(nest.outer));
-    Side sides[2] = {{factors[!columns]}, {factors[columns]}};
-    Tuple batch = {0};
-    for (int i = 0; i < nest.outer.rank; i++) {
-        bool is_row = expression_contains(sides[0].factor, nest.outer.at[i]),
-             is_column = expression_contains(sides[1].factor, nest.outer.at[i]);
-        tuple_push(is_row && is_column ? &batch : &sides[is_column].counters, nest.outer.at[i]);
-    }
+    int64_t width = columns_per_element(tensor);
+    Sides parts = nest_sides(&nest, width < FEWEST ? 1 : width);
+    Side sides[2] = {{parts.factors[0], parts.counters[0]}, {parts.factors[1], parts.counters[1]}};
+    Tuple batch = parts.batch;
     for (int i = 0; i < 2; i++) {
         sides[i].count = tuple_product(extents_of(sides[i].counters));
         if (planned_count(&sides[i]) < FEWEST)

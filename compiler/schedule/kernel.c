@@ -39,7 +39,7 @@ static bool has_vector_form(const Nest *nest) {
 }
 
 /* The choice rests on the whole tensor and not on the box, so that a result never depends on the strip height. */
-static void schedule_compute(Block *block, Nest nest, Tensor *tensor) {
+void schedule_compute(Block *block, Nest nest, Tensor *tensor) {
     int lanes = nest.variant->lanes;
     Expression *formula = nest.term ? nest.term : nest.body;
     int cost = expression_cost(formula);
@@ -218,7 +218,9 @@ void schedule_kernel(Block *block, StorageMap *map, const Variant *variant, Tens
     } else if (has_blocks(tensor)) {
         schedule_in_blocks(&body, map, variant, tensor, box);
     } else {
-        schedule_compute(&body, nest_for(map, variant, tensor, box), tensor);
+        Nest nest = nest_for(map, variant, tensor, box);
+        if (!tensor->uses_blas || !schedule_with_blas(&body, nest, tensor, storage_of(map, tensor)->blocks))
+            schedule_compute(&body, nest, tensor);
     }
     renumber_variables(outer_variable);
     add_kernel(block, map->program, tensor, body, steps_in(tensor, box));

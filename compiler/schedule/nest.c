@@ -38,7 +38,7 @@ static bool merge_counters(Nest *nest, Tuple *counters, int first) {
     return true;
 }
 
-static Expression *counted(Tuple *counters, Expression *extent) {
+Expression *nest_count(Tuple *counters, Expression *extent) {
     if (is_value(extent, 1))
         return integer(0);
     tuple_push(counters, new_counter(extent));
@@ -56,10 +56,10 @@ Nest nest_of(StorageMap *map, Tensor *tensor, Box box) {
     Tuple index = box.start, reduction_index = tensor->reduction;
     for (int i = 0; i < index.rank; i++) {
         int k = tensor->order[i];
-        index.at[k] = add(index.at[k], counted(&nest.outer, box.count.at[k]));
+        index.at[k] = add(index.at[k], nest_count(&nest.outer, box.count.at[k]));
     }
     for (int i = 0; i < reduction_index.rank; i++)
-        reduction_index.at[i] = counted(&nest.inner, tensor->reduction.at[i]);
+        reduction_index.at[i] = nest_count(&nest.inner, tensor->reduction.at[i]);
     for (int i = 0; i < FORMULA_COUNT; i++) {
         Expression **formula = formula_of(&nest, i);
         if (*formula)
@@ -110,12 +110,12 @@ Nest nest_in_blocks(StorageMap *map, Tensor *tensor, Box box) {
     for (int i = 0; i < index.rank; i++) {
         int k = tensor->order[i], span = block_span(tensor->blocks[k]), spacing = MAX(tensor->blocks[k].spacing, 1);
         bool overhangs = !is_value(modulo(tensor->shape.at[k], integer(span)), 0);
-        Expression *spans = counted(&nest.outer, ceiling_divide(box.count.at[k], integer(span)));
+        Expression *spans = nest_count(&nest.outer, ceiling_divide(box.count.at[k], integer(span)));
         Expression *first = add(box.start.at[k], times(spans, span)), *phases = integer(spacing);
         if (overhangs && spacing > 1)
             phases = clamp(subtract(tensor->shape.at[k], first), integer(0), phases);
-        first = add(first, counted(&nest.outer, phases));
-        Expression *member = counted(&nest.block, integer(span / spacing));
+        first = add(first, nest_count(&nest.outer, phases));
+        Expression *member = nest_count(&nest.block, integer(span / spacing));
         Expression *last = floor_divide(subtract(plus(tensor->shape.at[k], -1), first), integer(spacing));
         index.at[k] = add(first, times(member, spacing));
         within.at[k] = overhangs ? add(first, times(minimum(member, last), spacing)) : index.at[k];
@@ -134,6 +134,32 @@ Nest nest_with(Nest nest, Expression *counter, Expression *value) {
             *formula = expression_replace(*formula, counter, value);
     }
     return nest;
+}
+
+/* The groups of a convolution are products of their own. */
+static Nest with_groups_apart(Nest nest, int64_t width) {
+    Expression *column = last_of(nest.outer), *size = integer(width);
+    if (width < 2 || !is_value(modulo(extent_of(column), size), 0) || nest.outer.rank == MAXIMUM_RANK ||
+        !expression_contains(nest.term->operands[0], column) || !expression_contains(nest.term->operands[1], column))
+        return nest;
+    Expression *group = new_counter(floor_divide(extent_of(column), size)), *within = new_counter(size);
+    nest = nest_with(nest, column, add(multiply(group, size), within));
+    nest.outer.at[nest.outer.rank - 1] = group;
+    tuple_push(&nest.outer, within);
+    return nest;
+}
+
+Sides nest_sides(Nest *nest, int64_t group_width) {
+    *nest = with_groups_apart(*nest, group_width);
+    Expression *const *factors = nest->term->operands;
+    int columns = expression_contains(factors[1], last_of(nest->outer));
+    Sides sides = {{factors[!columns], factors[columns]}};
+    for (int i = 0; i < nest->outer.rank; i++) {
+        bool is_row = expression_contains(sides.factors[0], nest->outer.at[i]),
+             is_column = expression_contains(sides.factors[1], nest->outer.at[i]);
+        tuple_push(is_row && is_column ? &sides.batch : &sides.counters[is_column], nest->outer.at[i]);
+    }
+    return sides;
 }
 
 Expression *nest_identity(const Nest *nest) {

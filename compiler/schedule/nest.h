@@ -20,6 +20,13 @@ typedef struct Nest {
     const Variant *variant;
 } Nest;
 
+/* A product as matrices: first the factor and the counters of the rows, then those of the columns. */
+typedef struct Sides {
+    Expression *factors[2];
+    Tuple counters[2];
+    Tuple batch; /* the counters that both factors use */
+} Sides;
+
 Box whole_box(Tuple shape);
 /* The tensor's formulas over the box. Axes that can be walked as one are merged. */
 Nest nest_of(StorageMap *map, Tensor *tensor, Box box);
@@ -29,6 +36,10 @@ Nest nest_for(StorageMap *map, const Variant *variant, Tensor *tensor, Box box);
 Nest nest_in_blocks(StorageMap *map, Tensor *tensor, Box box);
 /* The same work with a counter replaced by a formula. */
 Nest nest_with(Nest nest, Expression *counter, Expression *value);
+/* Adds a counter to the list and returns it. An extent of 1 needs none, and gives 0. */
+Expression *nest_count(Tuple *counters, Expression *extent);
+/* Of a nest whose term is a product. The groups of a convolution, of so many columns, become items of the batch. */
+Sides nest_sides(Nest *nest, int64_t group_width);
 Expression *nest_identity(const Nest *nest);
 /* The total with one more term. */
 Expression *nest_accumulate(const Nest *nest, Expression *total, Expression *term);

@@ -9,6 +9,7 @@ typedef struct Storage {
     Tuple origin;      /* the index of the first element held; rank 0 if that is all zeros */
     Expression *start; /* of this thread's share of the buffer */
     bool is_shared;
+    Buffer *blocks[3]; /* of its factors and its sums, on their way to and from the BLAS */
 } Storage;
 
 typedef struct StorageMap {

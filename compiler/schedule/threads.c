@@ -27,7 +27,7 @@ double typical_cycles(const Tensor *tensor) {
 bool suits_a_team(Tensor *tensor) {
     if (tensor->is_constant || tensor->kind == TENSOR_PARAMETER)
         return tensor->type != TYPE_INDEX || tensor->is_constant;
-    return tensor->kind >= TENSOR_COMPUTE && tensor->kind <= TENSOR_PAD && !tensor->guard &&
+    return tensor->kind >= TENSOR_COMPUTE && tensor->kind <= TENSOR_PAD && !tensor->guard && !tensor->uses_blas &&
            (tensor->type != TYPE_INDEX || tensor->shape.rank) &&
            !has_several_sizes(storage_owner(tensor, &(Tuple){0})->shape);
 }

@@ -20,7 +20,7 @@ STEPS = [
 # It stands for the smallest budget that the model at hand accepts.
 LEAST_RAM = "--max-ram=least"
 OPTIONS = [[], ["--threads=3"], [], ["--target=portable"], ["--optimize=size"], ["--strip-rows=3"], []]
-OPTIONS += [[LEAST_RAM], ["--target=portable", LEAST_RAM]]
+OPTIONS += [[LEAST_RAM], ["--target=portable", LEAST_RAM], ["--target=portable", "--blas"], ["--blas", "--threads=2"]]
 
 
 def random_graph(seed, counts):
