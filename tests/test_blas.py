@@ -116,6 +116,13 @@ def test_bench_links_the_library(tmp_path):
     assert "product" in report
 
 
+def test_a_shared_library_links_it_and_a_module_cannot(tmp_path):
+    model = save_model(dense(), tmp_path)
+    onnxcc(model, *BLAS, "-o", tmp_path / "model.so")
+    assert "libopenblas" in run("readelf", "--dynamic", tmp_path / "model.so").stdout
+    assert "--blas does not go with" in onnxcc(model, *BLAS, "-o", tmp_path / "model.wasm", status=2).stderr
+
+
 def test_a_missing_library_is_named(tmp_path):
     result = onnxcc("verify", save_model(dense(), tmp_path), "--blas", "--target=neon", *ON_ARM, status=3)
     assert "libopenblas-dev" in result.stderr

@@ -117,6 +117,8 @@ static const char *link_library(const Build *build, const char *source, const ch
     append_words(&words, WORDS("-shared", compile(build, source, object_name), "-lm"));
     if (build->program->target->is_gpu)
         PUSH(words, "-ldl");
+    if (build->command->options.uses_blas)
+        PUSH(words, "-lopenblas");
     if (strstr(triple, "-apple")) {
         g_autofree char *name = g_path_get_basename(build->command->output_path);
         append_words(&words, WORDS("-install_name", arena_format("@rpath/%s", name)));
