@@ -374,7 +374,6 @@ static void settle_clang_options(Command *command) {
     if (clang_only && !is_clang_form(form))
         stop(EXIT_USAGE, "%s needs an output that ends in .o, .a, .so, .ll or .wasm%s", clang_only,
              command->triple ? "" : ", or is an option of onnxcc verify and onnxcc bench");
-<<<<<<< HEAD
     if (form == FORM_WASM && !command->triple)
         command->triple = "wasm32-wasi";
     bool is_wasm = command->triple && g_str_has_prefix(command->triple, "wasm32");
@@ -385,10 +384,8 @@ static void settle_clang_options(Command *command) {
     is_wasm |= g_strcmp0(options->target, "wasm") == 0;
     if (is_wasm && (options->threads > 1 || form == FORM_SHARED))
         stop(EXIT_USAGE, "%s does not go with WebAssembly", form == FORM_SHARED ? "a .so file" : "--threads");
-=======
-    if (options->uses_blas && form == FORM_WASM)
-        stop(EXIT_USAGE, "--blas does not go with an output that ends in .wasm");
->>>>>>> b1787a0 (Link OpenBLAS into a shared library under --blas)
+    if (is_wasm && options->uses_blas)
+        stop(EXIT_USAGE, "--blas does not go with WebAssembly");
     options->weights_in_file |= is_clang_form(form);
     options->describes |= form == FORM_SHARED;
     options->weights_in_llvm = form == FORM_LLVM;

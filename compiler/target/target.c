@@ -82,7 +82,7 @@ const Target *target_for(const Options *options) {
         const Target *known = &targets[i];
         if (is_native ? known->variant_count == 1 && variant_runs_here(known->variants[0])
                       : strcmp(name, known->name) == 0) {
-            if (options->uses_blas && (known->is_gpu || known->core || strcmp(name, "wasm") == 0))
+            if (options->uses_blas && (known->is_gpu || known->core))
                 stop(EXIT_USAGE, "--blas does not go with --target %s", name);
             Target *target = arena_copy(known, sizeof *known);
             target->is_native = is_native;
