@@ -80,6 +80,7 @@ set_target_properties(onnxcc_rt PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_compile_options(onnxcc_rt PRIVATE -ffunction-sections -fdata-sections)
 
 include(cmake/install.cmake)
+add_subdirectory(python)
 
 pkg_check_modules(CHECK IMPORTED_TARGET check)
 if(BUILD_TESTING AND CHECK_FOUND)

@@ -29,7 +29,7 @@ export HF_HUB_DISABLE_TELEMETRY := 1
 
 INSTALL_PACKAGES := scripts/install-packages.sh
 BUILD_PACKAGES := gcc libc6-dev cmake ninja-build pkg-config libglib2.0-dev libprotobuf-c-dev protobuf-c-compiler \
-    libjansson-dev
+    libjansson-dev python3-dev
 CORTEX_PACKAGES := gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-system-arm
 WASM_PACKAGES := clang lld wasi-libc libclang-rt-dev-wasm32 nodejs
 TEST_PACKAGES := $(WASM_PACKAGES) locales check tcc llvm libomp-dev g++ libclang-rt-dev gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user \
@@ -52,7 +52,7 @@ cmake_build = cmake -S . -B $(1) -G Ninja --log-level=WARNING $(2) && cmake --bu
 
 all:
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES)
-	$(call cmake_build,$(BUILD))
+	$(call cmake_build,$(BUILD),-DONNXCC_PYTHON=ON)
 
 demo: all
 	@mkdir -p $(BUILD)/demo
@@ -62,7 +62,7 @@ demo: all
 
 test: .venv/installed $(OLDER_ONNX)/installed
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(TEST_PACKAGES)
-	$(call cmake_build,$(BUILD),-DONNXCC_WERROR=ON)
+	$(call cmake_build,$(BUILD),-DONNXCC_WERROR=ON -DONNXCC_PYTHON=ON)
 	$(call cmake_build,$(BUILD)/sanitize,-DONNXCC_WERROR=ON -DONNXCC_SANITIZE=ON)
 	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error
 	ctest --test-dir $(BUILD)/sanitize --output-on-failure --no-tests=error

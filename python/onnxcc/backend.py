@@ -1,11 +1,10 @@
-"""The onnx.backend interface. `prepare` compiles a model before any input is seen, and `run` only calls it.
-
-The environment names the tools: ONNXCC and ONNXCC_FLAGS for onnxcc, and CC and CFLAGS for the C compiler.
-"""
+"""The onnx.backend interface. `prepare` compiles a model before any input is seen, and `run` only calls it."""
 
 import itertools
 import os
+import tempfile
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,8 +12,10 @@ import onnx
 from onnx import helper
 from onnx.backend.base import Backend, BackendRep, namedtupledict
 
-from onnxcc.library import CompileError, Library, RunError, has_gpu
-from onnxcc.values import Array, gather, spread
+from onnxcc.errors import CompileError, RunError
+from onnxcc.library import Library
+from onnxcc.machine import has_gpu
+from onnxcc.tools import Tools
 
 __all__ = ["CompileError", "CompiledModel", "OnnxccBackend", "RunError", "prepare", "run_model", "run_node"]
 
@@ -29,18 +30,15 @@ class CompiledModel(BackendRep):
 
     def run(self, inputs: Any, seed: int | None = None, **kwargs: Any) -> tuple[Any, ...]:
         """Takes a list in graph order, a mapping by name, or the only input. The outputs answer to places and names."""
-        ports = self._library.description["inputs"]
+        names = [port["name"] for port, _ in self._library.inputs]
         if isinstance(inputs, Mapping):
-            inputs = [inputs.get(port["name"]) for port in ports]
+            inputs = [inputs.get(name) for name in names]
         elif isinstance(inputs, np.ndarray | np.generic):
             inputs = [inputs]
-        if len(inputs) != len(ports):
-            raise ValueError(f"got {len(inputs)} inputs, but the model takes {[port['name'] for port in ports]}")
-        arrays: list[Array | None] = []
-        for value, port in zip(inputs, ports, strict=True):
-            arrays += spread(value, port, self._library.inputs[len(arrays) :])
-        results = iter(self._library.run(arrays, next(self._seeds) if seed is None else seed))
-        return self._outputs(*(gather(port, results) for port in self._library.description["outputs"]))
+        if len(inputs) != len(names):
+            raise ValueError(f"got {len(inputs)} inputs, but the model takes {names}")
+        feeds = dict(zip(names, inputs, strict=True))
+        return self._outputs(*self._library.run(feeds, next(self._seeds) if seed is None else seed))
 
 
 class OnnxccBackend(Backend):
@@ -62,7 +60,11 @@ class OnnxccBackend(Backend):
             raise ValueError(f"the device {device} is not supported")
         kind, _, number = device.partition(":")
         target = ["--target=cuda"] if kind == "CUDA" else []
-        return CompiledModel(Library(model, [*options, *target], int(number or 0)))
+        with tempfile.TemporaryDirectory(prefix="onnxcc-") as name:
+            path = Path(name, "model.onnx") if isinstance(model, onnx.ModelProto) else Path(model).absolute()
+            if isinstance(model, onnx.ModelProto):
+                path.write_bytes(model.SerializeToString())
+            return CompiledModel(Library(Tools([], [*options, *target]).build(path, Path(name)), int(number or 0)))
 
     @classmethod
     def run_node(

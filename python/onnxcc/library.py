@@ -1,172 +1,162 @@
-"""Builds a model into a shared library, and calls it as `onnxcc info --json` describes."""
+"""Loads a shared library that was generated with --describe, and calls it with Python's values."""
 
+import contextlib
 import ctypes
+import functools
 import json
 import os
-import shlex
-import subprocess
-import tempfile
 import threading
 import weakref
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnx
 
-from onnxcc.values import Array, from_buffer, new_buffer, to_buffer
+from onnxcc._call import make_call
+from onnxcc.errors import CapacityError, CompileError, GpuError, RunError
+from onnxcc.machine import missing_features
+from onnxcc.values import Entry, dtype_of, gather, packed_bits, part_count, spread
 
-Argument = Mapping[str, Any]
+# By the statuses' documented values.
+_ERRORS = {7: CapacityError, 11: GpuError, 12: GpuError}
+_OMP_PAUSE_SOFT = 1
 
 _unload = ctypes.CDLL(None).dlclose
+_openmp_runtimes: set[int] = set()
 
 
-class CompileError(RuntimeError):
-    """onnxcc refused the model, or the C compiler failed."""
+def _address(function: Any) -> int:
+    return int(ctypes.cast(function, ctypes.c_void_p).value or 0)
 
 
-class RunError(RuntimeError):
-    """The generated code returned a status."""
+class _Code:
+    """The loaded file. It lives as long as anything can call it."""
+
+    def __init__(self, path: Path) -> None:
+        try:
+            self._file = ctypes.CDLL(str(path))
+        except OSError as error:
+            raise CompileError(f"the library cannot be loaded: {str(error).removeprefix(f'{path}: ')}") from None
+        if not self._keeps_openmp():
+            weakref.finalize(self, _unload, ctypes.c_void_p(self._file._handle)).atexit = False
+        describe = getattr(self._file, "onnxcc_described_model", None)
+        if not describe:
+            raise CompileError("the library does not describe itself; generate it with onnxcc --describe")
+        describe.restype = ctypes.c_char_p
+        self.description: Entry = json.loads(describe())
+
+    def _keeps_openmp(self) -> bool:
+        """The first library to bring an OpenMP runtime stays loaded, since idle threads wait in that runtime's code.
+        They end before a fork, or the child would wait for them for ever."""
+        pause = getattr(self._file, "omp_pause_resource_all", None)
+        if not pause or _address(pause) in _openmp_runtimes:
+            return False
+        _openmp_runtimes.add(_address(pause))
+        os.register_at_fork(before=functools.partial(pause, _OMP_PAUSE_SOFT))
+        return True
+
+    def function(self, name: str, result: type = ctypes.c_int) -> Any:
+        function = getattr(self._file, f"{self.description['name']}_{name}")
+        function.restype = result
+        return function
+
+    def check(self, status: int, cause: bytes = b"") -> None:
+        if status:
+            text = self.function("status_text", ctypes.c_char_p)(status).decode()
+            raise _ERRORS.get(status, RunError)(f"{text} ({cause.decode(errors='replace')})" if cause else text)
 
 
-def _words(variable: str, default: str = "") -> list[str]:
-    return shlex.split(os.environ.get(variable, default))
+class _Gpu:
+    """A model's handle on one GPU, which serves one call at a time."""
 
+    def __init__(self, code: _Code, device: int) -> None:
+        self._code, self._device, self.lock = code, device, threading.Lock()
+        self._handle = ctypes.create_string_buffer(code.function("gpu_size", ctypes.c_size_t)())
+        self._loaded: Sequence[int] | None = None
+        weakref.finalize(self, lambda code, handle: code.function("unload")(handle), code, self._handle)
 
-def _run(*command: str | Path) -> str:
-    result = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
-    if result.returncode:
-        raise CompileError(result.stderr.strip() or f"{command[0]} ended with status {result.returncode}")
-    return result.stdout
+    def check(self, status: int) -> None:
+        if status:
+            self._code.check(status, self._code.function("error_text", ctypes.c_char_p)(self._handle))
 
-
-def has_gpu() -> bool:
-    try:
-        return bool(ctypes.CDLL("libcuda.so.1").cuInit(0) == 0)
-    except OSError:
-        return False
-
-
-def _release(code: ctypes.CDLL, gpu: Array | None) -> None:
-    if gpu is not None:
-        code.model_unload(gpu.ctypes)
-    _unload(ctypes.c_void_p(code._handle))
+    def reserve(self, sizes: Sequence[int]) -> int:
+        """The model is loaded again when a dimension outgrows the room that it has."""
+        if self._loaded is None or any(size > most for size, most in zip(sizes, self._loaded, strict=True)):
+            self._loaded = None
+            self.check(self._code.function("unload")(self._handle))
+            self.check(self._code.function("load")(self._handle, self._device, *map(ctypes.c_size_t, sizes)))
+            self._loaded = sizes
+        return ctypes.addressof(self._handle)
 
 
 class Library:
-    """One compiled model. Its tensors are those of the C interface, in argument order."""
+    """One compiled model. Several threads may run it at once."""
 
-    def __init__(
-        self, model: onnx.ModelProto | str | os.PathLike[str], options: Sequence[str] = (), device: int = 0
-    ) -> None:
-        with tempfile.TemporaryDirectory(prefix="onnxcc-") as name:
-            folder = Path(name)
-            path = folder / "model.onnx" if isinstance(model, onnx.ModelProto) else Path(model).absolute()
-            if isinstance(model, onnx.ModelProto):
-                path.write_bytes(model.SerializeToString())
-            source, shared = folder / "model.c", folder / "model.so"
-            flags = ["--target=native", *_words("ONNXCC_FLAGS"), *options, "--name=model"]
-            report = _run(os.environ.get("ONNXCC", "onnxcc"), "info", "--json", path, "-o", source, *flags)
-            compiler = [*_words("CC", "cc"), *_words("CFLAGS", "-O2"), "-shared", "-fPIC"]
-            _run(*compiler, "-I", folder, source, "-o", shared, "-lm", "-ldl")
-            self._code = ctypes.CDLL(str(shared))
-        self._gpu = np.zeros(self._size("gpu_size", ()), np.uint8) if hasattr(self._code, "model_load") else None
-        self._device, self._lock = device, threading.Lock()
-        self._loaded: list[int] | None = None
-        weakref.finalize(self, _release, self._code, self._gpu)
-        self._code.model_status_text.restype = ctypes.c_char_p
-        self.description: Mapping[str, Any] = json.loads(report)
+    def __init__(self, path: Path, device: int = 0) -> None:
+        code = _Code(path)
+        self.description = code.description
+        if missing := missing_features(self.description["features"]):
+            raise CompileError(f"this processor lacks {', '.join(missing)}; generate the library with --target auto")
         if self._arguments("state"):
             raise CompileError("--state is for callers in C; here, feed each output back as an input")
-        self.inputs, self.outputs = self._arguments("input"), self._arguments("output")
-        for dimension in self._arguments("dimension"):
-            if not any(dimension["name"] in tensor["shape"] for tensor in self.inputs):
+        self.inputs, self.outputs = self._ports("input"), self._ports("output")
+        self._dimensions = self._arguments("dimension")
+        for dimension in self._dimensions:
+            if not any(dimension["name"] in tensor["shape"] for tensor in self._arguments("input")):
                 raise CompileError(f"only a bound input has the dimension {dimension['name']}; pin it with --dim")
+        self.gpu = _Gpu(code, device) if self.description["target"] == "cuda" else None
+        self._call = make_call(
+            _address(code.function("run_named")),
+            _address(code.function("sizes")),
+            tuple(dimension["minimum"] for dimension in self._dimensions),
+            bool(self._arguments("seed")),
+            tuple(self._fields(port, tensor) for port, parts in self.inputs + self.outputs for tensor in parts),
+            len(self._arguments("input")),
+            np.ndarray,
+            np.empty,
+            (self.gpu or code).check,
+            self.gpu.reserve if self.gpu else None,
+        )
+        self._is_direct = not self.gpu and all(len(parts) == 1 for _, parts in self.inputs + self.outputs)
 
-    def _arguments(self, role: str) -> list[Argument]:
+    def _arguments(self, role: str) -> list[Entry]:
         return [argument for argument in self.description["arguments"] if argument["role"] == role]
 
-    def _size(self, name: str, dimensions: Sequence[ctypes.c_size_t], stated: object = None) -> int:
-        """A fixed size is stated, and any other has a function. Invalid dimensions give 0, and the run says why."""
-        if isinstance(stated, int):
-            return stated
-        function = getattr(self._code, f"model_{name}")
-        function.restype = ctypes.c_size_t
-        size = int(function(*dimensions))
-        return 0 if size == ctypes.c_size_t(-1).value else size
+    def _ports(self, role: str) -> list[tuple[Entry, list[Entry]]]:
+        """Each of the model's values, with the tensors that stand for it."""
+        tensors = iter(self._arguments(role))
+        return [(port, [next(tensors) for _ in range(part_count(port))]) for port in self.description[f"{role}s"]]
 
-    def _shape(self, tensor: Argument, dimensions: Sequence[ctypes.c_size_t], found: Iterator[int]) -> list[int]:
-        return [
-            next(found) if extent is None else self._size(f"{tensor['identifier']}_dim{axis}", dimensions, extent)
-            for axis, extent in enumerate(tensor["shape"])
-        ]
+    def _fields(self, port: Entry, tensor: Entry) -> Any:
+        element, shape, labels = tensor["type"], tensor["shape"], port["labels"]
+        dtype, names = dtype_of(element), [dimension["name"] for dimension in self._dimensions]
+        extents = tuple(~names.index(extent) if extent in names else extent for extent in shape)
+        form = dtype.itemsize, packed_bits(element), element == "string"
+        return tensor["name"], dtype, *form, extents, tuple(shape), None if labels is None else tuple(labels)
 
-    def _room(self, tensor: Argument, dimensions: Sequence[ctypes.c_size_t]) -> int:
-        stem = tensor["identifier"]
-        kind = "capacity" if hasattr(self._code, f"model_{stem}_capacity") else "count"
-        return self._size(f"{stem}_{kind}", dimensions, tensor["count"])
+    def try_gpu(self) -> None:
+        """Raises GpuError if the GPU cannot take the model. Sizes that do not fit it are no such case."""
+        try:
+            if self.gpu:
+                self.gpu.reserve([max(dimension["minimum"], 1) for dimension in self._dimensions])
+        except RunError as error:
+            if isinstance(error, GpuError):
+                raise
 
-    def _dimensions(self, inputs: Sequence[Array | None]) -> dict[str, int]:
-        """The inputs' extents give the dimensions, and must agree with each other."""
-        sizes: dict[str, int] = {}
-        for tensor, array in zip(self.inputs, inputs, strict=True):
-            if array is None:
-                continue
-            wanted = [
-                sizes.setdefault(extent, given) if isinstance(extent, str) else extent
-                for extent, given in zip(tensor["shape"], array.shape, strict=False)
-            ]
-            if array.ndim != len(tensor["shape"]) or list(array.shape) != wanted:
-                raise ValueError(f"input {tensor['name']!r} is {list(array.shape)}, but must be {tensor['shape']}")
-        return {each["name"]: each["minimum"] for each in self._arguments("dimension")} | sizes
+    def run(self, feeds: Mapping[str, Any], seed: int) -> list[Any]:
+        outputs = self._call(feeds, seed) if self._is_direct and type(feeds) is dict else None
+        return self._convert_and_run(feeds, seed) if outputs is None else outputs
 
-    def _check(self, status: int) -> None:
-        if not status:
-            return
-        text = self._code.model_status_text(status).decode()
-        if self._gpu is not None:
-            self._code.model_error_text.restype = ctypes.c_char_p
-            cause = self._code.model_error_text(self._gpu.ctypes).decode(errors="replace")
-            text += f" ({cause})" if cause else ""
-        raise RunError(text)
-
-    def _run_on_gpu(self, gpu: Array, dimensions: Sequence[ctypes.c_size_t], arguments: Sequence[object]) -> None:
-        """The model is loaded again when a dimension outgrows the room that it has."""
-        sizes = [dimension.value for dimension in dimensions]
-        with self._lock:
-            if self._loaded is None or any(size > most for size, most in zip(sizes, self._loaded, strict=True)):
-                self._loaded = None
-                self._check(self._code.model_unload(gpu.ctypes))
-                self._check(self._code.model_load(gpu.ctypes, self._device, *dimensions))
-                self._loaded = sizes
-            self._check(self._code.model_run(gpu.ctypes, None, *dimensions, *arguments))
-
-    def run(self, inputs: Sequence[Array | None], seed: int) -> list[Array]:
-        """None stands for an input whose content does not matter."""
-        sizes = self._dimensions(inputs)
-        dimensions = [ctypes.c_size_t(size) for size in sizes.values()]
-        given = [
-            to_buffer(array, tensor["type"], [sizes.get(extent, extent) for extent in tensor["shape"]], tensor["name"])
-            for tensor, array in zip(self.inputs, inputs, strict=True)
-        ]
-        results = [new_buffer(tensor["type"], self._room(tensor, dimensions)) for tensor in self.outputs]
-        found = [ctypes.c_size_t() for _ in self._arguments("found_size")]
-        arguments = [
-            *(ctypes.c_uint64(seed) for _ in self._arguments("seed")),
-            *given,
-            *(result.ctypes for result in results),
-            *map(ctypes.byref, found),
-        ]
-        if self._gpu is not None:
-            self._run_on_gpu(self._gpu, dimensions, arguments)
-        else:
-            workspace = np.empty(self._size("workspace_size", dimensions), np.uint8)
-            self._check(
-                self._code.model_run(workspace.ctypes, ctypes.c_size_t(workspace.size), *dimensions, *arguments)
-            )
-        extents = (size.value for size in found)
-        return [
-            from_buffer(result, tensor["type"], self._shape(tensor, dimensions, extents))
-            for tensor, result in zip(self.outputs, results, strict=True)
-        ]
+    def _convert_and_run(self, feeds: Mapping[str, Any], seed: int) -> list[Any]:
+        names = [port["name"] for port, _ in self.inputs]
+        if not isinstance(feeds, Mapping):
+            raise TypeError(f"the inputs must be a dict with the keys {names}, not {type(feeds).__name__}")
+        if unknown := [name for name in feeds if name not in names]:
+            raise ValueError(f"there is no input {unknown[0]!r}; the inputs are {names}")
+        arrays = tuple(array for port, parts in self.inputs for array in spread(feeds.get(port["name"]), port, parts))
+        with self.gpu.lock if self.gpu else contextlib.nullcontext():
+            outputs = self._call(arrays, seed)
+        assert outputs is not None
+        results = iter(outputs)
+        return [gather(port, results) for port, _ in self.outputs]

@@ -45,7 +45,9 @@ def run_case(case, quick):
         try:
             case.debug()
         except Exception as error:
-            return OUTCOMES.get(type(error), "error"), " ".join(f"{type(error).__name__}: {error}".split())
+            return next((OUTCOMES[kind] for kind in OUTCOMES if isinstance(error, kind)), "error"), " ".join(
+                f"{type(error).__name__}: {error}".split()
+            )
     return "passed", ""
 
 
