@@ -11,6 +11,7 @@
 #   make test-tabular  pipelines from scikit-learn, LightGBM, XGBoost and CatBoost (slow; installs those)
 #   make test-cuda     real networks and the backend suite for --target cuda, on the CPU (slow; needs the CUDA toolkit)
 #   make test-deploy   packages and other toolchains (slow; installs and removes the Debian package)
+#   make test-platforms  the float and int8 suites in WebAssembly and on AArch64 (slow); PLATFORMS=wasm picks one
 #   make gpu-check     answers, compute-sanitizer and times on a GPU; first run make portable, on any machine
 #   make portable      build build/portable/onnxcc, which needs only the C library
 #   make package       build the Debian package, build/onnxcc_VERSION_ARCHITECTURE.deb
@@ -32,9 +33,9 @@ BUILD_PACKAGES := gcc libc6-dev cmake ninja-build pkg-config libglib2.0-dev libp
     libjansson-dev python3-dev
 CORTEX_PACKAGES := gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-system-arm
 WASM_PACKAGES := clang lld wasi-libc libclang-rt-dev-wasm32 nodejs
-TEST_PACKAGES := $(WASM_PACKAGES) locales check tcc llvm libomp-dev g++ libclang-rt-dev gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user \
-    libopenblas-dev $(CORTEX_PACKAGES)
-DEPLOY_PACKAGES := dpkg-dev file
+TEST_PACKAGES := locales check tcc llvm libomp-dev g++ libclang-rt-dev gcc-aarch64-linux-gnu libc6-dev-arm64-cross \
+    qemu-user libopenblas-dev $(WASM_PACKAGES) $(CORTEX_PACKAGES)
+DEPLOY_PACKAGES := chromium dpkg-dev file
 LINT_PACKAGES := check clang-format clang-tidy git
 
 PYTHON := .venv/bin/python
@@ -42,7 +43,7 @@ OPENVINO := .venv/peers/openvino
 OLDER_ONNX := .venv/peers/onnx
 
 .PHONY: all demo test lint operators test-backend test-suite test-models test-tabular test-cuda test-deploy portable package \
-    gpu-check fuzz bench
+    test-platforms gpu-check fuzz bench
 .DELETE_ON_ERROR:
 # apt and pip cannot run twice at once; Ninja and pytest bring their own parallelism.
 .NOTPARALLEL:
@@ -113,6 +114,11 @@ test-cuda: all .venv/installed
 test-deploy: all .venv/installed
 	@$(INSTALL_PACKAGES) $(TEST_PACKAGES) $(DEPLOY_PACKAGES)
 	$(PYTHON) -m pytest tests/deploy
+
+test-platforms: all .venv/installed
+	@$(INSTALL_PACKAGES) $(TEST_PACKAGES)
+	@$(call make_models,suite int8)
+	$(PYTHON) -m pytest -n $(JOBS) tests/suite/platforms.py -k '$(PLATFORMS)'
 
 portable:
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES)

@@ -33,10 +33,10 @@ VECTOR_INLINE vector_float vector_rounded_product(vector_float a, float b) {
     return vector_subtract(vector_multiply_add(a, vector_splat(b), large), large);
 }
 
-/* e^(sign * x) over 2^power, with ln 2 in two parts so that the rest is exact. */
+/* e^(sign * x) over 2^power, with ln 2 in two parts so that the rest is exact, even if the product is rounded. */
 VECTOR_INLINE vector_float vector_exp_fraction(vector_float x, vector_float power, float sign) {
-    x = vector_multiply_add(power, vector_splat(sign * -0.693147182f), x);
-    x = vector_multiply_add(power, vector_splat(sign * 1.90465421e-9f), x);
+    x = vector_multiply_add(power, vector_splat(sign * -0.693145752f), x);
+    x = vector_multiply_add(power, vector_splat(sign * -1.42860677e-6f), x);
     vector_float sum = vector_horner(vector_splat(0.00138144327f), x, sign * 0.00836879693f);
     sum = vector_horner(vector_horner(vector_horner(sum, x, 0.0416683958f), x, sign * 0.1666652f), x, 0.499999934f);
     return vector_horner(vector_horner(sum, x, sign), x, 1.0f);

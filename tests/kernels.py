@@ -16,11 +16,15 @@ def answer(source, feeds, like, *flags):
     """Builds a model with fixed shapes and one output, and calls it."""
     library = source.with_suffix(".so")
     run("cc", "-O2", "-shared", "-fPIC", *flags, source, "-o", library, "-lm")
+    return call(library, feeds, like)
+
+
+def call(library, feeds, like):
     model = ctypes.CDLL(str(library))
-    size = ctypes.c_size_t(getattr(model, f"{source.stem}_workspace_size")())
+    size = ctypes.c_size_t(getattr(model, f"{library.stem}_workspace_size")())
     workspace, output = np.full(size.value, 0xFF, np.uint8), np.empty_like(like)
     assert (
-        getattr(model, f"{source.stem}_run")(
+        getattr(model, f"{library.stem}_run")(
             workspace.ctypes, size, *(array.ctypes for array in feeds.values()), output.ctypes
         )
         == 0

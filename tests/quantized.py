@@ -56,3 +56,22 @@ def layer_differences(model, feeds_list, *options):
         for name, expected in zip(names, defined, strict=True):
             differences[name].append(np.abs(ours[name].astype(np.int64) - expected))
     return {name: np.array(steps) for name, steps in differences.items()}, answers
+
+
+def cut_at_dynamic_quantizers(model, feeds):
+    """A value within an ulp of a rounding boundary may fall either way, and the layers after it magnify that step: ONNX
+    Runtime with and without its optimiser then differs from itself by 0.07. So each quantizer gets ONNX Runtime's
+    input, and what we would have given it is compared instead.
+
+    Changes the transformer and its feeds, and returns the expected outputs."""
+    rows = [size.dim_param or size.dim_value for size in model.graph.input[0].type.tensor_type.shape.dim]
+    quantizers = [node for node in model.graph.node if node.op_type == "DynamicQuantizeLinear"]
+    model.graph.output.extend(declare(node.input[0], None) for node in quantizers)
+    expected = [run_reference(model, feed) for feed in feeds]
+    for position, node in enumerate(quantizers, len(model.graph.output) - len(quantizers)):
+        node.input[0] = f"given_{position}"
+        shape = [*rows, expected[0][position].shape[2]]
+        model.graph.input.append(declare(node.input[0], shape))
+        for feed, answers in zip(feeds, expected, strict=True):
+            feed[node.input[0]] = answers[position]
+    return expected

@@ -187,6 +187,7 @@ def test_layers_become_integer_code(form, tmp_path):
     builds = [["--target=native"]] if form == "every edge in 16 bits" else []
     if form == "signed per channel":
         builds = [["--target=auto"], ["--target=native", "--optimize=size"], ["--target=portable", "--optimize=speed"]]
+        builds.append(["--target=wasm"])
     assert_integer_and_exact(*from_integers(FORMS[form](LAYERS, tmp_path)), builds)
 
 

@@ -10,6 +10,7 @@ from tests.fuzz import layers
 from tests.fuzz.builder import Builder
 from tests.kernels import ON_ARM, answer
 from tests.support import assert_agrees, compile_model, make_model, node, onnxcc, random, run_reference, save_model
+from tests.webassembly import ON_WASM
 
 
 def mobile_block(size, stride, batch=1):
@@ -51,7 +52,7 @@ def test_neon_runs_the_same_schedules(tmp_path):
     assert "neon: agrees" in assert_agrees(model, builder.feeds(), *ON_ARM)
 
 
-@pytest.mark.parametrize("options", [[], ON_ARM], ids=["host", "neon"])
+@pytest.mark.parametrize("options", [[], ON_ARM, ON_WASM], ids=["host", "neon", "wasm"])
 def test_int8_convolution_is_exact_on_the_float_tiles(tmp_path, options):
     draw = np.random.default_rng(0)
     constants = {
@@ -66,7 +67,7 @@ def test_int8_convolution_is_exact_on_the_float_tiles(tmp_path, options):
     assert_agrees(model, [{"x": x}], *options)
 
 
-@pytest.mark.parametrize("options", [[], ON_ARM], ids=["host", "neon"])
+@pytest.mark.parametrize("options", [[], ON_ARM, ON_WASM], ids=["host", "neon", "wasm"])
 @pytest.mark.parametrize(
     ("operator", "function", "reach", "ulps"),
     [

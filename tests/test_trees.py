@@ -85,6 +85,8 @@ def test_each_form_reaches_the_same_leaves(form, attributes, targets, dtype):
     assert fired(model)[f"rewrite: {form}"] == 1
     assert_agrees(model, given, "--rtol=0", "--atol=0", sanitized=True)
     assert_agrees(model, given, "--rtol=0", "--atol=0", *QUICK)
+    if dtype == np.float32 and form != "walk a forest abreast":
+        assert_agrees(model, given, "--rtol=0", "--atol=0", "--target=wasm", "--cflags=-O1")
 
 
 @pytest.mark.parametrize("aggregate", ["AVERAGE", "MIN", "MAX"])

@@ -24,8 +24,9 @@ Clang clang_for(TextList given, const char *triple, const Target *target) {
     Clang clang = {tool_command(given, "clang", "clang, or name another Clang with --cc")};
     if (triple || target->triple)
         PUSH(clang.command, arena_format("--target=%s", triple ? triple : target->triple));
+    /* No enum is public, but GNU's linker warns unless they are as short as its libraries'. */
     if (target->core)
-        PUSH(clang.command, arena_format("-mcpu=%s", target->core));
+        append_words(&clang.command, WORDS(arena_format("-mcpu=%s", target->core), "-fshort-enums"));
     if (is_webassembly(target))
         append_words(&clang.command, WORDS("-msimd128", "-mnontrapping-fptoint"));
     clang.triple = ask(clang.command, WORDS("-print-target-triple"), "use the C compiler, which must be a Clang");

@@ -9,7 +9,8 @@ import pytest
 
 from models.catalogue import SCRIPTED
 from models.inputs import draw_inputs
-from tests.support import assert_agrees, compile_model, declare, run, run_reference
+from tests.quantized import cut_at_dynamic_quantizers
+from tests.support import assert_agrees, compile_model, run
 
 TOKENS = ("input_ids", "attention_mask", "token_type_ids")
 RANGES = {"input_ids": (0, 30000), "attention_mask": (1, 1), "image": (0, 1)}
@@ -44,21 +45,10 @@ def test_quantized_minilm_agrees_on_a_short_sentence():
 
 
 def test_quantized_minilm_agrees_from_each_quantizer_to_the_next():
-    """A value within an ulp of a rounding boundary may fall either way, and the layers after it magnify that step: ONNX
-    Runtime with and without its optimiser then differs from itself by 0.07. So each quantizer gets ONNX Runtime's
-    input, and what we would have given it is compared instead."""
     model = onnx.load(path_of("minilm_quantized"))
     feeds = [draw_inputs(model.graph, shapes, RANGES, seed) for seed, shapes in enumerate(SIZES["minilm"])]
-    quantizers = [node for node in model.graph.node if node.op_type == "DynamicQuantizeLinear"]
-    model.graph.output.extend(declare(node.input[0], None) for node in quantizers)
-    expected = [run_reference(model, feed) for feed in feeds]
-    for position, node in enumerate(quantizers, 1):
-        node.input[0] = f"given_{position}"
-        shape = ["batch_size", "sequence_length", expected[0][position].shape[2]]
-        model.graph.input.append(declare(node.input[0], shape))
-        for feed, answers in zip(feeds, expected, strict=True):
-            feed[node.input[0]] = answers[position]
-    assert len(quantizers) == 24
+    expected = cut_at_dynamic_quantizers(model, feeds)
+    assert len(expected[0]) == 1 + 24
     assert_agrees(model, feeds, "--target=native", expected_list=expected)
 
 
