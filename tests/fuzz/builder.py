@@ -20,6 +20,7 @@ EXACT = (
 def model_of(nodes, inputs, outputs, constants):
     model = make_model(nodes, inputs, outputs, constants, OPSET)
     model.opset_import.add(domain="com.microsoft", version=1)
+    model.opset_import.add(domain="ai.onnx.ml", version=3)
     return model
 
 
@@ -77,6 +78,9 @@ class Builder:
         self.inputs[value.name] = declared
         self.values.append(value)
         return value
+
+    def partly_open_input(self, *shape):
+        return self.input(shape, [extent + (self.pick(1, 6) if self.below(6) == 0 else 0) for extent in shape])
 
     def constant(self, content, dtype=None):
         array = np.asarray(content, dtype or (np.float32 if isinstance(content, float) else None))

@@ -4,10 +4,11 @@ from collections import Counter
 
 from tests.fuzz import layers, tensors
 from tests.fuzz.builder import Builder, model_of
+from tests.fuzz.themes import THEMES
 from tests.kernels import fired, least_ram
 from tests.support import assert_agrees
 
-GRAPHS_PER_BATCH, FEEDS = 20, 2
+GRAPHS_PER_BATCH, FEEDS, THEME_PERIOD = 20, 2, 3
 STEPS = [
     *[layers.activation, layers.convolution, layers.dense, tensors.arithmetic, tensors.reshaping, tensors.slicing] * 2,
     *[layers.wide_convolution, layers.attention, layers.excitation, layers.inverted_residual] * 2,
@@ -23,19 +24,20 @@ OPTIONS = [[], ["--threads=3"], [], ["--target=portable"], ["--optimize=size"], 
 OPTIONS += [[LEAST_RAM], ["--target=portable", LEAST_RAM], ["--target=portable", "--blas"], ["--blas", "--threads=2"]]
 
 
+def theme_of(batch):
+    return THEMES[batch // THEME_PERIOD % len(THEMES)] if batch % THEME_PERIOD == 2 else None
+
+
 def random_graph(seed, counts):
     b = Builder(seed, FEEDS, f"g{seed}.")
     shape = [b.pick(1, 2, 3, 5, 8, 16, 17, 33) for _ in range(b.pick(1, 2, 2, 3, 3))]
     if b.below(5) < 2:
         shape = [b.pick(1, 1, 2), b.pick(1, 3, 8, 16), *(b.pick(1, 4, 7, 12, 19, 30) for _ in range(2))]
-    # Chance alone seldom gives an image that is large enough for Winograd's algorithm along both axes.
-    is_image = seed // GRAPHS_PER_BATCH % 25 == 2
-    if is_image:
-        shape = [b.pick(1, 2), b.pick(3, 8), b.pick(16, 23, 32), b.pick(12, 19, 32)]
-    x = b.input(shape, [extent + (b.pick(1, 6) if b.below(6) == 0 else 0) for extent in shape])
-    wanted = 2 + b.below(3)
+    theme = theme_of(seed // GRAPHS_PER_BATCH)
+    x = None if theme else b.partly_open_input(*shape)
+    wanted = 2 + b.below(3) - bool(theme)
     while wanted:
-        step = layers.wide_convolution if is_image and len(b.values) == 1 and b.below(10) else b.pick(*STEPS)
+        step = b.pick(*STEPS) if x else theme.opening
         result = b.attempt(step, x)
         if result:
             counts[f"operators: {step.__name__.replace('_', ' ')}"] += 1
@@ -58,6 +60,9 @@ def with_least_ram(model, feeds, options):
 
 def check_graphs(seeds, options, sanitized=False):
     """Returns how often each kind of step, each rewrite and each schedule occurred."""
+    theme = theme_of(seeds[0] // GRAPHS_PER_BATCH)
+    if theme and theme.is_alone and len(seeds) > 1:
+        return sum((check_graphs([seed], options, sanitized) for seed in seeds), Counter())
     counts, nodes, inputs, constants, outputs = Counter(), [], {}, {}, {}
     feeds = [{} for _ in range(FEEDS)]
     for seed in seeds:
@@ -80,4 +85,9 @@ def check_graphs(seeds, options, sanitized=False):
 
 def batch_settings(batch):
     seeds = range(batch * GRAPHS_PER_BATCH, (batch + 1) * GRAPHS_PER_BATCH)
-    return seeds, OPTIONS[batch % len(OPTIONS)], batch % 10 == 0
+    theme = theme_of(batch)
+    return (
+        seeds,
+        list(theme.options) if theme and theme.options is not None else OPTIONS[batch % len(OPTIONS)],
+        batch % 10 == 0,
+    )

@@ -225,14 +225,18 @@ def quantization(b, x):
     return b.apply("DequantizeLinear", steps, scale, zero)
 
 
-def quantized_layer(b, x):
+def through_bytes(b, x, dtype, scale):
+    zero = dtype(np.iinfo(dtype).min + b.below(256))
+    return b.apply("DequantizeLinear", b.apply("QuantizeLinear", x, scale, zero), scale, zero)
+
+
+def quantized_layer(b, x, kind=None):
     """Scales are powers of two, so that ONNX Runtime's floats are exact and ties are common."""
     need(x.is_exact and x.rank >= 2 and x.is_fixed(1))
     dtype, channels = b.pick(np.int8, np.uint8), x.shape[1]
 
-    def through_bytes(value, scale):
-        zero = dtype(np.iinfo(dtype).min + b.below(256))
-        return b.apply("DequantizeLinear", b.apply("QuantizeLinear", value, scale, zero), scale, zero)
+    def rounded(value, scale):
+        return through_bytes(b, value, dtype, scale)
 
     def weights(*shape, axis=0, kept=1):
         scales = np.float32(2.0 ** -b.random.integers(7, 10, shape[axis]))
@@ -240,27 +244,15 @@ def quantized_layer(b, x):
             "DequantizeLinear", (b.random.integers(-128, 128, shape) * kept).astype(np.int8), scales, axis=axis
         )
 
-    x, spatial = through_bytes(x, 2.0**-5), x.rank - 2
+    x, spatial = rounded(x, 2.0**-5), x.rank - 2
     kernel = [b.pick(1, 2, 3) for _ in range(spatial)]
     window = {
         "kernel_shape": kernel,
         "pads": [size // 2 for size in kernel] * 2,
         "strides": [b.pick(1, 1, 2)] * spatial,
     }
-    kind = b.pick(
-        "product",
-        "product",
-        "depthwise",
-        "pruned",
-        "pruned",
-        "MaxPool",
-        "MaxPool",
-        "AveragePool",
-        "Add",
-        "Add",
-        "Mul",
-        "Concat",
-        "Abs",
+    kind = kind or b.pick(
+        *["product", "pruned", "MaxPool", "Add"] * 2, "depthwise", "AveragePool", "Mul", "Concat", "Abs"
     )
     need(spatial or kind not in ("depthwise", "pruned", "MaxPool", "AveragePool"))
     if kind == "product" and not spatial:
@@ -269,17 +261,19 @@ def quantized_layer(b, x):
         count, group = (b.pick(*CHANNELS), 1) if kind == "product" else (channels, channels)
         bias = np.float32(b.random.integers(-99, 99, count) / 256)
         y = b.apply("Conv", x, weights(count, channels // group, *kernel), bias, group=group, **window)
+    elif kind == "two products":
+        y = b.apply("Add", *(b.apply("Conv", x, weights(16, channels, *kernel), **window) for _ in range(2)))
     elif kind == "pruned":
         count, ones = b.pick(40, 64), [1] * spatial
-        y = through_bytes(b.apply("Conv", x, weights(count, channels, *ones)), 2.0**-4)
-        y = through_bytes(b.apply("Conv", y, weights(count, 1, *kernel), group=count, **window), 2.0**-4)
+        y = rounded(b.apply("Conv", x, weights(count, channels, *ones)), 2.0**-4)
+        y = rounded(b.apply("Conv", y, weights(count, 1, *kernel), group=count, **window), 2.0**-4)
         y = b.apply("Conv", y, weights(b.pick(*CHANNELS), count, *ones, kept=b.random.random((count, *ones)) < 0.3))
     elif kind.endswith("Pool"):
         y = b.apply(kind, x, **window)
     elif kind == "Abs":
         y = b.apply(kind, x)
     else:
-        y = b.apply(kind, x, through_bytes(b.apply("Neg", x), 2.0**-4), **({"axis": 1} if kind == "Concat" else {}))
-    y = through_bytes(b.apply("Relu", y) if b.below(2) else y, 2.0 ** -b.pick(3, 4, 5))
+        y = b.apply(kind, x, rounded(b.apply("Neg", x), 2.0**-4), **({"axis": 1} if kind == "Concat" else {}))
+    y = rounded(b.apply("Relu", y) if b.below(2) else y, 2.0 ** -b.pick(3, 4, 5))
     y.is_exact = True
     return y
