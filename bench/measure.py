@@ -23,6 +23,7 @@ from bench.toolchain import (
     generate_trees,
     link_program,
     run,
+    time_command,
 )
 from models.catalogue import Case
 from models.inputs import Tensors, agrees, distance, fed_inputs
@@ -39,6 +40,7 @@ class Result:
     verdicts: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     built: Built | None = None  # by the part's first recipe
+    library_seconds: float | None = None
     has_fault: bool = False  # of ours
 
     def set_aside(self, contestant: str, verdict: str, reason: str) -> None:
@@ -147,6 +149,9 @@ def measure(case: Case, part: Part, build_folder: Path, seconds: float) -> Resul
         course.pin_shapes(model.graph, inputs)
     course.write_peer_model(directory, model)
     result.built, *_ = (build(result, build_folder / "onnxcc", recipe, job) for recipe in part.recipes)
+    if part.times_library and result.built:
+        command = build_folder / "onnxcc", case.path, "-o", directory / "whole.so"
+        result.library_seconds = time_command(*command, *part.recipes[0].options)
     course.write_course(directory, plan, model.graph, result.built.weight_bytes if result.built else 0, part.threads)
     ours = [recipe.name for recipe in part.recipes if recipe.is_ours]
     for contestant in (*(recipe.name for recipe in part.recipes), *part.peers):

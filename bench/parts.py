@@ -1,7 +1,7 @@
 """The comparisons that the benchmark makes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from bench.toolchain import Recipe
 
@@ -36,6 +36,7 @@ class Part:
     threads: int = 1
     environment: Mapping[str, str] = field(default_factory=dict)
     times_processes: bool = False
+    times_library: bool = False  # of onnxcc -o model.so
     peak: str = "arithmetic"  # the contestant in limits.c
 
 
@@ -64,7 +65,9 @@ PARTS = {
     "int8": on_bytes("The int8 suite", "int8"),
     "int8_unseen": on_bytes("Quantized networks that were picked after the tuning", "int8_unseen"),
     "open": against_default("Open dimensions against pinned ones", "open", OPEN),
-    "clang": against_default("Clang against GCC", "suite", Recipe("clang", cc=("clang", "-O2"))),
+    "clang": replace(
+        against_default("Clang against GCC", "suite", Recipe("clang", cc=("clang", "-O2"))), times_library=True
+    ),
     "avx2": Part(
         "AVX2, named and forced in auto, against OpenVINO held to it",
         "suite",

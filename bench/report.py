@@ -15,7 +15,8 @@ def contestants(part: Part) -> list[str]:
 
 
 def headings(part: Part) -> list[str]:
-    return [*(f"{name} µs" for name in contestants(part)), *(ratio.heading for ratio in part.ratios), *LIMITS]
+    limits = [*LIMITS, *[".so s"] * part.times_library]
+    return [*(f"{name} µs" for name in contestants(part)), *(ratio.heading for ratio in part.ratios), *limits]
 
 
 def line(part: Part, name: str, cells: Sequence[str]) -> str:
@@ -52,7 +53,8 @@ def row(part: Part, result: Result) -> str:
         for name in contestants(part)
     ]
     ratios = [f"{value:.2f}x" if (value := value_of(ratio, result)) else ABSENT for ratio in part.ratios]
-    return line(part, result.case.name, [*times, *ratios, *limit_cells(part, result)])
+    library = [f"{result.library_seconds:.2f}" if result.library_seconds else ABSENT] * part.times_library
+    return line(part, result.case.name, [*times, *ratios, *limit_cells(part, result), *library])
 
 
 def summary(part: Part, results: Sequence[Result]) -> list[str]:

@@ -48,13 +48,13 @@ def test_a_library_agrees_and_exports_only_the_public_names(tmp_path):
     (expected,) = run_reference(model, feeds)
     np.testing.assert_allclose(call(tmp_path / "net.so", feeds, expected), expected, rtol=1e-4, atol=1e-6)
     declared = set(re.findall(r"\b(net_\w+)\(", (tmp_path / "net.h").read_text()))
-    assert symbols(tmp_path / "net.so", "--dynamic", "--defined-only") == declared | {"onnxcc_description"}
+    assert symbols(tmp_path / "net.so", "--dynamic", "--defined-only") == declared | {"onnxcc_described_model"}
 
 
 def test_weights_are_a_constant_of_the_llvm_ir(tmp_path):
     weights = np.arange(256, dtype=np.uint8)
     model = make_model([node("Add", "x w", "y")], {"x": weights}, ["y"], {"w": weights})
-    onnxcc(save_model(model, tmp_path), "-o", tmp_path / "model.ll", PLAIN)
+    onnxcc("verify", save_model(model, tmp_path), "-o", tmp_path / "model.ll", PLAIN)
     text = (tmp_path / "model.ll").read_text()
     assert "internal constant [256 x i8]" in text and "module asm" not in text
     run("clang", "-shared", "-fPIC", "model.ll", "-o", "model.so", cwd=tmp_path)
@@ -69,7 +69,7 @@ def test_weights_are_a_constant_of_the_llvm_ir(tmp_path):
         ("--triple=arm64-apple-ios14", "mach-o arm64"),
         ("--triple=x86_64-apple-macos11 --target=avx2", "mach-o 64-bit x86-64"),
         ("--triple=x86_64-pc-windows-msvc --target=avx2", "coff-x86-64"),
-        ("--triple=x86_64-w64-mingw32 --target=portable", "coff-x86-64"),
+        ("--triple=x86_64-w64-mingw32", "coff-x86-64"),
         ("--triple=riscv64-linux-gnu", "elf64-littleriscv"),
         ("--target=wasm", "wasm"),
     ],
@@ -82,14 +82,14 @@ def test_archives_for_other_machines_need_none_of_their_headers(tmp_path, option
     assert not [name for name in symbols(built, "--undefined-only") if "onnxcc" in name]
 
 
-def test_every_function_of_libm_is_declared(tmp_path):
+def test_every_function_of_libm_is_declared_and_may_name_a_tensor(tmp_path):
     names = (
         "Abs Sqrt Floor Ceil Round Exp Elu Log Softplus Tanh Erf Sin Cos Tan Asin Acos Atan Sinh Cosh Asinh Acosh Atanh"
     )
     nodes = [node(name, x, name + x) for name in names.split() for x in "xy"]
-    nodes += [node("Pow", "x x", "power"), node("Mod", "y y", "rest", fmod=1)]
+    nodes += [node("Pow", "x x", "pow"), node("Mod", "y y", "rest", fmod=1)]
     path = save_model(model_of(nodes, {"x": [3], "y": (np.float64, [3])}, opset=22), tmp_path)
-    onnxcc(path, "-o", tmp_path / "model.o", PLAIN, "--cflags=-O0 -Werror")
+    onnxcc(path, "-o", tmp_path / "model.o", PLAIN, "--self-test", "--cflags=-O0 -Werror")
     assert not foreign_symbols(tmp_path / "model.o")
 
 

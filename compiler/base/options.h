@@ -45,7 +45,6 @@ typedef struct Options {
     int capacity_factor;   /* 0 is 1 */
     int64_t most_ram;      /* bytes of workspace; 0 is no limit */
     bool weights_in_file, links_runtime, has_self_test, uses_blas;
-    bool weights_in_llvm;     /* in place of that file */
     bool accepts_newer_opset; /* read it as the newest that is known */
     const char *dump_after;   /* a pass's name, or "all" */
     int64_t strip_rows;       /* rows that a group handles per step; 0 lets the compiler choose */

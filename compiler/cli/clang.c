@@ -24,9 +24,10 @@ Clang clang_for(TextList given, const char *triple, const Target *target) {
     Clang clang = {tool_command(given, "clang", "clang, or name another Clang with --cc")};
     if (triple || target->triple)
         PUSH(clang.command, arena_format("--target=%s", triple ? triple : target->triple));
-    /* No enum is public, but GNU's linker warns unless they are as short as its libraries'. */
+    /* As GCC has it: kernels load unaligned words, and its linker warns about enums of another size. */
     if (target->core)
-        append_words(&clang.command, WORDS(arena_format("-mcpu=%s", target->core), "-fshort-enums"));
+        append_words(&clang.command,
+                     WORDS(arena_format("-mcpu=%s", target->core), "-munaligned-access", "-fshort-enums"));
     if (is_webassembly(target))
         append_words(&clang.command, WORDS("-msimd128", "-mnontrapping-fptoint"));
     clang.triple = ask(clang.command, WORDS("-print-target-triple"), "use the C compiler, which must be a Clang");
@@ -49,16 +50,21 @@ void clang_require_wasi(const Clang *clang, TextList flags) {
                clang->triple);
 }
 
+static void define_builtin(FILE *out, const char *name, const char *ending) {
+    fprintf(out, "#define %s%s(...) __builtin_%s%s(__VA_ARGS__)\n", name, ending, name, ending);
+}
+
 /* What the generated code takes from <math.h> and <string.h>, so that no target's C library needs to be installed. */
 static void emit_library_header(FILE *out, const Program *program G_GNUC_UNUSED) {
-    fputs("#define NAN __builtin_nanf(\"\")\n#define INFINITY __builtin_inff()\n#define fmaf __builtin_fmaf\n"
-          "#define memcpy __builtin_memcpy\n#define memset __builtin_memset\n",
-          out);
-    for (int operation = 0; operation < OP_COUNT; operation++) {
-        const char *name = operation_info[operation].library_name;
-        if (name)
-            fprintf(out, "#define %s __builtin_%s\n#define %sf __builtin_%sf\n", name, name, name, name);
-    }
+    fputs("#define NAN __builtin_nanf(\"\")\n#define INFINITY __builtin_inff()\n", out);
+    TextList others = WORDS("fmaf", "isnan", "memcpy", "memset");
+    FOR_EACH (const char, name, others)
+        define_builtin(out, name, "");
+    for (int operation = 0; operation < OP_COUNT; operation++)
+        if (operation_info[operation].library_name) {
+            define_builtin(out, operation_info[operation].library_name, "");
+            define_builtin(out, operation_info[operation].library_name, "f");
+        }
 }
 
 static void emit_shared_routines(FILE *out, const Program *program G_GNUC_UNUSED) { emit_runtime_library(out); }
@@ -82,7 +88,8 @@ static const char *compile(const Build *build, const char *source, const char *n
     TextList words = build->command->form == FORM_LLVM ? WORDS("-S", "-emit-llvm") : WORDS("-c");
     words =
         joined_words(words, WORDS(source, "-I", build->folder, arena_format("-ffile-prefix-map=%s=.", build->folder),
-                                  "-fno-math-errno", "-ffunction-sections", "-fdata-sections", "-fvisibility=default"));
+                                  "-fno-math-errno", "-ffunction-sections", "-fdata-sections", "-fvisibility=default",
+                                  "-Wfatal-errors"));
     /* A GPU's host code needs the system's loader. The hosted <immintrin.h> would need malloc. */
     if (!build->program->target->is_gpu)
         append_words(&words, WORDS("-nostdlibinc", "-U__STDC_HOSTED__", "-Wno-builtin-macro-redefined"));
@@ -95,11 +102,16 @@ static const char *compile(const Build *build, const char *source, const char *n
     return run_clang(build, words, name, purpose);
 }
 
+/* Under its own name, so that archives can be merged. */
+static const char *compile_model(const Build *build, const char *source) {
+    return compile(build, source, arena_format("model_%.64s.o", build->command->options.name));
+}
+
 /* Each archive holds the shared routines, and a linker takes them from the first. */
-static const char *archive(const Build *build, const char *source, const char *object_name) {
+static const char *archive(const Build *build, const char *source) {
     const char *path = temporary_path_in(build->folder, "model.a");
     TextList command = WORDS(companion(&build->clang, "llvm-ar", "llvm"), "rcsD", path);
-    command = joined_words(command, WORDS(compile(build, source, object_name)));
+    command = joined_words(command, WORDS(compile_model(build, source)));
     if (build->command->options.links_runtime) {
         const char *routines = write_source(build->folder, "onnxcc_rt.c", emit_shared_routines, build->program);
         PUSH(command, compile(build, routines, "onnxcc_rt.o"));
@@ -108,14 +120,13 @@ static const char *archive(const Build *build, const char *source, const char *o
     return path;
 }
 
-static const char *link_library(const Build *build, const char *source, const char *object_name) {
+static const char *link_library(const Build *build, const char *source) {
     const char *triple = build->clang.triple;
     TextList words = {0};
-    /* The system's own linker knows only the system's own machine. */
-    if (build->command->triple)
-        PUSH(words, arena_format("--ld-path=%s",
-                                 companion(&build->clang, strstr(triple, "-apple") ? "ld64.lld" : "ld.lld", "lld")));
-    append_words(&words, WORDS("-shared", compile(build, source, object_name), "-lm"));
+    /* GNU's linker knows only one machine. */
+    if (build->command->triple && !strstr(triple, "-apple"))
+        PUSH(words, arena_format("--ld-path=%s", companion(&build->clang, "ld.lld", "lld")));
+    append_words(&words, WORDS("-shared", compile_model(build, source), "-lm"));
     if (build->program->target->is_gpu)
         PUSH(words, "-ldl");
     if (build->command->options.uses_blas)
@@ -124,21 +135,24 @@ static const char *link_library(const Build *build, const char *source, const ch
         g_autofree char *name = g_path_get_basename(build->command->output_path);
         append_words(&words, WORDS("-install_name", arena_format("@rpath/%s", name)));
     }
-    const char *purpose = arena_format("link a shared library, which needs a linker and the C library%s for %s",
-                                       build->command->options.threads > 1 ? " and libomp" : "", triple);
+    const char *purpose = arena_format("link a shared library, which needs a linker%s%s and the C library for %s",
+                                       build->command->options.threads > 1 ? ", libomp-dev" : "",
+                                       build->command->options.uses_blas ? ", libopenblas-dev" : "", triple);
     return run_clang(build, words, "model.so", purpose);
 }
 
 /* With the stack first, its overflow traps. */
-static const char *link_module(const Build *build, const char *source, const char *object_name) {
+static const char *link_module(const Build *build, const char *source) {
     clang_require_wasi(&build->clang, build->command->verify.given_flags);
     return run_clang(build,
-                     WORDS(compile(build, source, object_name), "-nostartfiles",
+                     WORDS(compile_model(build, source), "-nostartfiles",
                            "-Wl,--no-entry,--export-dynamic,--export=malloc,--export=free,--stack-first,--strip-debug"),
                      "model.wasm", "link the module");
 }
 
-void clang_build(FILE *out, const Command *command, const Program *program) {
+void clang_build(FILE *out, const Command *command, const Program *compiled) {
+    Program *program = arena_copy(compiled, sizeof *compiled);
+    program->has_weights_in_llvm = command->form == FORM_LLVM;
     Build build = {command, program, clang_for(command->verify.compiler, command->triple, program->target),
                    temporary_folder()};
     if (!program->target->is_gpu) {
@@ -146,11 +160,11 @@ void clang_build(FILE *out, const Command *command, const Program *program) {
         write_source(build.folder, "string.h", emit_library_header, program);
     }
     const char *source = write_model_source(build.folder, program);
-    const char *(*const steps[FORM_COUNT])(const Build *, const char *, const char *) = {
-        [FORM_OBJECT] = compile,      [FORM_LLVM] = compile,     [FORM_ARCHIVE] = archive,
-        [FORM_SHARED] = link_library, [FORM_WASM] = link_module,
+    const char *(*const steps[FORM_COUNT])(const Build *, const char *) = {
+        [FORM_OBJECT] = compile_model, [FORM_LLVM] = compile_model, [FORM_ARCHIVE] = archive,
+        [FORM_SHARED] = link_library,  [FORM_WASM] = link_module,
     };
-    const char *path = steps[command->form](&build, source, arena_format("%.64s_model.o", command->options.name));
+    const char *path = steps[command->form](&build, source);
     g_autoptr(GMappedFile) result = g_mapped_file_new(path, false, NULL);
     if (!result || !g_mapped_file_get_length(result))
         refuse("%s wrote nothing", build.clang.command.items[0]);

@@ -388,7 +388,6 @@ static void settle_clang_options(Command *command) {
         stop(EXIT_USAGE, "--blas does not go with WebAssembly");
     options->weights_in_file |= is_clang_form(form);
     options->describes |= form == FORM_SHARED;
-    options->weights_in_llvm = form == FORM_LLVM;
     /* What is linked already has nobody to share its routines with. */
     options->links_runtime &= form != FORM_SHARED && form != FORM_WASM;
 }

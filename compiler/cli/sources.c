@@ -14,7 +14,7 @@ const char *write_source(const char *folder, const char *name, void (*emit)(FILE
 }
 
 const char *write_model_source(const char *folder, const Program *program) {
-    const char *weights = program->graph->options->weights_in_llvm ? NULL : weights_file_name(program);
+    const char *weights = program->has_weights_in_llvm ? NULL : weights_file_name(program);
     if (weights)
         write_source(folder, weights, emit_weights_file, program);
     return write_source(folder, "model.c", emit_source, program);

@@ -181,7 +181,7 @@ void emit_weights(FILE *out, const Program *program, GHashTable *used) {
     }
     if (large.count || program->target->is_gpu || (file && g_hash_table_size(used)))
         fputs(embedded_file("templates/bytes.c.in"), out);
-    if (file && program->graph->options->weights_in_llvm)
+    if (file && program->has_weights_in_llvm)
         fputs(embedded_template("templates/weights_llvm.c.in", "size",
                                 arena_format("%" PRId64, walk_weights_file(NULL, program, NULL)), NULL),
               out);

@@ -27,6 +27,7 @@ typedef struct Program {
     TensorList kernels;        /* when profiled: what each number stands for */
     bool has_cold_weights;     /* they do not stay in the second cache from one call to the next */
     bool is_vectorised;        /* otherwise every variant is the same code */
+    bool has_weights_in_llvm;  /* in place of their file */
 } Program;
 
 Program *schedule_graph(Graph *graph, const Target *target);
