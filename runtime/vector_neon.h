@@ -4,8 +4,27 @@
 #include "prelude.h"
 
 #include <arm_neon.h>
+#if !defined(VECTOR_FEATURES) || defined(__ARM_FEATURE_DOTPROD)
 #define VECTOR_TARGET
-#define VECTOR_INLINE ONNXCC_INLINE
+#elif defined(__clang__)
+#define VECTOR_TARGET __attribute__((target(VECTOR_FEATURES)))
+#else
+#define VECTOR_TARGET __attribute__((target("+" VECTOR_FEATURES)))
+#endif
+#define VECTOR_INLINE ONNXCC_INLINE VECTOR_TARGET
+/* In assembly, since GCC copies the totals of its intrinsics about, and older compilers hide SDOT's behind flags. */
+#define VECTOR_ACCUMULATE(type, instruction, total, a, b)                                                              \
+    __extension__({                                                                                                    \
+        type vector_sum = total;                                                                                       \
+        __asm__(instruction : "+w"(vector_sum) : "w"(a), "w"(b));                                                      \
+        vector_sum;                                                                                                    \
+    })
+#define vector_multiply_add_lane(a, lane, b, c)                                                                        \
+    VECTOR_ACCUMULATE(vector_float, "fmla %0.4s, %2.4s, %1.s[" #lane "]", c, a, b)
+#define vector_dot_lane(total, data, lane, weights)                                                                    \
+    VECTOR_ACCUMULATE(vector_int, "sdot %0.4s, %2.16b, %1.4b[" #lane "]", total, data, weights)
+#define vector_dot_centred(total, data, weights)                                                                       \
+    VECTOR_ACCUMULATE(vector_int, "sdot %0.4s, %2.16b, %1.16b", total, data, weights)
 #define VECTOR_LANES 4
 typedef float32x4_t vector_float;
 typedef int32x4_t vector_int;
@@ -17,7 +36,6 @@ typedef uint32x4_t vector_mask;
 #define vector_first(a) vgetq_lane_f32(a, 0)
 #define vector_swap(a, distance) ((distance) == 2 ? vextq_f32(a, a, 2) : vrev64q_f32(a))
 #define vector_held(a) (a)
-#define vector_release_registers()
 #define vector_add vaddq_f32
 #define vector_subtract vsubq_f32
 #define vector_multiply vmulq_f32
@@ -68,6 +86,7 @@ typedef uint32x4_t vector_mask;
 #define vector_of_bits vreinterpretq_f32_s32
 #define vector_int_load vld1q_s32
 #define vector_int_store vst1q_s32
+#define vector_stacked vector_stacked
 
 VECTOR_INLINE vector_mask vector_first_lanes(ptrdiff_t count) {
     const vector_int lanes = {0, 1, 2, 3};
@@ -116,4 +135,33 @@ VECTOR_INLINE vector_int vector_dot_uint8(vector_int total, vector_int data, vec
     total = vpadalq_s16(total, vmulq_s16(vandq_s16(a, vdupq_n_s16(0xff)), vshrq_n_s16(vshlq_n_s16(b, 8), 8)));
     return vpadalq_s16(total,
                        vmulq_s16(vreinterpretq_s16_u16(vshrq_n_u16(vreinterpretq_u16_s16(a), 8)), vshrq_n_s16(b, 8)));
+}
+
+/* Puts one of four neighbouring bytes into each lane. A place beyond the table leaves its byte as it is. */
+VECTOR_INLINE vector_int vector_stacked(vector_int words, const uint8_t *from, int place) {
+    const uint32x4_t others = {0xff, 0xfe, 0xfd, 0xfc};
+    float bytes;
+    memcpy(&bytes, from, sizeof bytes);
+    return VECTOR_ACCUMULATE(vector_int, "tbx %0.16b, {%1.16b}, %2.16b", words, bytes, ~(others << 8 * place));
+}
+
+/* Linux says so in the auxiliary vector. The symbol is weak, so that a program links without it. */
+ONNXCC_INLINE bool vector_has_dot_products(void) {
+    enum { VECTOR_CAPABILITIES = 16, VECTOR_DOT_PRODUCTS = 1 << 20 };
+    extern unsigned long getauxval(unsigned long) __attribute__((weak));
+    return getauxval && getauxval(VECTOR_CAPABILITIES) & VECTOR_DOT_PRODUCTS;
+}
+
+/* SDOT wants signed data, so it gets the bytes less 128. GCC would do that to a word before it spreads it. */
+VECTOR_INLINE vector_int vector_centred(vector_int data) {
+    __asm__("" : "+w"(data));
+    return veorq_s32(data, vector_bytes_splat(-128));
+}
+
+/* Otherwise the constants of an epilogue stay in registers, and some totals on the stack. */
+VECTOR_INLINE void vector_release_registers(void) {
+    __asm__ volatile("" ::
+                         : "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13",
+                           "v14", "v15", "v16", "v17", "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26",
+                           "v27", "v28", "v29", "v30", "v31");
 }

@@ -1,15 +1,6 @@
 /* Integer sums of products on a microcontroller, through runtime/dots.h. */
 #include "emit/printer.h"
 
-/* Names the text for the rest of the statement, under a key that no vector can have. */
-static const char *named_words(Printer *printer, Expression *key, const char *text) {
-    const char *name = fresh_name(printer, "t");
-    print_line(printer, "const onnxcc_words %s = %s;", name, text);
-    g_hash_table_insert(printer->values[1], key, (gpointer)name);
-    PUSH(printer->named[1], key);
-    return name;
-}
-
 static const char *two_words(Printer *printer, Expression *read) {
     int size = type_info[read->type].size;
     bool is_aligned =
@@ -28,7 +19,7 @@ static const char *one_word(Printer *printer, Expression *read) {
         !g_hash_table_contains(printer->times_needed, read == first ? second : first))
         return arena_format("onnxcc_word_at(%s, 1)", address_text(printer, read, false));
     const char *name = g_hash_table_lookup(printer->values[1], key);
-    return arena_format("%s.%s", name ? name : named_words(printer, key, two_words(printer, first)),
+    return arena_format("%s.%s", name ? name : name_under_key(printer, key, "onnxcc_words", two_words(printer, first)),
                         read == first ? "first" : "second");
 }
 
@@ -37,10 +28,10 @@ static const char *four_halves(Printer *printer, Expression *read) {
     const char *name = g_hash_table_lookup(printer->values[1], key);
     if (name)
         return name;
-    return named_words(printer, key,
-                       read->type == TYPE_INT16
-                           ? two_words(printer, read)
-                           : arena_format("onnxcc_split_%s(%s)", type_info[read->type].name, one_word(printer, read)));
+    return name_under_key(printer, key, "onnxcc_words",
+                          read->type == TYPE_INT16 ? two_words(printer, read)
+                                                   : arena_format("onnxcc_split_%s(%s)", type_info[read->type].name,
+                                                                  one_word(printer, read)));
 }
 
 const char *spell_sum_of_products(Printer *printer, Expression *sum) {

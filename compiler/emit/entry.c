@@ -141,6 +141,8 @@ static const char *pointer_checks(Unit *unit, const Signature *signature) {
 }
 
 static const char *processor_test(const Variant *variant) {
+    if (variant->test)
+        return variant->test;
     g_auto(GStrv) features = g_strsplit(variant->features, ",", -1);
     g_autofree char *joined = g_strjoinv("\") && __builtin_cpu_supports(\"", features);
     return arena_format("__builtin_cpu_supports(\"%s\")", joined);

@@ -46,6 +46,20 @@ static const char *spell_cast(Printer *printer, Expression *e) {
                    spare);
 }
 
+/* The data of a dot, in every lane. */
+static const char *word_text(Printer *printer, Expression *data) {
+    Expression *key = cast(TYPE_UINT64, data);
+    const char *name = printer->variant->name, *text = g_hash_table_lookup(printer->values[1], key);
+    if (text)
+        return text;
+    text = data->operation == OP_READ ? arena_format("%s_word(%s)", name, address_text(printer, data, false))
+                                      : vector_text(printer, data);
+    if (!printer->variant->dots->is_centred)
+        return text;
+    return name_under_key(printer, key, type_spelling(printer, TYPE_INT32, true),
+                          arena_format("%s_centred(%s)", name, text));
+}
+
 /* Each lane has a word of weights, and all share one of data. */
 static const char *spell_dot(Printer *printer, Expression *total, Expression *dot) {
     ExpressionList lanes = {0};
@@ -54,14 +68,18 @@ static const char *spell_dot(Printer *printer, Expression *total, Expression *do
                *weights = expression_replace(dot->operands[1], lanes.items[0], integer(0));
     Expression *shared = dot->operands[0];
     const char *before = vector_text(printer, total);
-    const char *data = shared->operation == OP_READ
-                           ? arena_format("%s_word(%s)", printer->variant->name, address_text(printer, shared, false))
-                           : vector_text(printer, shared);
+    bool is_centred = printer->variant->dots->is_centred;
+    const char *in_lane = is_centred ? lane_text(printer, shared) : NULL;
+    const char *data = in_lane ? in_lane : word_text(printer, shared);
     const char *name = printer->variant->name, *words = address_text(printer, weights, false);
     bool is_whole = is_value(in_use, printer->variant->lanes) || printer->unit->program->target->goal == GOAL_SPEED;
     words = is_whole ? arena_format("%s_words(%s)", name, words)
                      : arena_format("%s_int_load_part((const void *)%s, %s)", name, words, atom_text(printer, in_use));
-    return arena_format("%s_dot_uint8(%s, %s, %s)", name, before, data, words);
+    return arena_format("%s_dot_%s(%s, %s, %s)", name,
+                        in_lane      ? "lane"
+                        : is_centred ? "centred"
+                                     : "uint8",
+                        before, data, words);
 }
 
 /* A sum that puts neighbouring bytes above those that the lanes have so far. NULL for any other. */

@@ -131,6 +131,14 @@ static const char *declare(Printer *printer, Expression *value, bool is_splat, c
     return name;
 }
 
+const char *name_under_key(Printer *printer, Expression *key, const char *type, const char *text) {
+    const char *name = fresh_name(printer, "t");
+    print_line(printer, "const %s %s = %s;", type, name, text);
+    g_hash_table_insert(printer->values[1], key, (gpointer)name);
+    PUSH(printer->named[1], key);
+    return name;
+}
+
 static bool is_sum_or_product(const Expression *value) {
     return value->type == TYPE_INDEX && (value->operation == OP_ADD || value->operation == OP_MULTIPLY);
 }

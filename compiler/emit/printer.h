@@ -84,6 +84,10 @@ const char *operand_text(Printer *printer, Expression *value);
 const char *atom_text(Printer *printer, Expression *value);
 /* Spreads a scalar over the lanes. */
 const char *vector_text(Printer *printer, Expression *value);
+/* Names the text for the rest of the statement, under a key that no vector can have. */
+const char *name_under_key(Printer *printer, Expression *key, const char *type, const char *text);
+/* A shared factor, which is a float or the word of a centred dot, as "vector, lane". NULL if it is not to be had so. */
+const char *lane_text(Printer *printer, Expression *read);
 const char *address_text(Printer *printer, Expression *read, bool is_written);
 /* Where a constant tensor is: in the source, or in the file of weights. */
 const char *weights_pointer(const Buffer *buffer);

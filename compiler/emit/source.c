@@ -81,10 +81,10 @@ static const char *vector_runtime_text(const Unit *unit, const char *code) {
             const char *file = j < files.count ? files.items[j] : variant->runtime;
             text = arena_format("%s%s", runtime_text(file, variant, arena_format("%s%s", text, code)), text);
         }
+        if (variant->features)
+            text = arena_format("#define %s_FEATURES \"%s\"\n%s", variant_macro("", variant), variant->features, text);
         if (variant->runtime)
-            g_string_append_printf(out, "#if %s\n#define %s_FEATURES \"%s\"\n%s#endif\n\n",
-                                   variant_macro("ONNXCC_HAS_", variant), variant_macro("", variant),
-                                   variant->features ? variant->features : "", text);
+            g_string_append_printf(out, "#if %s\n%s#endif\n\n", variant_macro("ONNXCC_HAS_", variant), text);
     }
     return arena_take(out);
 }

@@ -155,6 +155,18 @@ static const char *spell_across(Printer *printer, Expression *e) {
     return arena_format("(%s)%s(%s)", type_info[e->type].spelling, primitive(printer, "first", e->type), total);
 }
 
+static const char *spell_multiply_add(Printer *printer, Expression *e) {
+    for (int side = 0; side < 2; side++) {
+        const char *shared = lane_text(printer, e->operands[side]);
+        if (shared) {
+            const char *other = vector_text(printer, e->operands[!side]);
+            return arena_format("%s(%s, %s, %s)", primitive(printer, "multiply_add_lane", e->type), shared, other,
+                                vector_text(printer, e->operands[2]));
+        }
+    }
+    return call(printer, "multiply_add", e);
+}
+
 static bool is_logistic_divisor(const Expression *e) {
     return e->operation == OP_ADD && e->type == TYPE_FLOAT && is_value(e->operands[1], 1) &&
            e->operands[0]->operation == OP_EXP && e->operands[0]->operands[0]->operation == OP_NEGATE;
@@ -200,8 +212,9 @@ static const char *spell_with_primitive(Printer *printer, Expression *e) {
     case OP_XOR:
     case OP_NOT:
         return e->type == TYPE_BOOL ? call(printer, name, e) : NULL;
-    case OP_SELECT:
     case OP_MULTIPLY_ADD:
+        return e->type == TYPE_FLOAT ? spell_multiply_add(printer, e) : NULL;
+    case OP_SELECT:
     case OP_DIVIDE:
     case OP_NEGATE:
     case OP_ABSOLUTE:

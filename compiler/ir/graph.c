@@ -168,6 +168,13 @@ Tensor *graph_reduce(Graph *graph, Type type, Tuple shape, Operation combine, Tu
     return graph_map(graph, type, shape, total);
 }
 
+Expression *sum_of_factor(Graph *graph, const Tensor *product, Expression *value) {
+    Tuple shape = product->shape;
+    for (int i = 0; i < shape.rank; i++)
+        shape.at[i] = uses_axis(value, i) ? shape.at[i] : integer(1);
+    return load(graph_reduce(graph, TYPE_INT32, shape, OP_ADD, product->reduction, value), axes_of(product->shape));
+}
+
 Tensor *graph_scan(Graph *graph, Type type, Tuple shape, Operation combine, int along, Expression *body) {
     Type summed = type_info[type].computed_as;
     Tensor *scan = build(

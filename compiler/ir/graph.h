@@ -209,6 +209,8 @@ Tensor *graph_map(Graph *graph, Type type, Tuple shape, Expression *body);
 Tensor *graph_guarded_map(Graph *graph, Type type, Tuple shape, Expression *body, Expression *guard, Status status);
 /* `term` also uses reduction_axes_of(extents). It accumulates in the term's type. */
 Tensor *graph_reduce(Graph *graph, Type type, Tuple shape, Operation combine, Tuple extents, Expression *term);
+/* The sum of one factor alone, for each element of the product. */
+Expression *sum_of_factor(Graph *graph, const Tensor *product, Expression *value);
 /* Element i is body[0] combined with everything up to body[i]. */
 Tensor *graph_scan(Graph *graph, Type type, Tuple shape, Operation combine, int along, Expression *body);
 /* `target`, `value` and `mask` use reduction_axes_of(extents), which are visited in row-major order. The target must

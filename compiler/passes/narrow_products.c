@@ -119,14 +119,6 @@ static void convert_data(Graph *graph, Tensor *product, Expression *byte, Type t
     }
 }
 
-/* The sum of one factor alone, for each element of the product. */
-static Expression *sum_of(Graph *graph, const Tensor *product, Expression *value) {
-    Tuple shape = product->shape;
-    for (int i = 0; i < shape.rank; i++)
-        shape.at[i] = uses_axis(value, i) ? shape.at[i] : integer(1);
-    return load(graph_reduce(graph, TYPE_INT32, shape, OP_ADD, product->reduction, value), axes_of(product->shape));
-}
-
 /* The side of the term that has the weights, or else the columns. */
 static int weights_side(const Tensor *product) {
     Expression *const *factors = product->term->operands;
@@ -152,13 +144,13 @@ static void take_out_zero_points(Graph *graph, const Target *target, Tensor *pro
     tally("rewrite: take zero points out of a product");
     if (has_columns(target, product) && weights.zero_point != centre) {
         Expression *count = cast(TYPE_INT32, tuple_product(product->reduction));
-        Expression *sum = subtract(sum_of(graph, product, value), multiply(count, data.zero_point));
+        Expression *sum = subtract(sum_of_factor(graph, product, value), multiply(count, data.zero_point));
         correction = multiply(sum, subtract(weights.zero_point, centre));
         weight = subtract(cast(TYPE_INT32, weights.byte), centre);
     }
     Expression *total = accumulator(TYPE_INT32);
     if (!is_value(data.zero_point, 0))
-        total = subtract(total, multiply(sum_of(graph, product, weight), data.zero_point));
+        total = subtract(total, multiply(sum_of_factor(graph, product, weight), data.zero_point));
     product->body = gathered(expression_replace(product->body, accumulator(TYPE_INT32), subtract(total, correction)));
     product->term = multiply(value, weight);
 }

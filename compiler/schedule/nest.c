@@ -1,6 +1,7 @@
 #include "schedule/nest.h"
 
 #include "base/tally.h"
+#include "ir/graph.h"
 #include "ir/layout.h"
 #include "ir/walk.h"
 
@@ -86,6 +87,7 @@ static Expression *dot_operand(StorageMap *map, const Tensor *tensor, Expression
 Nest nest_for(StorageMap *map, const Variant *variant, Tensor *tensor, Box box) {
     const Tensor whole = *tensor;
     int width = 0;
+    bool lacks_offset = false;
     if (tensor->has_dots && variant->dots) {
         int last = --tensor->reduction.rank;
         width = (int)whole.reduction.at[last]->maximum;
@@ -94,12 +96,20 @@ Nest nest_for(StorageMap *map, const Variant *variant, Tensor *tensor, Box box) 
         reads[1] = dot_operand(map, &whole, factors[1], false);
         tensor->term = expression_intern((Expression){
             .operation = OP_DOT, .type = TYPE_INT32, .count = 2, .operands = reads, .value.integer = width});
+        lacks_offset = variant->dots->is_centred && !is_foldable(factors[1]);
+        if (variant->dots->is_centred && !lacks_offset) {
+            Expression *sum = accumulator(TYPE_INT32), *lost = multiply(factors[1], number(TYPE_INT32, 128));
+            tensor->body =
+                expression_replace(whole.body, sum, add(sum, sum_of_factor(map->program->graph, &whole, lost)));
+        }
     }
     Nest nest = nest_of(map, tensor, box);
     tensor->term = whole.term;
+    tensor->body = whole.body;
     tensor->reduction = whole.reduction;
     nest.variant = variant;
     nest.dot_width = width;
+    nest.lacks_offset = lacks_offset;
     nest.is_product |= width > 0;
     return nest;
 }

@@ -15,7 +15,8 @@ typedef struct Nest {
     Operation combine;
     Status status;
     bool is_product;
-    int dot_width; /* how many products a term holds, where it is a dot */
+    int dot_width;     /* how many products a term holds, where it is a dot */
+    bool lacks_offset; /* the dots are centred, and the body does not make up for it, since the weights vary */
     Program *program;
     const Variant *variant;
 } Nest;

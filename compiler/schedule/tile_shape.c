@@ -44,6 +44,7 @@ typedef struct Product {
     int64_t row_step, tap_step;
     bool is_grouped; /* each vector has data of its own */
     int widening;
+    bool by_lanes;
 } Product;
 
 /* Rows and taps that meet at one element share its load. */
@@ -62,6 +63,8 @@ static int shared_loads(const Product *product, int rows) {
 }
 
 static int registers_for(const Product *product, int rows, int vectors) {
+    if (product->by_lanes)
+        return rows * vectors + rows + vectors + 1;
     int waiting = product->taps > 1 ? (int)((product->taps - 1) * product->tap_step / product->row_step) : 0;
     int each = product->nest->dot_width ? product->nest->variant->dots->registers : 1;
     /* Widening takes the bytes, a scale and a zero point. */
@@ -74,6 +77,8 @@ static double tile_cycles(const Product *product, int rows, int vectors) {
     double vector_bytes = (double)vectors * variant->lanes * (product->widening ? 1 : sizeof(float));
     double panel_bytes = vector_bytes * product->depth, size = rows * vectors;
     double loads = (double)shared_loads(product, rows) / product->taps * (product->is_grouped ? vectors : 1) + vectors;
+    if (product->by_lanes)
+        loads = (double)rows / variant->lanes + vectors;
     double step =
         MAX(MAX((size + product->widening * vectors) / per_cycle, (loads + 0.5) / variant->loads_per_cycle), latency) +
         load_cost * (loads + 2);
@@ -124,6 +129,10 @@ static void try_tiles(const Product *product, Expression *row_count, int most_ro
             /* Groups of four let the C compiler find vectors of its own. */
             if (variant->lanes == 1 && shape.vectors != MIN(SCALAR_COLUMNS, product->columns))
                 continue;
+            /* One panel's vectors load in pairs. Only a row or two need more, to have totals enough. */
+            int panel = panel_columns(product->nest->program->target), width = shape.vectors * variant->lanes;
+            if (product->by_lanes && (width > panel ? product->rows > 2 : width < MIN(panel, product->columns)))
+                continue;
             double cycles = product_cycles(product, shape.rows, shape.vectors) / product->rows;
             /* A second height and an unrolled window are more code. */
             cycles *= (fills_a_tile(row_count, shape.rows) ? 1 : 1.02) * (product->taps > 1 ? 1.02 : 1);
@@ -159,6 +168,14 @@ static int widening_cost(Expression *panel) {
     return is_narrow && panel->type == TYPE_FLOAT ? MIN(cost, MOST_WIDENING) : 0;
 }
 
+/* Whether the shared factor goes straight into a multiplication that can pick lanes. A loop must walk along it. */
+static bool suits_lanes(const Nest *nest, Expression *other, bool is_unrolled) {
+    return nest->variant->picks_lanes && nest->inner.rank &&
+           (nest->dot_width ? nest->variant->dots->is_centred : other->type == TYPE_FLOAT) &&
+           (other == nest->term->operands[0] || other == nest->term->operands[1]) &&
+           (is_unrolled || fixed_stride(other, last_of(nest->inner)) == MAX(nest->dot_width, 1));
+}
+
 static TileShape choose_product_tile(const Nest *nest, Expression *panel, Expression *other, bool is_grouped) {
     const Variant *variant = nest->variant;
     Product product = {nest, 1, typical_extent(last_of(nest->outer)), 1, .taps = 1};
@@ -168,7 +185,8 @@ static TileShape choose_product_tile(const Nest *nest, Expression *panel, Expres
         product.depth *= typical_extent(nest->inner.at[i]);
     /* A first layer has few channels, so its innermost loop would be too short to pay for itself. */
     Expression *innermost = nest->inner.rank > 1 ? extent_of(last_of(nest->inner)) : NULL;
-    bool is_short = variant->lanes > 1 && innermost && is_constant(innermost) && innermost->maximum <= SHORT_LOOP;
+    bool is_short = variant->lanes > 1 && innermost && is_constant(innermost) &&
+                    innermost->maximum <= (variant->picks_lanes ? LONGEST_UNROLLED : SHORT_LOOP);
     /* The places in a byte of weights must be written out, so that their shifts are constants. */
     is_short = is_short || (product.widening && innermost && innermost->maximum <= 4 && is_constant(innermost));
     TileShape best = {1, 1, .widening = product.widening, .panel = panel, .other = other}, shape = best;
@@ -192,10 +210,12 @@ static TileShape choose_product_tile(const Nest *nest, Expression *panel, Expres
         }
         product.taps = 1;
         shape.unrolled_counters = is_short;
+        shape.by_lanes = product.by_lanes = !is_grouped && !product.widening && suits_lanes(nest, other, is_short);
         try_tiles(&product, row_count, most_rows, shape, &best, &least);
         if (shape.row_counters == 1)
             find_taps(&product, other, counter);
         shape.unrolled_counters = 1;
+        shape.by_lanes = product.by_lanes = false;
         if (product.taps > 1)
             try_tiles(&product, row_count, most_rows, shape, &best, &least);
     }

@@ -12,6 +12,7 @@ typedef struct TileShape {
     int unrolled_counters; /* the last of the reduction */
     int unrolled_part;     /* steps of the counter before those, or 0 */
     bool columns_first;    /* keep one panel of the column operand in the cache, and pass all rows by it */
+    bool by_lanes;         /* each row has a register for the shared factor, whose lanes serve several steps */
     bool is_looped;        /* plain C, with a loop over the columns */
     int widening;          /* operations that make a vector of narrow weights */
     Expression *panel;     /* that operand, in a product */

@@ -141,7 +141,7 @@ static void emit_tile(Block *block, Tile *tile) {
     tile_spread(tile, take_bias(nest), firsts);
     int64_t count = (int64_t)tile->rows * tile_vectors(tile);
     Buffer *saved = has_short_epilogue(nest) ? NULL : new_array(block, nest, count * nest->variant->lanes);
-    if (saved && nest->variant->lanes > 1 && count > nest->variant->registers / 2)
+    if ((saved || tile->shape.by_lanes) && nest->variant->lanes > 1 && count > nest->variant->registers / 2)
         block_add(block, STATEMENT_RELEASE, NULL);
     Statement *start = block_add(block, STATEMENT_DECLARE, NULL);
     for (int i = 0; i < tile->rows * tile_vectors(tile); i++) {

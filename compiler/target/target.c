@@ -2,12 +2,17 @@
 
 #include "base/refusal.h"
 
+#if defined(__aarch64__)
+#include "runtime/vector_neon.h"
+#endif
+
 #include <string.h>
 
 /* MinGW GCC misaligns vectors on the stack. */
 #define X86_COMPILER "defined(__x86_64__) && defined(__GNUC__) && (defined(__clang__) || !defined(_WIN32))"
 
-static const Dots byte_dots = {TYPE_UINT8, 4, 1}, split_dots = {TYPE_UINT8, 4, 2};
+static const Dots byte_dots = {TYPE_UINT8, 4, 1}, split_dots = {TYPE_UINT8, 4, 2},
+                  centred_dots = {TYPE_UINT8, 4, 1, .is_centred = true};
 static const Dots paired_halves = {TYPE_UINT8, 4, 2, true, true, 6, 4},
                   helium_dots = {TYPE_INT8, 16, 1, true, false, 6, 4};
 
@@ -19,16 +24,15 @@ static const Variant avx512_vnni = {AVX512(",avx512vnni", " && defined(__AVX512V
 static const Variant avx2 = {
     "avx2",     8, 16, 8, 2, "avx2,fma", X86_COMPILER, "defined(__AVX2__) && defined(__FMA__)", "runtime/vector_avx2.h",
     &split_dots};
-static const Variant neon = {"neon",
-                             4,
-                             32,
-                             12,
-                             2,
-                             NULL,
-                             "defined(__aarch64__) && defined(__GNUC__)",
-                             "defined(__ARM_NEON)",
-                             "runtime/vector_neon.h",
-                             &split_dots};
+#define NEON(name, features, possible, certain)                                                                        \
+    name, 4, 32, 12, 2, features, "defined(__aarch64__) && defined(__GNUC__)" possible, certain,                       \
+        "runtime/vector_neon.h", .picks_lanes = true
+static const Variant neon = {NEON("neon", NULL, "", "defined(__ARM_NEON)"), .dots = &split_dots};
+static const Variant neon_dotprod = {
+    NEON("neon_dotprod", "dotprod",
+         " && \\\n    (defined(__linux__) || defined(__ARM_FEATURE_DOTPROD) || defined(ONNXCC_FORCE_NEON_DOTPROD))",
+         "defined(__ARM_FEATURE_DOTPROD)"),
+    .dots = &centred_dots, .test = "neon_dotprod_has_dot_products()"};
 /* Engines keep two of x86-64's sixteen registers for themselves. */
 static const Variant wasm = {"wasm",     4, 14, 6, 2, NULL, "defined(__wasm_simd128__)", "1", "runtime/vector_wasm.h",
                              &split_dots};
@@ -68,7 +72,7 @@ bool variant_runs_here(const Variant *variant) {
     return variant == &portable || (has_avx2 && variant == &avx2) || (has_avx512 && variant == &avx512) ||
            (has_avx512 && variant == &avx512_vnni && __builtin_cpu_supports("avx512vnni"));
 #elif defined(__aarch64__)
-    return variant == &portable || variant == &neon;
+    return variant == &portable || variant == &neon || (variant == &neon_dotprod && vector_has_dot_products());
 #else
     return variant == &portable;
 #endif
@@ -97,8 +101,15 @@ const Target *target_for(const Options *options) {
 
 const Target *target_for_integers(const Target *target) {
     Target *result = arena_copy(target, sizeof *target);
-    if (target->variants[0] == &avx512)
-        result->variants[0] = target->is_native && !variant_runs_here(&avx512_vnni) ? &avx2 : &avx512_vnni;
+    result->variant_count = 0;
+    for (int i = 0; i < target->variant_count; i++) {
+        const Variant *variant = target->variants[i];
+        if (variant == &avx512)
+            variant = target->is_native && !variant_runs_here(&avx512_vnni) ? &avx2 : &avx512_vnni;
+        if (variant == &neon)
+            result->variants[result->variant_count++] = &neon_dotprod;
+        result->variants[result->variant_count++] = variant;
+    }
     return result;
 }
 

@@ -15,6 +15,7 @@ typedef struct Dots {
     bool is_across;               /* the sum is a scalar, where otherwise each lane has a column of its own */
     bool takes_halves;            /* and bytes of either sign, which take longer */
     int rows, columns_of_one_row; /* of a tile of scalar sums */
+    bool is_centred;              /* they take 128 off the data, so the sum lacks that many times the weights */
 } Dots;
 
 /* One instruction set that kernels are generated for. */
@@ -29,9 +30,11 @@ typedef struct Variant {
     const char *certain;  /* preprocessor condition: the C compiler's flags promise that it runs */
     const char *runtime;  /* the file with its vector primitives */
     const Dots *dots;     /* or NULL */
+    bool picks_lanes;     /* a multiplication can take its shared factor from any lane of a vector */
+    const char *test;     /* in C, whether the processor has it, in place of __builtin_cpu_supports */
 } Variant;
 
-enum { MAXIMUM_VARIANTS = 4 };
+enum { MAXIMUM_VARIANTS = 5 };
 /* The most taps of a window that a tile writes out. */
 enum { LONGEST_UNROLLED = 7 };
 /* Bytes a cycle that one core reads from the second cache, and from beyond it. */
@@ -51,7 +54,7 @@ typedef struct Target {
 
 /* The target and goal that the options name. An unknown name is a usage error. */
 const Target *target_for(const Options *options);
-/* The same for a model with integer products, where AVX-512 needs VNNI. */
+/* The same for a model with integer products, where AVX-512 needs VNNI, and NEON gains a variant with dot products. */
 const Target *target_for_integers(const Target *target);
 /* Whether this machine can run the variant. */
 bool variant_runs_here(const Variant *variant);
