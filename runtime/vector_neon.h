@@ -6,9 +6,14 @@
 #include <arm_neon.h>
 #if !defined(VECTOR_FEATURES) || defined(__ARM_FEATURE_DOTPROD)
 #define VECTOR_TARGET
+#define VECTOR_SDOT "sdot"
 #elif defined(__clang__)
 #define VECTOR_TARGET __attribute__((target(VECTOR_FEATURES)))
+#define VECTOR_SDOT "sdot"
 #else
+/* GNU as wants a later architecture too. This one includes all that lack SDOT, and GCC sets it back after the kernel.
+ */
+#define VECTOR_SDOT ".arch armv8.4-a+sve+sha3\n\tsdot"
 #define VECTOR_TARGET __attribute__((target("+" VECTOR_FEATURES)))
 #endif
 #define VECTOR_INLINE ONNXCC_INLINE VECTOR_TARGET
@@ -22,9 +27,9 @@
 #define vector_multiply_add_lane(a, lane, b, c)                                                                        \
     VECTOR_ACCUMULATE(vector_float, "fmla %0.4s, %2.4s, %1.s[" #lane "]", c, a, b)
 #define vector_dot_lane(total, data, lane, weights)                                                                    \
-    VECTOR_ACCUMULATE(vector_int, "sdot %0.4s, %2.16b, %1.4b[" #lane "]", total, data, weights)
+    VECTOR_ACCUMULATE(vector_int, VECTOR_SDOT " %0.4s, %2.16b, %1.4b[" #lane "]", total, data, weights)
 #define vector_dot_centred(total, data, weights)                                                                       \
-    VECTOR_ACCUMULATE(vector_int, "sdot %0.4s, %2.16b, %1.16b", total, data, weights)
+    VECTOR_ACCUMULATE(vector_int, VECTOR_SDOT " %0.4s, %2.16b, %1.16b", total, data, weights)
 #define VECTOR_LANES 4
 typedef float32x4_t vector_float;
 typedef int32x4_t vector_int;
