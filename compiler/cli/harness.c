@@ -167,13 +167,14 @@ static TextList compiler_of(const Harness *harness) {
     return joined_words(clang.command, WORDS("-Wl,--stack-first,-z,stack-size=8388608"));
 }
 
-/* V8's quick first compiler would stay in a kernel's long first call, which bench would then time. */
+/* V8's quick first compiler would stay in a kernel's long first call, which bench would then time. Node 20
+   crashes if it collects garbage in a fast call to WASI, as it does once the memory has grown large. */
 static TextList runner_of(const Harness *harness) {
     if (harness->options->runner.count || !is_webassembly(harness->program->target))
         return harness->options->runner;
-    return joined_words(
-        tool_command((TextList){0}, "node", "nodejs"),
-        WORDS("--no-warnings", "--no-liftoff", copy_template(harness->folder, "templates/wasi.cjs", "wasi.cjs")));
+    return joined_words(tool_command((TextList){0}, "node", "nodejs"),
+                        WORDS("--no-warnings", "--no-liftoff", "--no-turbo-fast-api-calls",
+                              copy_template(harness->folder, "templates/wasi.cjs", "wasi.cjs")));
 }
 
 static void execute_here(const Harness *harness, const Variant *forced) {
