@@ -34,7 +34,7 @@ BUILD_PACKAGES := gcc libc6-dev cmake ninja-build pkg-config libglib2.0-dev libp
 CORTEX_PACKAGES := gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-system-arm
 WASM_PACKAGES := clang lld wasi-libc libclang-rt-dev-wasm32 nodejs
 TEST_PACKAGES := locales check tcc llvm libomp-dev g++ libclang-rt-dev gcc-aarch64-linux-gnu libc6-dev-arm64-cross \
-    qemu-user libopenblas-dev $(WASM_PACKAGES) $(CORTEX_PACKAGES)
+    qemu-user groff-base zsh fish libopenblas-dev $(WASM_PACKAGES) $(CORTEX_PACKAGES)
 DEPLOY_PACKAGES := chromium dpkg-dev file
 LINT_PACKAGES := check clang-format clang-tidy git
 

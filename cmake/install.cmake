@@ -17,7 +17,21 @@ configure_file(cmake/onnxcc.pc.in ${generated}/onnxcc.pc @ONLY)
 install(TARGETS onnxcc_rt COMPONENT runtime)
 install(FILES ${generated}/onnxcc.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig COMPONENT runtime)
 
+add_custom_command(
+  TARGET onnxcc POST_BUILD
+  COMMAND onnxcc --manual > onnxcc.1
+  COMMAND onnxcc --completion bash > onnxcc.bash
+  COMMAND onnxcc --completion zsh > _onnxcc
+  COMMAND onnxcc --completion fish > onnxcc.fish
+  WORKING_DIRECTORY ${generated})
+install(FILES ${generated}/onnxcc.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1 COMPONENT manual)
+install(FILES ${generated}/onnxcc.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME onnxcc
+        COMPONENT manual)
+install(FILES ${generated}/_onnxcc DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions COMPONENT manual)
+install(FILES ${generated}/onnxcc.fish DESTINATION ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d COMPONENT manual)
+
 set(CPACK_GENERATOR DEB)
+set(CPACK_PRE_BUILD_SCRIPTS ${PROJECT_SOURCE_DIR}/cmake/debian.cmake)
 set(CPACK_STRIP_FILES ON)
 set(CPACK_VERBATIM_VARIABLES ON)
 set(CPACK_PACKAGE_CONTACT "The onnxcc maintainers")

@@ -1,6 +1,7 @@
 #include "base/refusal.h"
 
 #include "base/arena.h"
+#include "base/progress.h"
 #include "base/text.h"
 
 #include <setjmp.h>
@@ -37,6 +38,7 @@ static GString *placed_message(const char *format, va_list arguments) {
 static _Noreturn void report(int exit_status, GString *message) {
     GString *shown = g_string_new("onnxcc: ");
     text_append_printable(shown, message->str, true);
+    progress_pause();
     fprintf(stderr, "%s\n", shown->str);
     g_string_free(shown, TRUE);
     g_string_free(message, TRUE);

@@ -2,6 +2,7 @@
    in a child, because the passes change the graph for good. */
 #include "cli/budget.h"
 
+#include "base/progress.h"
 #include "base/refusal.h"
 #include "base/text.h"
 #include "cli/child.h"
@@ -66,6 +67,7 @@ static Attempt quickest(Attempt least, int64_t budget) {
 }
 
 void meet_budget(Graph *graph, bool keeps_default, Finisher *finish, const void *context) {
+    progress_step("fit the workspace into --max-ram");
     const Expression *open = unbounded_dimension(graph);
     int64_t budget = graph->options->most_ram;
     Attempt attempt = {graph, finish, context}, best = tried(attempt, 0);

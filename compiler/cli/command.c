@@ -1,7 +1,8 @@
-/* One table describes the options. It feeds getopt_long, --help and the banner's summary. */
+/* One table describes the options. It feeds getopt_long, --help, the man page, completion and the banner's summary. */
 #include "cli/command.h"
 
 #include "base/refusal.h"
+#include "cli/manual.h"
 #include "cli/temporary.h"
 #include "cli/values.h"
 #include "emit/emit.h"
@@ -47,6 +48,8 @@ typedef enum Key {
     KEY_JSON,
     KEY_HELP,
     KEY_VERSION,
+    KEY_MANUAL,
+    KEY_COMPLETION,
     KEY_OPERATORS,
     KEY_PRINT_RUNTIME,
     KEY_DATA,
@@ -61,10 +64,7 @@ typedef enum Key {
     FIRST_VERIFY_KEY = KEY_DATA,
 } Key;
 
-static const struct {
-    const char *spelling, *value, *help;
-    bool in_summary;
-} table[KEY_COUNT] = {
+static const OptionRow table[KEY_COUNT] = {
     [KEY_PATH] = {"-o", "PATH",
                   "write .c, .o, .a, .so, .ll or .wasm with a header, or .cu or .ptx; - is standard output"},
     [KEY_NAME] = {"--name", "NAME", "prefix of every public symbol (default: the output's stem)"},
@@ -101,11 +101,13 @@ static const struct {
     [KEY_JSON] = {"--json", NULL, "print the report of a subcommand as JSON"},
     [KEY_HELP] = {"--help", NULL, "print this text"},
     [KEY_VERSION] = {"--version", NULL, "print the version"},
+    [KEY_MANUAL] = {"--manual", NULL, "print the man page"},
+    [KEY_COMPLETION] = {"--completion", "bash|zsh|fish", "print the script that completes onnxcc's words in a shell"},
     [KEY_OPERATORS] = {"--operators", NULL, "list the supported operators"},
     [KEY_PRINT_RUNTIME] = {"--print-runtime", NULL, "print the C source of libonnxcc_rt.a"},
     [KEY_DATA] = {"--data", "DIR", "inputs and expected outputs: the ONNX test layout, or .npy files"},
     [KEY_SEED] = {"--seed", "N", "seed of the inputs that are drawn without --data (default 0)"},
-    [KEY_REFERENCE] = {"--reference", "NAME", "onnxruntime or builtin (default: the first if it takes the model)"},
+    [KEY_REFERENCE] = {"--reference", "onnxruntime|builtin", "the default is the first, if it takes the model"},
     [KEY_RTOL] = {"--rtol", "X", "compare element by element, with this relative tolerance"},
     [KEY_ATOL] = {"--atol", "X", "compare element by element, with this absolute tolerance"},
     [KEY_VARIANT] = {"--variant", "NAME", "run this variant only, not all that this machine can"},
@@ -115,6 +117,12 @@ static const struct {
 
 /* What getopt_long returns for a word that is no option, and where the long options' codes begin. */
 enum { CODE_OPERAND = 1, FIRST_LONG_CODE = 256 };
+
+static _Noreturn void print_and_exit(const char *text) {
+    fputs(text, stdout);
+    close_written(stdout, "standard output");
+    exit(EXIT_SUCCESS);
+}
 
 static _Noreturn void print_help(void) {
     puts("Usage: onnxcc MODEL.onnx -o model.c [options]   write model.c and model.h\n"
@@ -126,7 +134,7 @@ static _Noreturn void print_help(void) {
         if (key == FIRST_VERIFY_KEY)
             puts("\nOptions of verify and bench:");
         const char *usage = arena_format("%s %s", table[key].spelling, table[key].value ? table[key].value : "");
-        printf("  %-25s %s\n", usage, table[key].help);
+        printf(strlen(usage) > 25 ? "  %s\n%28s%s\n" : "  %-25s %s%s\n", usage, "", table[key].help);
     }
     puts("\nExit status: 0 done; 1 the model was refused, or verify found a difference; 2 wrong usage;\n"
          "3 verify could not compare.");
@@ -276,16 +284,17 @@ static void apply_option(Command *command, Key key, const char *value) {
         break;
     case KEY_HELP:
         print_help();
+    case KEY_MANUAL:
+        print_and_exit(manual_page(table, KEY_COUNT, FIRST_VERIFY_KEY));
+    case KEY_COMPLETION:
+        print_and_exit(completion_script(value, table, KEY_COUNT));
     case KEY_OPERATORS:
-        fputs(operator_listing(), stdout);
-        exit(EXIT_SUCCESS);
+        print_and_exit(operator_listing());
     case KEY_PRINT_RUNTIME:
         emit_runtime_library(stdout);
-        close_written(stdout, "standard output");
-        exit(EXIT_SUCCESS);
+        print_and_exit("");
     case KEY_VERSION:
-        puts("onnxcc " ONNXCC_VERSION);
-        exit(EXIT_SUCCESS);
+        print_and_exit("onnxcc " ONNXCC_VERSION "\n");
     default:
         apply_verify_option(&command->verify, key, value);
     }

@@ -1,4 +1,5 @@
 /* The onnxcc command. Every subcommand compiles the model first, and then does its own thing with the program. */
+#include "base/progress.h"
 #include "cli/bench.h"
 #include "cli/command.h"
 #include "cli/info.h"
@@ -22,17 +23,23 @@ int main(int count, char **words) {
         return 0;
     }
     const Target *target = target_for(&command->options);
+    progress_step("read the model");
     Program *program = compile_graph(import_model(&command->options), target);
-    if (command->options.has_self_test)
+    if (command->options.has_self_test) {
+        progress_step("compute the self-test's answer");
         program->self_test = prepare_self_test(&command->options, target);
+    }
     if (command->options.describes)
         program->description = description_of(program);
+    progress_pause();
     if (command->action == ACTION_INFO)
         (command->json ? print_info_as_json : print_info)(program);
     if (command->action == ACTION_VERIFY)
         verify_program(program, &command->verify, command->json);
     if (command->action == ACTION_BENCH)
         bench_program(program, &command->verify, command->json);
+    if (command->output_path && !writes_standard_output(command))
+        progress_step("write the output");
     if (command->output_path)
         write_outputs(command, program);
     if (fflush(stdout) != 0 || ferror(stdout))

@@ -1,5 +1,6 @@
 #include "cli/pipeline.h"
 
+#include "base/progress.h"
 #include "base/refusal.h"
 #include "base/tally.h"
 #include "cli/budget.h"
@@ -49,14 +50,19 @@ static void dump(Graph *graph, const char *name, const Program *program) {
         program_dump(text, program);
     else
         graph_dump(text, graph);
+    progress_pause();
     fprintf(stderr, "== after %s\n%s", name, text->str);
 }
 
-static void check_dump_name(const char *wanted) {
+const char *pass_names(const char *separator) {
     const char *names = "";
     for (size_t i = 0; i < G_N_ELEMENTS(passes); i++)
-        names = arena_format("%s%s, ", names, passes[i].name);
-    names = arena_format("%sschedule, plan, counts, all", names);
+        names = arena_format("%s%s%s", names, passes[i].name, separator);
+    return arena_format("%sschedule%splan%scounts%sall", names, separator, separator, separator);
+}
+
+static void check_dump_name(const char *wanted) {
+    const char *names = pass_names(", ");
     g_auto(GStrv) known = g_strsplit(names, ", ", -1);
     if (!g_strv_contains((const char *const *)known, wanted))
         stop(EXIT_USAGE, "there is no pass \"%s\"; --dump-after takes %s", wanted, names);
@@ -78,6 +84,7 @@ typedef struct Remainder {
 
 static void run_passes(Graph *graph, Remainder *rest, size_t end) {
     for (size_t i = rest->first_pass; i < end; rest->first_pass = ++i) {
+        progress_step(arena_format("pass %zu of %zu, %s", i + 1, G_N_ELEMENTS(passes), passes[i].name));
         if (passes[i].run)
             passes[i].run(graph, rest->target);
         if (passes[i].run == keep_integers && multiplies_integers(graph))
@@ -89,8 +96,10 @@ static void run_passes(Graph *graph, Remainder *rest, size_t end) {
 
 static Program *finish(Graph *graph, Remainder rest) {
     run_passes(graph, &rest, G_N_ELEMENTS(passes));
+    progress_step("schedule the kernels");
     Program *program = schedule_graph(graph, rest.target);
     dump(graph, "schedule", program);
+    progress_step("plan the memory");
     plan_memory(program);
     dump(graph, "plan", program);
     dump(graph, "counts", program);

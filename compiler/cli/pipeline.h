@@ -6,5 +6,7 @@
 
 typedef struct Program Program;
 
+/* What --dump-after takes. */
+const char *pass_names(const char *separator);
 /* Optimises the graph in place, schedules it and plans its memory. */
 Program *compile_graph(Graph *graph, const Target *target);

@@ -1,5 +1,6 @@
 #include "cli/tool.h"
 
+#include "base/progress.h"
 #include "base/refusal.h"
 
 #include <stdio.h>
@@ -33,9 +34,12 @@ const char *run_tool(TextList command, const char *purpose, const char *folder, 
     int wait_status;
     GError *error = NULL;
     g_autofree char *output = NULL, *complaints = NULL;
+    const char *outer_step = progress_step(purpose);
     bool has_run = g_spawn_sync(folder, (char **)command.items, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL,
                                 is_quiet ? &output : NULL, is_quiet ? &complaints : NULL, &wait_status, &error);
-    if (has_run && g_spawn_check_wait_status(wait_status, &error))
+    bool has_succeeded = has_run && g_spawn_check_wait_status(wait_status, &error);
+    progress_step(has_succeeded ? outer_step : NULL);
+    if (has_succeeded)
         return output ? arena_format("%s", output) : NULL;
     g_auto(GStrv) lines = g_strsplit(complaints ? complaints : "", "\n", -1);
     for (char **line = lines; *line; line++)

@@ -1,6 +1,7 @@
 /* Chooses the variants, gathers the trials, and finds how each variant's outputs compare. */
 #include "cli/verify.h"
 
+#include "base/progress.h"
 #include "base/refusal.h"
 #include "cli/board.h"
 #include "cli/findings.h"
@@ -123,7 +124,9 @@ void verify_program(const Program *program, const VerifyOptions *options, bool a
     SkippedList skipped = {0};
     VariantList variants = choose_variants(program, options, &skipped);
     Reference reference = {program->graph, options->reference};
+    progress_step("find the expected outputs");
     Findings findings = gather_trials(&reference, options);
+    progress_pause();
     if (!as_json)
         print_trials(&findings);
 

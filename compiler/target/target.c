@@ -78,10 +78,16 @@ bool variant_runs_here(const Variant *variant) {
 #endif
 }
 
+const char *target_names(const char *separator) {
+    const char *names = "native";
+    for (size_t i = 0; i < G_N_ELEMENTS(targets); i++)
+        names = arena_format("%s%s%s", names, separator, targets[i].name);
+    return names;
+}
+
 const Target *target_for(const Options *options) {
     const char *name = options->target ? options->target : "auto";
     bool is_native = strcmp(name, "native") == 0;
-    const char *names = "native";
     for (size_t i = 0; i < G_N_ELEMENTS(targets); i++) {
         const Target *known = &targets[i];
         if (is_native ? known->variant_count == 1 && variant_runs_here(known->variants[0])
@@ -94,9 +100,8 @@ const Target *target_for(const Options *options) {
                 target->goal = options->goal;
             return target;
         }
-        names = arena_format("%s, %s", names, known->name);
     }
-    stop(EXIT_USAGE, "there is no target \"%s\"; the targets are %s", name, names);
+    stop(EXIT_USAGE, "there is no target \"%s\"; the targets are %s", name, target_names(", "));
 }
 
 const Target *target_for_integers(const Target *target) {

@@ -56,6 +56,8 @@ typedef struct Target {
 const Target *target_for(const Options *options);
 /* The same for a model with integer products, where AVX-512 needs VNNI, and NEON gains a variant with dot products. */
 const Target *target_for_integers(const Target *target);
+/* What --target takes. */
+const char *target_names(const char *separator);
 /* Whether this machine can run the variant. */
 bool variant_runs_here(const Variant *variant);
 /* For --variant. An unknown name is a usage error. */

@@ -1,0 +1,11 @@
+# make [CC=aarch64-linux-gnu-gcc]
+
+BUILD ?= build
+CFLAGS ?= -O2 -Wall
+
+$(BUILD)/bootstrap: main.c lambda.c lambda.h $(BUILD)/digits.c
+	$(CC) $(CFLAGS) -static -s -I$(BUILD) $(filter %.c,$^) -lm -o $@
+
+$(BUILD)/digits.c: ../../models/digits.onnx
+	mkdir -p $(@D)
+	onnxcc $< -o $@
