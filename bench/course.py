@@ -13,6 +13,8 @@ from models.inputs import Reference, Tensors, distance, draw_inputs, fed_inputs,
 
 QUANTIZERS = {"QuantizeLinear", "DynamicQuantizeLinear", "QLinearConv", "QLinearMatMul"}
 LEEWAY_INPUTS = 8
+# Which weights a rectified layer reads depends on the data, so small inputs take turns.
+MOST_FEEDS, FEED_BYTES = 16, 64 << 10
 
 
 @dataclass(frozen=True)
@@ -51,12 +53,19 @@ def leeway(case: Case, graph: onnx.GraphProto, reference: Reference) -> dict[str
     return allowed
 
 
+def stacked(feeds: list[Tensors]) -> Tensors:
+    return {name: np.stack([feed[name] for feed in feeds]) for name in feeds[0]}
+
+
 def plan(case: Case, graph: onnx.GraphProto) -> Course:
     reference = Reference(case.path)
     if not case.batch:
         inputs = draw_inputs(graph, case.shapes, case.ranges)
-        outputs = reference.answer(inputs)
-        return Course(inputs, outputs, inputs, outputs, leeway=leeway(case, graph, reference))
+        allowed, size = leeway(case, graph, reference), sum(array.nbytes for array in inputs.values())
+        count = 1 if allowed else min(MOST_FEEDS, max(FEED_BYTES // size, 1))
+        feeds = [draw_inputs(graph, case.shapes, case.ranges, seed) for seed in range(count)]
+        answers = [reference.answer(feed) for feed in feeds]
+        return Course(inputs, answers[0], stacked(feeds), stacked(answers), count, allowed)
     name, rows = fed_inputs(graph)[0].name, training_rows(case.path)
     feed_count = len(rows) // case.batch
     first, every = {name: rows[: case.batch]}, {name: rows[: feed_count * case.batch]}
