@@ -35,10 +35,11 @@ static double cycles_of(const Convolution *convolution, const Target *target, bo
     }
     double products = points * vectors_in(tiles, along, lanes);
     double data = points * vectors_in(extents, convolution->channel_place, lanes);
-    /* With one vector of columns every multiplication needs a load of its own, unless the taps share them. */
+    /* With one vector of columns every multiplication needs a load of its own, unless the taps share them. Some
+       processors hide that load and others do not, so this lies between the two. */
     double per_term = columns_per_element(tensor) > lanes ? 0.5
                       : sliding >= 0                      ? 0.57
-                                                          : MAX(0.57, 1.1 / target->variants[0]->loads_per_cycle);
+                                                          : MAX(0.57, 0.8 / target->variants[0]->loads_per_cycle);
     double arithmetic = products * (depth + tile_overhead) * per_term;
     double weight_bytes = points * depth * (double)typical_value(tensor->shape.at[along]) * sizeof(float);
     bool is_cold = has_cold_weights || weight_bytes > (double)target->second_cache / 2;
