@@ -76,10 +76,10 @@ void schedule_compute(Block *block, Nest nest, Tensor *tensor) {
     bool may_reduce_rows = rows.contiguous && typical_value(extent_of(last_of(nest.inner))) >= lanes / 2;
     if (may_reduce_rows && rows.scattered < columns.scattered)
         schedule_rows(block, nest);
-    else if (may_tile && (!columns.scattered || columns.contiguous || cost >= WORTH_GATHERING))
-        schedule_tiles(block, nest);
-    else
+    else if (!may_tile || (columns.scattered && !columns.contiguous && cost < WORTH_GATHERING))
         schedule_naive(block, nest);
+    else if ((block = schedule_sparse_row(block, nest)))
+        schedule_tiles(block, nest);
 }
 
 static void schedule_in_blocks(Block *block, StorageMap *map, const Variant *variant, Tensor *tensor, Box box) {

@@ -48,6 +48,7 @@ Expression *nest_count(Tuple *counters, Expression *extent) {
 
 Nest nest_of(StorageMap *map, Tensor *tensor, Box box) {
     Nest nest = {.body = tensor->body,
+                 .iteration = map->iteration,
                  .term = tensor->term,
                  .guard = tensor->guard,
                  .combine = tensor->combine,

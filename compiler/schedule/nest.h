@@ -12,6 +12,7 @@ typedef struct Nest {
     Tuple outer, inner; /* counters of the output in stored order, and of the reduction */
     Tuple block;        /* counters within a block, which `outer` then steps over */
     Expression *target, *body, *term, *guard;
+    Expression *iteration; /* of the model's loop that repeats this work, or NULL */
     Operation combine;
     Status status;
     bool is_product;
@@ -62,6 +63,8 @@ static inline Tuple extents_of(Tuple counters) {
 void schedule_naive(Block *block, Nest nest);
 /* Vectors along the last output counter, in register tiles. */
 void schedule_tiles(Block *block, Nest nest);
+/* Tiles that skip the zeros of a product's only row. Returns the place for the other cases, or NULL if none is left. */
+Block *schedule_sparse_row(Block *block, Nest nest);
 /* Vectors along the last reduction counter. */
 void schedule_rows(Block *block, Nest nest);
 /* Vectors along the last output counter, for a whole block at once. After a shortcut, returns the place for the

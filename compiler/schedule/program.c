@@ -35,8 +35,10 @@ static void schedule_loop(Scheduler *scheduler, Block *block, Tensor *tensor) {
     Expression *zero = integer(0);
     Statement *loop = block_add(block, STATEMENT_WHILE, element(scheduler, body->parameters.items[LOOP_GO_ON], zero));
     loop->origins = tensor->origins;
+    Expression *iteration = size_variable(body->parameters.items[LOOP_ITERATION]), *outer = scheduler->map.iteration;
+    scheduler->map.iteration = iteration;
     schedule_region(scheduler, &loop->body, body);
-    Expression *iteration = size_variable(body->parameters.items[LOOP_ITERATION]);
+    scheduler->map.iteration = outer;
     FOR_EACH (Tensor, stack, tensor->users)
         if (stack->axis >= body->parameters.count) {
             Tensor *value = body->results.items[stack->axis];

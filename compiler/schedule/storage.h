@@ -16,6 +16,7 @@ typedef struct StorageMap {
     Program *program;
     GHashTable *by_tensor;
     Expression *most_elements; /* of a tensor with several found sizes */
+    Expression *iteration;     /* of the innermost loop around the kernel at hand, or NULL */
     Buffer *text_heap;         /* NULL unless a routine makes text */
 } StorageMap;
 

@@ -220,6 +220,13 @@ static TileShape choose_product_tile(const Nest *nest, Expression *panel, Expres
             try_tiles(&product, row_count, most_rows, shape, &best, &least);
     }
     best.columns_first = prefers_columns_first(&product, &best);
+    /* A recurrent step reads each weight once. Narrow tiles leave more of them whole in the cache when it turns. */
+    const Target *target = nest->program->target;
+    double vector_bytes = product.depth * variant->lanes * sizeof(float);
+    best.alternates = nest->iteration && variant->lanes > 1 && !target->core && product.rows <= best.rows &&
+                      vector_bytes * product.columns / variant->lanes > (double)target->first_cache;
+    if (best.alternates && best.rows == 1 && vector_bytes * latency <= (double)target->first_cache / 2)
+        best.vectors = (int)MIN(best.vectors, (double)target->first_cache / 2 / vector_bytes);
     return best;
 }
 

@@ -17,6 +17,7 @@ typedef struct TileShape {
     int widening;          /* operations that make a vector of narrow weights */
     Expression *panel;     /* that operand, in a product */
     Expression *other;     /* and the one that all columns share */
+    bool alternates; /* every other iteration walks the columns backwards, from the weights that are still cached */
 } TileShape;
 
 TileShape choose_tile(const Nest *nest);

@@ -212,8 +212,12 @@ static void walk_columns(Block *block, Tile tile) {
     Expression *whole = floor_divide(count, width), *rest = modulo(count, width);
     if (whole->maximum > 0) {
         Block *loop = block;
-        Expression *first = multiply(block_loop(&loop, whole), width);
-        visit_columns(loop, tile, first, width);
+        Expression *number = block_loop(&loop, whole);
+        if (tile.shape.alternates) {
+            Expression *is_even = equal(modulo(tile.nest.iteration, integer(2)), integer(0));
+            number = block_let(loop, choose(is_even, number, maximum(subtract(plus(whole, -1), number), integer(0))));
+        }
+        visit_columns(loop, tile, multiply(number, width), width);
     }
     if (is_value(rest, 0))
         return;
@@ -233,6 +237,8 @@ void schedule_tiles(Block *block, Nest nest) {
           : tile.shape.panel                             ? "schedule: product tiles"
           : nest.term                                    ? "schedule: window tiles"
                                                          : "schedule: elementwise");
+    if (tile.shape.alternates)
+        tally("schedule: columns there and back");
     if (tile.shape.unrolled_part > 1) {
         int split = nest.inner.rank - 1 - tile.shape.unrolled_counters++;
         Expression *whole = nest.inner.at[split], *part = integer(tile.shape.unrolled_part);

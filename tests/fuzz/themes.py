@@ -124,6 +124,16 @@ def unequal_branches(b, _):
     return b.apply("MatMul", kept, b.apply("MatMul", passing, b.weights(2 * wide, b.pick(2, 5), scale=0.03)))
 
 
+def single_rows(b, _):
+    width, steps = b.pick(67, 80, 100), b.pick(1, 2, 5)
+    x = b.input([steps, 1, 5], [steps + b.below(2), b.pick(1, 1, 2), 5])
+    weights = b.weights(1, 4 * width, 5), b.weights(1, 4 * width, width, scale=0.1)
+    x = b.apply("LSTM", x, *weights, outputs=2, hidden_size=width)[1]
+    for count in b.pick(90, 128), b.pick(97, 144):
+        x = b.apply("Relu", b.apply("MatMul", x, b.weights(x.shape[-1], count, scale=0.2)))
+    return x
+
+
 PORTABLE = ("--target=portable",)
 THEMES = [
     Theme(large_image),
@@ -139,5 +149,6 @@ THEMES = [
     Theme(large_trees_with_equality, ()),
     Theme(unequal_branches, PORTABLE, is_alone=True),
     Theme(quantized_windows),
+    Theme(single_rows, ("--target=native",)),
     Theme(large_image, ()),
 ]
