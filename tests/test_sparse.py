@@ -79,6 +79,11 @@ def test_a_single_pinned_row(options):
     assert_agrees(model, [feed], "--dim", "rows=1", "--cflags", "-O0", *options)
 
 
+def test_a_single_entry():
+    feeds = [{"x": np.array([[word]]), "numbers": random(1, 3)} for word in (3, -1)]
+    assert_agrees(counting(CASES["sublinear"][0]), feeds, "--dim=rows=1", "--dim=length=1", "--cflags=-O0")
+
+
 @pytest.mark.parametrize("name", CASES)
 def test_zeros_are_skipped_where_they_add_nothing(name):
     steps, count = CASES[name]

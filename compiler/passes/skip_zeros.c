@@ -139,7 +139,7 @@ static Tensor *reduce_entries(Rewrite *rewrite, Expression *term, Expression *ac
     Tuple from = tuple_join(TUPLE(access, rewrite->step), at),
           to = tuple_join(TUPLE(matrix->term, matrix->target.at[1]), target);
     term = expression_replace_all(term, from.rank, from.at, to.at);
-    if (term->axes >> (FIRST_REDUCTION_AXIS + 1))
+    if (term->axes >> (FIRST_REDUCTION_AXIS + 1) && reduction_axes_of(entries).at[0]->operation == OP_AXIS)
         term = expression_rewrite(term, once_per_entry, &(Rewrite){graph, .step = reduction_axes_of(entries).at[0]});
     return graph_scatter(graph, base, tensor->combine, extents, target, term, mask);
 }
