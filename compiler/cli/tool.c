@@ -19,13 +19,15 @@ TextList joined_words(TextList first, TextList second) {
 }
 
 TextList tool_command(TextList given, const char *usual, const char *packages) {
-    TextList command = {0};
-    append_words(&command, given.count ? given : WORDS(usual));
-    g_autofree char *path = g_find_program_in_path(command.items[0]);
+    const char *name = given.count > 0 ? given.items[0] : usual;
+    g_autofree char *path = g_find_program_in_path(name);
     if (!path)
-        refuse("%s was not found; on Debian and Ubuntu, install %s", command.items[0], packages);
+        refuse("%s was not found; on Debian and Ubuntu, install %s", name, packages);
     g_autofree char *absolute = g_canonicalize_filename(path, NULL);
-    command.items[0] = arena_format("%s", absolute);
+    TextList command = {0};
+    PUSH(command, arena_format("%s", absolute));
+    for (int i = 1; i < given.count; i++)
+        PUSH(command, given.items[i]);
     return command;
 }
 
