@@ -35,7 +35,7 @@ CORTEX_PACKAGES := gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-system-arm
 WASM_PACKAGES := clang lld wasi-libc libclang-rt-dev-wasm32 nodejs
 TEST_PACKAGES := locales check tcc llvm libomp-dev g++ libclang-rt-dev gcc-aarch64-linux-gnu libc6-dev-arm64-cross \
     qemu-user groff-base zsh fish libopenblas-dev $(WASM_PACKAGES) $(CORTEX_PACKAGES)
-DEPLOY_PACKAGES := chromium dpkg-dev file
+DEPLOY_PACKAGES := chromium dpkg-dev file git
 LINT_PACKAGES := check clang-format clang-tidy git
 
 PYTHON := .venv/bin/python
@@ -111,7 +111,7 @@ test-cuda: all .venv/installed
 	PYTHONPATH=python $(PYTHON) -m tests.cuda $(PYTHON) -m tests.cuda.backend --jobs $(JOBS) \
 	    --log $(BUILD)/cuda-backend.jsonl $(addprefix --sample=,$(SAMPLE)) $(foreach glob,$(CASES),'$(glob)')
 
-test-deploy: all .venv/installed
+test-deploy: all .venv/installed .venv-dask/installed
 	@$(INSTALL_PACKAGES) $(TEST_PACKAGES) $(DEPLOY_PACKAGES)
 	$(PYTHON) -m pytest tests/deploy
 
@@ -137,7 +137,7 @@ fuzz: all .venv/installed
 	$(call cmake_build,$(BUILD)/sanitize,-DONNXCC_SANITIZE=ON)
 	$(PYTHON) -m tests.fuzz --graphs $(GRAPHS) --jobs $(JOBS) --log $(BUILD)/fuzz.jsonl
 
-bench_parts = $(PYTHON) -m bench $(addprefix --part=,$(PARTS))
+bench_parts = PYTHONPATH=python $(PYTHON) -m bench $(addprefix --part=,$(PARTS))
 
 bench: all .venv/installed $(BUILD)/bench/race $(BUILD)/bench/start_onnxruntime \
     $(if $(filter all portable,$(PARTS)),.venv-emx/installed) \
@@ -192,12 +192,13 @@ $(BUILD)/bench/start_onnxruntime: bench/start.c bench/course.c bench/onnxruntime
 	gcc -O2 -DCONTESTANT=onnxruntime_contestant $(filter %.c,$^) -o $@ $(@D)/libonnxruntime.so.1 \
 	    -Wl,-rpath,$(abspath $(@D))
 
+.venv-dask/installed: requirements/dask.txt
 .venv-emx/installed: requirements/emx.txt
 .venv/installed: requirements/test.txt
 .venv-export/installed: requirements/export.txt
 .venv-keras/installed: requirements/keras.txt
 .venv-tabular/installed: requirements/tabular.txt
-.venv/installed .venv-emx/installed .venv-export/installed .venv-keras/installed .venv-tabular/installed:
+.venv/installed $(patsubst %,.venv-%/installed,dask emx export keras tabular):
 	@$(INSTALL_PACKAGES) python3 python3-venv
 	@echo "Installing with pip into $(@D):" $$(grep -v '^#' $<)
 	@python3 -m venv $(@D)

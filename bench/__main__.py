@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
-from bench import cortex, report
+from bench import cortex, report, sessions
 from bench.measure import measure
 from bench.parts import PARTS, Part
 from models import catalogue
@@ -23,7 +23,7 @@ def named_shape(text: str) -> tuple[str, tuple[int, ...]]:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     parser.add_argument("models", nargs="*", help="in place of the part's own: names from the catalogue, .onnx files")
-    parser.add_argument("--part", choices=[*PARTS, "cortex", "all"], action="append", default=[])
+    parser.add_argument("--part", choices=[*PARTS, "cortex", "python", "all"], action="append", default=[])
     parser.add_argument("--list-models", action="store_true", help="print the scripted files that a run needs")
     parser.add_argument("--build", type=Path, default=Path("build"), help="the folder of onnxcc and bench/race")
     parser.add_argument("--shape", type=named_shape, action="append", default=[], metavar="INPUT=1x3x224x224")
@@ -43,14 +43,17 @@ def with_flags(part: Part, arguments: argparse.Namespace) -> Part:
     return replace(part, recipes=tuple(recipes))
 
 
+def with_shapes(case: catalogue.Case, arguments: argparse.Namespace) -> catalogue.Case:
+    return replace(case, shapes={**case.shapes, **dict(arguments.shape)})
+
+
 def run_part(part: Part, arguments: argparse.Namespace) -> bool:
     """Returns whether our code had a fault."""
     print(f"\n{part.title}", report.line(part, "model", report.headings(part)), sep="\n", flush=True)
     results = []
     for case in catalogue.select(arguments.models or [part.models]):
-        sized = replace(case, shapes={**case.shapes, **dict(arguments.shape)})
         with patch.dict(os.environ, part.environment):
-            results.append(measure(sized, part, arguments.build.resolve(), arguments.seconds))
+            results.append(measure(with_shapes(case, arguments), part, arguments.build.resolve(), arguments.seconds))
         print(report.row(part, results[-1]), flush=True)
     print(*report.summary(part, results), sep="\n", flush=True)
     return any(result.has_fault for result in results)
@@ -58,16 +61,21 @@ def run_part(part: Part, arguments: argparse.Namespace) -> bool:
 
 def main() -> int:
     arguments = parse_arguments()
-    names = [*PARTS, "cortex"] if "all" in arguments.part else arguments.part or ["suite"]
+    names = [*PARTS, "cortex", "python"] if "all" in arguments.part else arguments.part or ["suite"]
     parts = [PARTS[name] for name in names if name in PARTS]
     counted = (arguments.models or ["tiny"]) if "cortex" in names else []
+    called = (arguments.models or ["python"]) if "python" in names else []
     if arguments.list_models:
-        print(*catalogue.scripted_files(arguments.models or [*(part.models for part in parts), *counted]))
+        print(*catalogue.scripted_files(arguments.models or [*(part.models for part in parts), *counted, *called]))
         return 0
     provide_locale(arguments.build.resolve() / "locales")
     faults = [run_part(with_flags(part, arguments), arguments) for part in parts]
     if counted:
         faults.append(cortex.print_costs(catalogue.select(counted), arguments.build / "onnxcc", arguments.onnxcc_flags))
+    if called:
+        flags = shlex.join(arguments.onnxcc_flags), shlex.join(arguments.cc_flags)
+        cases = [with_shapes(case, arguments) for case in catalogue.select(called)]
+        faults.append(sessions.print_times(cases, arguments.build.resolve(), *flags, arguments.seconds))
     return int(any(faults))
 
 

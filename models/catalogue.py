@@ -125,6 +125,7 @@ SELECTIONS |= {
         *named("mlperf_ad_f32 mlperf_kws_f32 mlperf_vww_f32 mlperf_resnet8_f32 silero_vad mtcnn_pnet"),
         *LARGE[1:],
     ],
+    "python": [*named("linear_dynamo forest_small_1"), *SELECTIONS["suite"]],
     "start": named("linear_dynamo mobilenet_v2_dynamo resnet50_dynamo"),
 }
 

@@ -38,7 +38,10 @@ typedef struct Frame {
 
 typedef struct Model {
     PyObject *arguments, *array_type, *empty, *fail, *reserve_gpu, *minimums, *dtype_name;
-    uintptr_t run;
+    union {
+        int (*on_cpu)(void *workspace, size_t workspace_size, const void *arguments);
+        int (*on_gpu)(void *gpu, void *stream, const void *arguments);
+    } run;
     int (*measure)(const size_t *dimensions, size_t *sizes);
     Py_ssize_t dimension_count, input_count, tensor_count, size_count, found_count;
     int takes_seed;
@@ -116,7 +119,8 @@ static Outcome take_input(const Model *model, Frame *frame, Py_ssize_t number, P
             continue;
         size_t *dimension = &frame->dimensions[~extent];
         if (*dimension != UNKNOWN && *dimension != (size_t)view->shape[axis])
-            return raise_shape(tensor, view, ", where a name stands for the same extent in every input");
+            return raise_shape(tensor, view,
+                               ", where a name stands for the same extent in every input; --shape can rename it");
         *dimension = view->shape[axis];
     }
     frame->pointers[number] = view->buf;
@@ -287,9 +291,8 @@ static bool execute(const Model *model, Frame *frame) {
             return false;
     }
     PyThreadState *thread = PyEval_SaveThread();
-    int status =
-        gpu ? ((int (*)(void *, void *, const void *))model->run)(gpu, NULL, frame->dimensions)
-            : ((int (*)(void *, size_t, const void *))model->run)(frame->memory, frame->sizes[0], frame->dimensions);
+    int status = gpu ? model->run.on_gpu(gpu, NULL, frame->dimensions)
+                     : model->run.on_cpu(frame->memory, frame->sizes[0], frame->dimensions);
     PyEval_RestoreThread(thread);
     return check_status(model, status);
 }
@@ -376,21 +379,26 @@ static bool read_tensor(Model *model, Py_ssize_t number, PyObject *fields) {
     return !PyErr_Occurred();
 }
 
+static int read_function(PyObject *number, void *function) {
+    void *address = PyLong_AsVoidPtr(number);
+    memcpy(function, &address, sizeof address);
+    return !PyErr_Occurred();
+}
+
 static PyObject *make_call(PyObject *Py_UNUSED(module), PyObject *arguments) {
     static PyMethodDef definition = {"call", (PyCFunction)(void (*)(void))call, METH_FASTCALL, NULL};
     Model head = {.size_count = 1};
-    unsigned long long run, measure;
     PyObject *tensors;
-    if (!PyArg_ParseTuple(arguments, "KKO!pO!nOOOO", &run, &measure, &PyTuple_Type, &head.minimums, &head.takes_seed,
-                          &PyTuple_Type, &tensors, &head.input_count, &head.array_type, &head.empty, &head.fail,
-                          &head.reserve_gpu))
+    if (!PyArg_ParseTuple(arguments, "O&O&O!pO!nOOOO", read_function, &head.run, read_function, &head.measure,
+                          &PyTuple_Type, &head.minimums, &head.takes_seed, &PyTuple_Type, &tensors, &head.input_count,
+                          &head.array_type, &head.empty, &head.fail, &head.reserve_gpu))
         return NULL;
-    head.run = run;
-    head.measure = (int (*)(const size_t *, size_t *))measure;
     head.dimension_count = PyTuple_Size(head.minimums);
     head.tensor_count = PyTuple_Size(tensors);
     Model *model = calloc(1, sizeof *model + head.tensor_count * sizeof(Tensor));
-    PyObject *capsule = model ? PyCapsule_New(model, NULL, free_model) : PyErr_NoMemory();
+    if (!model)
+        return PyErr_NoMemory();
+    PyObject *capsule = PyCapsule_New(model, NULL, free_model);
     if (!capsule) {
         free(model);
         return NULL;

@@ -46,12 +46,12 @@ def _shape(port: Entry, inferred: Sequence[int | str | None], names: set[str]) -
     """An extent that is not fixed has the name that the file gives it, or else that of the input's which it equals."""
     if port["labels"] is not None or port["map"] or port["sequence"]:
         return []
-    declared = port["declared"] if len(port["declared"] or ()) == len(inferred) else [None] * len(inferred)
-    return [
-        stated if isinstance(stated, str) and not isinstance(extent, int) else extent if known else None
-        for extent, stated in zip(inferred, declared, strict=True)
-        for known in [isinstance(extent, int) or extent in names]
-    ]
+    shape = [extent if isinstance(extent, int) or extent in names else None for extent in inferred]
+    if len(declared := port["declared"] or ()) == len(shape):
+        for axis, stated in enumerate(declared):
+            if isinstance(stated, str) and not isinstance(shape[axis], int):
+                shape[axis] = stated
+    return shape
 
 
 def node_args(description: Entry, ports: Sequence[tuple[Entry, Sequence[Entry]]]) -> list[NodeArg]:

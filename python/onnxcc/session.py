@@ -46,7 +46,7 @@ def _with_settings(providers: Providers, settings: Sequence[Mapping[str, Any]] |
 
 
 class InferenceSession:
-    """Takes an ONNX model or a library that onnxcc has built, as a path or as bytes. Threads may share a session."""
+    """Takes an ONNX model's path or bytes, or the path of a .so that onnxcc has built. Threads may share a session."""
 
     def __init__(
         self,
@@ -95,7 +95,7 @@ class InferenceSession:
     ) -> None:
         """The first that can take the model runs all of it. The CPU comes last, whether it is listed or not."""
         self._providers = _with_settings(providers or [], provider_options)
-        for provider, settings in [*self._providers, (CPU, {})]:
+        for provider, settings in self._providers + _with_settings([CPU], None):
             try:
                 if provider != CPU and provider not in get_available_providers():
                     raise CompileError("it is not available")
