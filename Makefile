@@ -6,12 +6,14 @@
 #   make lint          clang-format, clang-tidy, ruff and mypy
 #   make operators     bring the tables in docs/operators.md up to date
 #   make test-backend  ONNX's backend suite, built as users build (slow); CASES='conv*' picks some
+#   make test-backend-arm  the same on AArch64, under QEMU (slow)
 #   make test-suite    real networks against ONNX Runtime (slow; installs PyTorch)
 #   make test-models   published networks from Hugging Face, Keras and torchvision (slower; installs TensorFlow too)
 #   make test-tabular  pipelines from scikit-learn, LightGBM, XGBoost and CatBoost (slow; installs those)
 #   make test-cuda     real networks and the backend suite for --target cuda, on the CPU (slow; needs the CUDA toolkit)
 #   make test-deploy   packages and other toolchains (slow; installs and removes the Debian package)
 #   make test-platforms  the float and int8 suites in WebAssembly and on AArch64 (slow); PLATFORMS=wasm picks one
+#   make test-toolchains  no warning in MinGW, TinyCC, or the newest GCC and Clang (slow; needs micromamba)
 #   make gpu-check     answers, compute-sanitizer and times on a GPU; first run make portable, on any machine
 #   make portable      build build/portable/onnxcc, which needs only the C library
 #   make package       build the Debian package, build/onnxcc_VERSION_ARCHITECTURE.deb
@@ -32,9 +34,10 @@ INSTALL_PACKAGES := scripts/install-packages.sh
 BUILD_PACKAGES := gcc libc6-dev cmake ninja-build pkg-config libglib2.0-dev libprotobuf-c-dev protobuf-c-compiler \
     libjansson-dev python3-dev
 CORTEX_PACKAGES := gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-system-arm
+AARCH64_PACKAGES := gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 WASM_PACKAGES := clang lld wasi-libc libclang-rt-dev-wasm32 nodejs
-TEST_PACKAGES := locales check tcc llvm libomp-dev g++ libclang-rt-dev gcc-aarch64-linux-gnu libc6-dev-arm64-cross \
-    qemu-user groff-base zsh fish libopenblas-dev $(WASM_PACKAGES) $(CORTEX_PACKAGES)
+TEST_PACKAGES := locales check tcc llvm libomp-dev g++ libclang-rt-dev $(AARCH64_PACKAGES) \
+    groff-base zsh fish libopenblas-dev $(WASM_PACKAGES) $(CORTEX_PACKAGES)
 DEPLOY_PACKAGES := chromium dpkg-dev file git
 LINT_PACKAGES := check clang-format clang-tidy git
 
@@ -43,7 +46,7 @@ OPENVINO := .venv/peers/openvino
 OLDER_ONNX := .venv/peers/onnx
 
 .PHONY: all demo test lint operators test-backend test-suite test-models test-tabular test-cuda test-deploy portable package \
-    test-platforms gpu-check fuzz bench
+    test-backend-arm test-toolchains test-platforms gpu-check fuzz bench
 .DELETE_ON_ERROR:
 # apt and pip cannot run twice at once; Ninja and pytest bring their own parallelism.
 .NOTPARALLEL:
@@ -83,6 +86,10 @@ backend_suite = $(PYTHON) -m tests.backend --jobs $(JOBS) $(foreach glob,$(CASES
 
 test-backend: all .venv/installed $(OLDER_ONNX)/installed
 	PYTHONPATH=$(dir $(OLDER_ONNX)):python $(backend_suite); older=$$?; PYTHONPATH=python $(backend_suite) && exit $$older
+
+test-backend-arm: all .venv/installed
+	@$(INSTALL_PACKAGES) $(AARCH64_PACKAGES)
+	PYTHONPATH=python $(backend_suite) --aarch64
 
 # $(call make_models,SELECTION) exports the scripted models that the selection needs.
 make_models = files=$$($(PYTHON) -m models.catalogue $(1)) && $(MAKE) --no-print-directory -s .venv/installed $$files
@@ -128,6 +135,13 @@ portable:
 package: all
 	@$(INSTALL_PACKAGES) dpkg-dev file
 	cd $(BUILD) && cpack
+
+test-toolchains: all .venv/installed $(BUILD)/newest/bin/clang
+	@$(INSTALL_PACKAGES) gcc-mingw-w64-x86-64-win32 libnewlib-dev tcc
+	NEWEST_COMPILERS=$(abspath $(BUILD)/newest) $(PYTHON) -m pytest -n $(JOBS) tests/deploy/toolchains.py
+
+$(BUILD)/newest/bin/clang:
+	micromamba create --yes --quiet --prefix $(abspath $(BUILD)/newest) --channel conda-forge gcc_impl_linux-64 clang
 
 # It builds and installs nothing, so that it runs on a borrowed machine with no network.
 gpu-check:

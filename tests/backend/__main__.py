@@ -23,16 +23,16 @@ from onnx.backend.test import BackendTest
 
 from onnxcc import backend
 
-SECONDS_PER_CASE = 600
+SECONDS_PER_CASE = 1200
 # Starting GCC costs far more than a small case does. The real networks need its optimiser, though.
 QUICK_TOOLS = {"CC": "tcc", "CFLAGS": "", "ONNXCC_FLAGS": "--target=portable"}
 REAL = "OnnxBackendRealModelTest"
 OUTCOMES = {backend.CompileError: "refused", backend.RunError: "status", AssertionError: "differs"}
 
 
-def stock_cases(patterns, skipped):
+def stock_cases(patterns, skipped, runner=BackendTest):
     cases = {}
-    for group in BackendTest(backend, __name__).test_cases.values():
+    for group in runner(backend, __name__).test_cases.values():
         for method in unittest.defaultTestLoader.getTestCaseNames(group):
             name = method.removeprefix("test_").removesuffix("_cpu")
             if method.endswith("_cpu") and any(fnmatchcase(name, pattern) for pattern in patterns):
@@ -97,11 +97,17 @@ def main():
     parser.add_argument("--jobs", type=int, default=2)
     parser.add_argument("--quick", action="store_true", help="build the small cases with tcc, for the portable target")
     parser.add_argument("--without-real", action="store_true", help="leave out the real networks")
+    parser.add_argument("--aarch64", action="store_true", help="build for the neon target, and run under QEMU")
     arguments = parser.parse_args()
     # The cases overflow and divide by zero on purpose.
     warnings.simplefilter("ignore")
-    cases = stock_cases(arguments.patterns or ["*"], [REAL] if arguments.without_real else [])
-    listed, counts, surprises = listed_outcomes(), Counter(), 0
+    runner, listed, counts, surprises = BackendTest, listed_outcomes(), Counter(), 0
+    if arguments.aarch64:
+        from tests.backend.emulated import EmulatedTest
+
+        # There the stock runner does not compare, so it cannot fail.
+        runner, listed = EmulatedTest, {name: outcome for name, outcome in listed.items() if outcome != "error"}
+    cases = stock_cases(arguments.patterns or ["*"], [REAL] if arguments.without_real else [], runner)
     with tempfile.TemporaryDirectory() as os.environ["ONNX_MODELS"]:
         for name, outcome, message in run_all(cases, arguments.jobs, arguments.quick):
             counts[outcome] += 1
