@@ -15,6 +15,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 # Folded constants must be the same bits on every machine, so nothing may be contracted.
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers -ffp-contract=off)
+add_compile_definitions(GLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_68)
 add_compile_definitions(_XOPEN_SOURCE=700 ONNXCC_VERSION="${PROJECT_VERSION}")
 if(ONNXCC_WERROR)
   add_compile_options(-Werror)

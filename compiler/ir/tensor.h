@@ -51,6 +51,8 @@ int64_t constant_bytes(TensorList tensors);
 Tuple piece_offset(const Tensor *whole, int position);
 Tuple margins_after(const Tensor *pad);
 
+/* Compares two pointers to tensors, for GLib's stable sorts. */
+int more_urgent_first(const void *first, const void *second, void *unused);
 /* Drops what is not needed, and fills each region's running order and each tensor's users. Returns all tensors. */
 TensorList graph_tidy(Graph *graph);
 /* Stops the compiler if a pass has left the graph inconsistent. */

@@ -20,13 +20,9 @@ static void add_region(Region *region, TensorList *found) {
             PUSH(*found, tensor);
 }
 
-static void sort_by_urgency(Tensor **items, int count) {
-    for (int i = 1; i < count; i++)
-        for (int k = i; k > 0 && items[k]->urgency > items[k - 1]->urgency; k--) {
-            Tensor *later = items[k - 1];
-            items[k - 1] = items[k];
-            items[k] = later;
-        }
+int more_urgent_first(const void *first, const void *second, void *unused G_GNUC_UNUSED) {
+    const Tensor *a = *(Tensor *const *)first, *b = *(Tensor *const *)second;
+    return (a->urgency < b->urgency) - (a->urgency > b->urgency);
 }
 
 static TensorList needed_by(Tensor *tensor) {
@@ -54,7 +50,7 @@ static TensorList needed_by(Tensor *tensor) {
     for (int i = 0; i < formulas.count; i++)
         add_mentioned(*formulas.at[i], &found);
     if (found.count && (tensor->kind == TENSOR_COMPUTE || tensor->kind == TENSOR_CONCAT))
-        sort_by_urgency(found.items + sizes, found.count - sizes);
+        g_qsort_with_data(found.items + sizes, found.count - sizes, sizeof(Tensor *), more_urgent_first, NULL);
     for (int side = 0; side < 2 && tensor->regions[side]; side++)
         add_region(tensor->regions[side], &found);
     return found;

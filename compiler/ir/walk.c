@@ -36,13 +36,7 @@ Expression *expression_rebuild(Expression *expression, Expression **operands) {
     }
 }
 
-typedef struct Rewrite {
-    Rewriter *rewriter;
-    void *context;
-    GHashTable *done;
-} Rewrite;
-
-static Expression *rewrite(Rewrite *state, Expression *expression) {
+static Expression *rewrite(Rewriting *state, Expression *expression) {
     Expression *result = state->done ? g_hash_table_lookup(state->done, expression) : NULL;
     if (result)
         return result;
@@ -61,9 +55,17 @@ static Expression *rewrite(Rewrite *state, Expression *expression) {
     return result;
 }
 
+Expression *rewrite_apply(Rewriting *state, Expression *expression) {
+    if (state->done || expression->depth <= SHALLOW)
+        return rewrite(state, expression);
+    state->done = g_hash_table_new(NULL, NULL);
+    expression = rewrite(state, expression);
+    g_clear_pointer(&state->done, g_hash_table_unref);
+    return expression;
+}
+
 Expression *expression_rewrite(Expression *expression, Rewriter *rewriter, void *context) {
-    g_autoptr(GHashTable) done = expression->depth > SHALLOW ? g_hash_table_new(NULL, NULL) : NULL;
-    return rewrite(&(Rewrite){rewriter, context, done}, expression);
+    return rewrite_apply(&(Rewriting){rewriter, context}, expression);
 }
 
 typedef struct Replacement {

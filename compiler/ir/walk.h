@@ -7,6 +7,15 @@
 typedef Expression *Rewriter(Expression *expression, void *context);
 
 Expression *expression_rewrite(Expression *expression, Rewriter *rewriter, void *context);
+
+typedef struct Rewriting {
+    Rewriter *rewriter;
+    void *context;
+    GHashTable *done;
+} Rewriting;
+
+/* The same, for a rewriter that calls this again on the operands of what it replaces. All calls share one memory. */
+Expression *rewrite_apply(Rewriting *state, Expression *expression);
 /* The same operation on other operands, simplified. */
 Expression *expression_rebuild(Expression *expression, Expression **operands);
 /* Replaces all at once, so the new may mention the old. */

@@ -164,11 +164,6 @@ static void apply_plan(Graph *graph, const Survey *survey, const Choice *plan, G
     drop_copies(survey, copies, overwritten);
 }
 
-static int more_urgent_first(const void *first, const void *second) {
-    const Tensor *a = *(Tensor *const *)first, *b = *(Tensor *const *)second;
-    return (a->urgency < b->urgency) - (a->urgency > b->urgency);
-}
-
 /* Of the tensors that one reads, the one whose own peak exceeds its result by most should run first. */
 static void set_urgencies(TensorList tensors) {
     g_autoptr(GHashTable) sources = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
@@ -176,7 +171,7 @@ static void set_urgencies(TensorList tensors) {
         g_hash_table_insert(sources, tensor, g_ptr_array_new());
     FOR_EACH (Tensor, tensor, tensors) {
         GPtrArray *own = g_hash_table_lookup(sources, tensor);
-        g_ptr_array_sort(own, more_urgent_first);
+        g_ptr_array_sort_with_data(own, more_urgent_first, NULL);
         double held = 0, peak = 0;
         for (guint i = 0; i < own->len; i++) {
             const Tensor *source = own->pdata[i];

@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-enum { MOST_MEMBERS = 16, WARPS = 4, LONGEST_ROW = 8192 };
+enum { MOST_MEMBERS = 16, LONGEST_ROW = 8192 };
 
 typedef struct Candidate {
     TensorList members; /* the sink first */
@@ -97,8 +97,8 @@ static void grow(const Target *target, Tensor *sink) {
         return;
     tally("rewrite: group by rows");
     /* Each member joined after all its users, so the reverse is a running order. */
-    Group *group =
-        arena_copy(&(Group){sink, .rows = CLAMP(target->first_cache / candidate.bytes, 1, WARPS)}, sizeof(Group));
+    Group *group = arena_copy(&(Group){sink, .rows = CLAMP(target->first_cache / candidate.bytes, 1, WARPS_PER_BLOCK)},
+                              sizeof(Group));
     group->row_axes = arena_allocate((size_t)candidate.members.count, sizeof *group->row_axes);
     TextList origins = {0};
     for (int i = candidate.members.count; i-- > 0;) {

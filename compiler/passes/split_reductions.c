@@ -13,8 +13,8 @@ enum { WANTED_THREADS = 16384, RESULTS_PER_TILED_THREAD = 16, FEWEST_TERMS = 64,
 
 static void split(Graph *graph, Tensor *tensor) {
     double results = typical_count(tensor->shape);
-    bool is_tiled = is_contraction(tensor) && results >= 8.0 * (double)columns_per_element(tensor) &&
-                    columns_per_element(tensor) >= 8;
+    double columns = is_contraction(tensor) ? (double)columns_per_element(tensor) : 1;
+    bool is_tiled = columns >= FEWEST_TILED && results >= FEWEST_TILED * columns;
     double most = MIN(WANTED_THREADS * (is_tiled ? RESULTS_PER_TILED_THREAD : 1) / results,
                       typical_count(tensor->reduction) / FEWEST_TERMS);
     int along = 0;

@@ -3,7 +3,7 @@
 #include "ir/walk.h"
 #include "schedule/gpu.h"
 
-enum { PLAIN_THREADS = 128, WARPS_PER_BLOCK = 4, NEIGHBOURS = 4, FEWEST_FOR_NEIGHBOURS = 1 << 16 };
+enum { PLAIN_THREADS = 128, NEIGHBOURS = 4, FEWEST_FOR_NEIGHBOURS = 1 << 16 };
 
 Tuple gpu_position(Block *block, Expression *blocks, int threads) {
     Statement *position = block_add(block, STATEMENT_POSITION, NULL);

@@ -10,7 +10,7 @@
 #include <math.h>
 
 /* A block is SIDE by SIDE threads. A skew of one vector keeps a slice's rows in different banks. */
-enum { SIDE = 16, THREADS = SIDE * SIDE, SLICE = 16, VECTOR = 4, MOST_EACH = 8, FEWEST = 8, PROCESSORS = 132 };
+enum { SIDE = 16, THREADS = SIDE * SIDE, SLICE = 16, VECTOR = 4, MOST_EACH = 8, PROCESSORS = 132 };
 
 /* The rows or the columns. */
 typedef struct Side {
@@ -130,19 +130,19 @@ bool schedule_shared_tiles(Block *block, Nest nest, const Tensor *tensor) {
         type_info[nest.term->type].size < 4)
         return false;
     int64_t width = columns_per_element(tensor);
-    Sides parts = nest_sides(&nest, width < FEWEST ? 1 : width);
+    Sides parts = nest_sides(&nest, width < FEWEST_TILED ? 1 : width);
     Side sides[2] = {{parts.factors[0], parts.counters[0]}, {parts.factors[1], parts.counters[1]}};
     Tuple batch = parts.batch;
     for (int i = 0; i < 2; i++) {
         sides[i].count = tuple_product(extents_of(sides[i].counters));
-        if (planned_count(&sides[i]) < FEWEST)
+        if (planned_count(&sides[i]) < FEWEST_TILED)
             return false;
         ExpressionList reads = {0};
         expression_collect(sides[i].factor, OP_READ, &reads);
         sides[i].runs_along_terms =
             reads.count && stride_along(reads.items[0]->operands[0], last_of(nest.inner)) == integer(1);
     }
-    if (typical_count(extents_of(nest.inner)) < FEWEST)
+    if (typical_count(extents_of(nest.inner)) < FEWEST_TILED)
         return false;
     tally("schedule: tiles in shared memory");
     Type type = nest.term->type;

@@ -175,25 +175,20 @@ Expression *storage_element(StorageMap *map, Tensor *tensor, Tuple index) {
 
 typedef struct Lowering {
     StorageMap *map;
-    GHashTable *loads; /* without it, a chain of gathers that each use the last one twice takes exponential time */
+    Rewriting rewrite; /* shared, or a chain of gathers that each use the last one twice takes exponential time */
 } Lowering;
 
 static Expression *lower_load(Expression *expression, void *context) {
     if (expression->operation != OP_LOAD)
         return expression->uses & (USES_DATA | USES_WEIGHTS) ? NULL : expression;
     Lowering *lowering = context;
-    Expression *element = g_hash_table_lookup(lowering->loads, expression);
-    if (element)
-        return element;
     Tuple index = load_index(expression);
     for (int i = 0; i < index.rank; i++)
-        index.at[i] = expression_rewrite(index.at[i], lower_load, lowering);
-    element = storage_element(lowering->map, expression->tensor, index);
-    g_hash_table_insert(lowering->loads, expression, element);
-    return element;
+        index.at[i] = rewrite_apply(&lowering->rewrite, index.at[i]);
+    return storage_element(lowering->map, expression->tensor, index);
 }
 
 Expression *storage_lower(StorageMap *map, Expression *formula) {
-    g_autoptr(GHashTable) loads = g_hash_table_new(NULL, NULL);
-    return expression_rewrite(formula, lower_load, &(Lowering){map, loads});
+    Lowering lowering = {map, {lower_load, &lowering}};
+    return rewrite_apply(&lowering.rewrite, formula);
 }

@@ -37,6 +37,9 @@ typedef struct Variant {
 enum { MAXIMUM_VARIANTS = 5 };
 /* The most taps of a window that a tile writes out. */
 enum { LONGEST_UNROLLED = 7 };
+/* On a GPU: the fewest rows, columns and terms of a product that is tiled, and the most warps of a block that each
+   take a row. */
+enum { FEWEST_TILED = 8, WARPS_PER_BLOCK = 4 };
 /* Bytes a cycle that one core reads from the second cache, and from beyond it. */
 enum { NEAR_BANDWIDTH = 40, FAR_BANDWIDTH = 6 };
 
