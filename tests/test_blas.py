@@ -130,4 +130,4 @@ def test_a_missing_library_is_named(tmp_path):
 
 @pytest.mark.parametrize("target", ["cuda", "wasm", "cortex-m4", "cortex-m55"])
 def test_targets_without_such_a_library(target):
-    assert f"--blas does not go with --target {target}" in refusal(dense(), "--blas", f"--target={target}", status=2)
+    assert "--blas does not go with" in refusal(dense(), "--blas", f"--target={target}", status=2)

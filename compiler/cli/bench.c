@@ -113,7 +113,7 @@ static void print_document(const Timing *timing, const Graph *graph) {
         json_object_set_new(entry, "rate", json_amount(rate_of(timing, kernel)));
         json_array_append_new(kernels, entry);
     }
-    print_json(json_pack("{so sI so so}", "dimensions", json_dimensions(timing->trial, graph), "calls",
+    print_json(json_pack("{so sI so so}", "dimensions", json_dimensions(timing->trial->dimensions, graph), "calls",
                          (json_int_t)timing->calls, "seconds", latency, "kernels", kernels));
 }
 

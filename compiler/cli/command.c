@@ -46,6 +46,7 @@ typedef enum Key {
     KEY_FORCE,
     KEY_DUMP_AFTER,
     KEY_JSON,
+    KEY_HTML,
     KEY_HELP,
     KEY_VERSION,
     KEY_MANUAL,
@@ -99,6 +100,7 @@ static const OptionRow table[KEY_COUNT] = {
     [KEY_FORCE] = {"--force", NULL, "overwrite a header that onnxcc did not write"},
     [KEY_DUMP_AFTER] = {"--dump-after", "PASS", "print the IR to standard error after a pass, or after all"},
     [KEY_JSON] = {"--json", NULL, "print the report of a subcommand as JSON"},
+    [KEY_HTML] = {"--html", NULL, "print the report of info as a web page"},
     [KEY_HELP] = {"--help", NULL, "print this text"},
     [KEY_VERSION] = {"--version", NULL, "print the version"},
     [KEY_MANUAL] = {"--manual", NULL, "print the man page"},
@@ -277,6 +279,9 @@ static void apply_option(Command *command, Key key, const char *value) {
     case KEY_JSON:
         command->json = true;
         break;
+    case KEY_HTML:
+        command->html = true;
+        break;
     case KEY_SECONDS:
         options->profiled_seconds = parse_tolerance(value);
         if (options->profiled_seconds <= 0 || options->profiled_seconds > 3600)
@@ -438,6 +443,8 @@ const Command *command_parse(int count, char **words) {
         command->options.profiled_seconds = 1;
     if (command->json && command->action == ACTION_COMPILE)
         stop(EXIT_USAGE, "--json is an option of onnxcc verify, bench and info");
+    if (command->html && (command->action != ACTION_INFO || command->json))
+        stop(EXIT_USAGE, "--html is an option of onnxcc info, in place of --json");
     check_gpu_options(command);
     settle_output(command);
     settle_clang_options(command);

@@ -46,7 +46,7 @@ typedef struct Command {
     Form form;
     const char *triple; /* NULL unless given */
     const char *depfile_path;
-    bool force, json;
+    bool force, json, html;
     VerifyOptions verify;
     bool lists_files;
 } Command;

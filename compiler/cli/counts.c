@@ -70,12 +70,12 @@ static void print_document(const Report *report, const Graph *graph) {
         json_object_set_new(entry, "instructions", json_integer(kernel->instructions));
         json_array_append_new(kernels, entry);
     }
-    print_json(json_pack("{so ss ss sI sI sI sI sI so}", "dimensions", json_dimensions(report->whole.trial, graph),
-                         "board", board_name(report->whole.harness.board), "note", "instructions are not cycles",
-                         "instructions", (json_int_t)report->whole.instructions, "code_bytes",
-                         (json_int_t)report->footprint.code, "constant_bytes", (json_int_t)report->footprint.constants,
-                         "workspace_bytes", (json_int_t)report->workspace, "stack_bytes",
-                         (json_int_t)report->whole.stack, "kernels", kernels));
+    print_json(json_pack(
+        "{so ss ss sI sI sI sI sI so}", "dimensions", json_dimensions(report->whole.trial->dimensions, graph), "board",
+        board_name(report->whole.harness.board), "note", "instructions are not cycles", "instructions",
+        (json_int_t)report->whole.instructions, "code_bytes", (json_int_t)report->footprint.code, "constant_bytes",
+        (json_int_t)report->footprint.constants, "workspace_bytes", (json_int_t)report->workspace, "stack_bytes",
+        (json_int_t)report->whole.stack, "kernels", kernels));
 }
 
 void report_counts(const Program *program, TrialList trials, const VerifyOptions *options, bool as_json) {

@@ -1,14 +1,11 @@
-/* The report of onnxcc info --json, and the part of it that --describe embeds. */
+/* What a program needs to call the generated code: a part of the report of onnxcc info, which --describe embeds. */
 #include "cli/info.h"
 
-#include "cli/dimensions.h"
-#include "cli/json.h"
+#include "cli/report.h"
 #include "emit/signature.h"
 #include "import/model.h"
-#include "schedule/lifetimes.h"
 
-/* A number where it is fixed, null where only the data decides it, and otherwise its formula. */
-static json_t *size_json(Expression *size) {
+json_t *size_json(Expression *size) {
     return is_constant(size)     ? json_integer(size->value.integer)
            : is_found_size(size) ? json_null()
                                  : json_text(expression_text(size));
@@ -76,16 +73,6 @@ static json_t *ports_json(PortList ports, Onnx__ValueInfoProto *const *values, s
     return list;
 }
 
-static json_t *peak_json(const Program *program) {
-    Peak peak = find_peak(program, usual_dimensions(program->graph));
-    if (!peak.kernel)
-        return json_null();
-    json_t *nodes = json_array();
-    FOR_EACH (const char, origin, peak.origins)
-        json_array_append_new(nodes, json_text(origin));
-    return json_pack("{sI si so}", "bytes", (json_int_t)peak.bytes, "kernel", peak.kernel, "nodes", nodes);
-}
-
 static json_t *metadata_json(const Onnx__ModelProto *model) {
     json_t *properties = json_object();
     for (size_t i = 0; i < model->n_metadata_props; i++) {
@@ -99,7 +86,7 @@ static json_t *metadata_json(const Onnx__ModelProto *model) {
                      "graph_description", json_text(text_of(model->graph->doc_string)), "properties", properties);
 }
 
-static json_t *interface_json(const Program *program) {
+json_t *interface_json(const Program *program) {
     const Graph *graph = program->graph;
     const Onnx__ModelProto *model = graph->stored;
     const Target *target = program->target;
@@ -119,17 +106,4 @@ const char *description_of(const Program *program) {
     g_autofree char *text = json_dumps(interface, JSON_COMPACT | JSON_ENSURE_ASCII);
     json_decref(interface);
     return arena_format("%s", text);
-}
-
-void print_info_as_json(const Program *program) {
-    json_t *report = interface_json(program), *operators = json_object();
-    FOR_EACH (const char, name, program->graph->operators) {
-        g_autofree char *key = g_utf8_make_valid(name, -1);
-        json_object_set_new(operators, key, json_integer(json_integer_value(json_object_get(operators, key)) + 1));
-    }
-    json_object_update_new(report, json_pack("{so si so so sI so}", "operators", operators, "kernels",
-                                             program->kernel_count, "work", size_json(program->operations), "workspace",
-                                             size_json(program->workspace_size), "weights",
-                                             (json_int_t)program->weight_bytes, "peak", peak_json(program)));
-    print_json(report);
 }

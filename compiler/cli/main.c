@@ -5,6 +5,7 @@
 #include "cli/info.h"
 #include "cli/output.h"
 #include "cli/pipeline.h"
+#include "cli/report.h"
 #include "cli/self_test.h"
 #include "cli/temporary.h"
 #include "cli/verify.h"
@@ -24,7 +25,9 @@ int main(int count, char **words) {
     }
     const Target *target = target_for(&command->options);
     progress_step("read the model");
-    Program *program = compile_graph(import_model(&command->options), target);
+    Graph *graph = import_model(&command->options);
+    Nodes nodes = command->action == ACTION_INFO && (command->json || command->html) ? list_nodes(graph) : (Nodes){0};
+    Program *program = compile_graph(graph, target);
     if (command->options.has_self_test) {
         progress_step("compute the self-test's answer");
         program->self_test = prepare_self_test(&command->options, target);
@@ -32,8 +35,10 @@ int main(int count, char **words) {
     if (command->options.describes)
         program->description = description_of(program);
     progress_pause();
-    if (command->action == ACTION_INFO)
-        (command->json ? print_info_as_json : print_info)(program);
+    if (nodes.graph)
+        print_report(program, nodes, command->html);
+    else if (command->action == ACTION_INFO)
+        print_info(program);
     if (command->action == ACTION_VERIFY)
         verify_program(program, &command->verify, command->json);
     if (command->action == ACTION_BENCH)

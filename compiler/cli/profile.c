@@ -23,17 +23,16 @@ void print_inputs(const Trial *trial, const Graph *graph) {
     printf("inputs: %s%s%s\n", trial->label, *sizes ? ", " : "", sizes);
 }
 
-json_t *json_dimensions(const Trial *trial, const Graph *graph) {
+json_t *json_dimensions(const int64_t *dimensions, const Graph *graph) {
     json_t *sizes = json_object();
     for (int i = 0; i < graph->dimensions.count; i++)
-        json_object_set_new(sizes, text_printable(graph->dimensions.items[i]->name),
-                            json_integer(trial->dimensions[i]));
+        json_object_set_new(sizes, text_printable(graph->dimensions.items[i]->name), json_integer(dimensions[i]));
     return sizes;
 }
 
 bool kernel_multiplies(const Tensor *tensor) { return is_contraction(tensor) && !tensor->shortcut; }
 
-static const char *kind_of(const Tensor *tensor) {
+const char *kernel_kind(const Tensor *tensor) {
     if (has_blocks(tensor))
         return "transform";
     return kernel_multiplies(tensor)        ? "product"
@@ -56,7 +55,7 @@ static const char *shortened(const char *name) {
 void print_kernel_heading(void) { printf("  %-9s  %-24s %s\n", "kind", "result", "nodes"); }
 
 void print_kernel(const Tensor *tensor) {
-    printf("  %-9s  %-24s", kind_of(tensor), text_printable(tuple_text(tensor->shape)));
+    printf("  %-9s  %-24s", kernel_kind(tensor), text_printable(tuple_text(tensor->shape)));
     TextList nodes = tensor->origins;
     for (int node = 0; node < MIN(nodes.count, NODES_SHOWN); node++)
         printf("%s%s", node ? ", " : " ", shortened(text_printable(nodes.items[node])));
@@ -67,6 +66,6 @@ json_t *json_kernel(const Tensor *tensor, double steps, double share) {
     json_t *nodes = json_array();
     FOR_EACH (const char, node, tensor->origins)
         json_array_append_new(nodes, json_text(node));
-    return json_pack("{ss so so so so}", "kind", kind_of(tensor), "result", json_text(tuple_text(tensor->shape)),
+    return json_pack("{ss so so so so}", "kind", kernel_kind(tensor), "result", json_text(tuple_text(tensor->shape)),
                      "nodes", nodes, "steps", json_amount(steps), "share", json_amount(share));
 }

@@ -36,6 +36,7 @@ Graph *import_model(const Options *options) {
     deliver_outputs(scope, build_scope(&scope->body, bind_inputs(scope)));
     list_computed(graph, scope);
     graph->stored = model->stored;
+    graph->scope = scope;
     graph->files = model->files.paths;
     graph->digest = arena_format("%s", g_checksum_get_string(model->files.digest));
     g_checksum_free(g_steal_pointer(&model->files.digest));

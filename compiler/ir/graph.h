@@ -165,6 +165,7 @@ typedef struct Graph {
     const char *digest;        /* SHA-256 of the model file and its external data */
     TextList files;            /* the model file, then its external data */
     const void *stored;        /* the file's ModelProto, for reports */
+    const void *scope;         /* and its nodes as they were resolved */
     bool takes_seed;
     TextList operators;       /* the operator of each ONNX node */
     LIST(Landmark) landmarks; /* for verify; the passes do not keep them up */

@@ -18,7 +18,7 @@ static void convert_packing(Block *block, StorageMap *map, Buffer *argument) {
         TUPLE(tuple_product(tensor->shape), integer(info->packed_bits), integer(!info->is_real && info->minimum < 0));
     Buffer *ends[] = {argument, storage_of(map, tensor)->buffer};
     statement_pair(&call, read_buffer(ends[is_input], integer(0)), read_buffer(ends[!is_input], integer(0)));
-    schedule_call(block, call, (TextList){0});
+    schedule_call(block, call, NULL);
 }
 
 Block schedule_prologue(StorageMap *map) {

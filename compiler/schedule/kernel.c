@@ -233,11 +233,13 @@ void add_kernel(Block *block, Program *program, Tensor *tensor, Block body, Expr
     Statement *kernel = block_add(block, STATEMENT_KERNEL, NULL);
     kernel->body = body;
     kernel->origins = tensor->origins;
+    kernel->tensor = tensor;
 }
 
-void schedule_call(Block *block, Statement call, TextList origins) {
+void schedule_call(Block *block, Statement call, const Tensor *tensor) {
     Statement *kernel = block_add(block, STATEMENT_KERNEL, NULL);
     call.kind = STATEMENT_CALL;
     PUSH(kernel->body, arena_copy(&call, sizeof call));
-    kernel->origins = origins;
+    kernel->origins = tensor ? tensor->origins : (TextList){0};
+    kernel->tensor = tensor;
 }

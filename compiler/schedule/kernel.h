@@ -13,6 +13,6 @@ void schedule_compute(Block *block, Nest nest, Tensor *tensor);
 bool schedule_with_blas(Block *block, Nest nest, Tensor *tensor, Buffer **buffers);
 void add_kernel(Block *block, Program *program, Tensor *tensor, Block body, Expression *steps);
 /* Adds a kernel that calls the routine. The buffers are read from and written at their starts. */
-void schedule_call(Block *block, Statement call, TextList origins);
+void schedule_call(Block *block, Statement call, const Tensor *tensor);
 /* Under onnxcc bench, reports the kernel that comes next. */
 void schedule_probe(Block *block, Program *program, Tensor *tensor, Expression *steps);

@@ -3,15 +3,10 @@
 #include "ir/evaluate.h"
 #include "ir/walk.h"
 
-typedef struct Moment {
-    const Statement *kernel;
-    int clock;
-} Moment;
-
 typedef struct Walk {
     Lifetime *lifetimes; /* by buffer number */
     LifetimeList loops;  /* inner ones first */
-    LIST(Moment) kernels;
+    MomentList kernels;
     int clock;
 } Walk;
 
@@ -63,7 +58,7 @@ static LifetimeList walk_program(Walk *walk, const Program *program) {
 
 LifetimeList find_lifetimes(const Program *program) { return walk_program(&(Walk){0}, program); }
 
-Peak find_peak(const Program *program, const int64_t *dimensions) {
+Timeline find_timeline(const Program *program, const int64_t *dimensions) {
     Walk walk;
     LifetimeList all = walk_program(&walk, program);
     int64_t *changes = NEW_ARRAY(int64_t, walk.clock + 2);
@@ -77,11 +72,18 @@ Peak find_peak(const Program *program, const int64_t *dimensions) {
     }
     for (int i = 0; i < walk.clock; i++)
         changes[i + 1] += changes[i];
+    for (int i = 0; i < walk.kernels.count; i++)
+        walk.kernels.items[i].bytes = changes[walk.kernels.items[i].clock];
+    return (Timeline){all, walk.kernels};
+}
+
+Peak find_peak(const Program *program, const int64_t *dimensions) {
+    MomentList kernels = find_timeline(program, dimensions).kernels;
     Peak peak = {0};
-    for (int i = 0; i < walk.kernels.count; i++) {
-        Moment moment = walk.kernels.items[i];
-        if (changes[moment.clock] > peak.bytes)
-            peak = (Peak){changes[moment.clock], i + 1, moment.kernel->origins};
+    for (int i = 0; i < kernels.count; i++) {
+        Moment moment = kernels.items[i];
+        if (moment.bytes > peak.bytes)
+            peak = (Peak){moment.bytes, i + 1, moment.kernel->origins};
     }
     return peak;
 }

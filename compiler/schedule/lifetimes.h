@@ -10,6 +10,18 @@ typedef struct Lifetime {
 } Lifetime;
 typedef LIST(Lifetime *) LifetimeList;
 
+typedef struct Moment {
+    const Statement *kernel;
+    int clock;     /* as lifetimes count */
+    int64_t bytes; /* of the workspace that are in use */
+} Moment;
+typedef LIST(Moment) MomentList;
+
+typedef struct Timeline {
+    LifetimeList lifetimes;
+    MomentList kernels; /* in running order */
+} Timeline;
+
 /* The kernel during which most of the workspace is in use. */
 typedef struct Peak {
     int64_t bytes;
@@ -18,6 +30,7 @@ typedef struct Peak {
 } Peak;
 
 LifetimeList find_lifetimes(const Program *program);
+Timeline find_timeline(const Program *program, const int64_t *dimensions);
 Peak find_peak(const Program *program, const int64_t *dimensions);
 
 static inline bool meet(const Lifetime *a, const Lifetime *b) { return a->first <= b->last && b->first <= a->last; }

@@ -68,7 +68,7 @@ static void schedule_routine(Scheduler *scheduler, Block *block, Tensor *tensor)
     if (call_makes_text(tensor))
         call.subject = read_buffer(scheduler->map.text_heap, integer(0));
     schedule_probe(block, scheduler->map.program, tensor, tuple_product(tensor->outputs.items[0]->shape));
-    schedule_call(block, call, tensor->origins);
+    schedule_call(block, call, tensor);
 }
 
 static void schedule_tensor(Scheduler *scheduler, Block *block, Tensor *tensor) {

@@ -69,8 +69,9 @@ struct Statement {
     bool needs_no_wait; /* what follows in the team does not touch the same memory */
     Status status;
     const Routine *routine;
-    Tuple sizes;      /* of a call */
-    TextList origins; /* of a kernel or a group's loop */
+    Tuple sizes;          /* of a call */
+    TextList origins;     /* of a kernel or a group's loop */
+    const Tensor *tensor; /* that a kernel computes; NULL for a copy at the boundary */
 };
 
 /* Variables are numbered in order of creation, so later ones belong to inner loops. */
