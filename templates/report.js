@@ -37,13 +37,14 @@ function pick(item, clicked) {
 }
 
 const definitions = facts =>
-  Object.entries(facts).filter(([, value]) => value).map(([name, value]) => [html("dt", {}, name), html("dd", {}, value)]);
+  Object.entries(facts).map(([name, value]) => value && [html("dt", {}, name), html("dd", {}, value)]).filter(Boolean);
 
 function showDetails(item) {
   const { facts, ...lists } = item ? item.details() : summary();
   const row = entry => {
     const [target, title, note] = Array.isArray(entry) ? entry : [entry, entry.title, entry.note];
-    return html("p", {}, target ? Object.assign(html("button", {}, title), { item: target }) : title, html("small", {}, note));
+    const name = target ? Object.assign(html("button", {}, title), { item: target }) : title;
+    return html("p", {}, name, html("small", {}, note));
   };
   const view = find("#details .view");
   view.replaceChildren(html("div", {}, item && html("h3", {}, item.title), html("dl", {}, definitions(facts)),
@@ -71,8 +72,8 @@ function legend() {
     html("p", { class: "kind" }, "no kernel of its own"),
     html("h4", {}, "Reading the graphs"),
     html("small", {}, "A dashed box lies in a branch, a loop or a function. The bar in a kernel is its work. A small " +
-      "ring leads to a distant box. Point at anything to see what belongs to it, and click to keep that. Drag to move " +
-      "a graph, and zoom with Ctrl and the wheel.")];
+      "ring leads to a distant box. Point at anything to see what belongs to it, and click to keep that. Drag to " +
+      "move a graph, and zoom with Ctrl and the wheel.")];
 }
 
 function itemAt(element) {
@@ -87,11 +88,12 @@ function search() {
   const words = find("#search").value.toLowerCase().split(/\s+/).filter(Boolean);
   const holds = text => words.every(word => text.toLowerCase().includes(word));
   const fits = item => holds(`${item.title} ${item.note} ${item.words}`), all = [...drawn, ...kernels];
-  matches = words.length ? unique([...all.filter(item => holds(`${item.title} ${item.note}`)), ...all.filter(fits)]) : [];
+  const named = all.filter(item => holds(`${item.title} ${item.note}`));
+  matches = words.length ? unique([...named, ...all.filter(fits)]) : [];
   mark("match", matches.flatMap(item => item.shown));
   for (const kernel of kernels) kernel.row.hidden = !fits(kernel) && !kernel.nodes.some(fits);
-  const listed = kernels.filter(kernel => !kernel.row.hidden), sum = key => listed.reduce((all, each) => all + each[key], 0);
-  find("#kernels small").textContent = `${counted(listed.length, "kernel")}, ${count(sum("work"))} operations as compiled`;
+  const listed = kernels.filter(kernel => !kernel.row.hidden), work = listed.reduce((sum, each) => sum + each.work, 0);
+  find("#kernels small").textContent = `${counted(listed.length, "kernel")}, ${count(work)} operations as compiled`;
   find("#found").textContent = words.length ? `${matches.length} found` : "";
 }
 
@@ -107,7 +109,8 @@ find("#file").textContent = report.file;
 fill(find("#totals"), {}, definitions({
   Target: report.target, Work: `${count(report.example.work)} operations`, Weights: bytes(report.weights),
   Workspace: bytes(report.example.workspace), Peak: report.peak && bytes(report.peak.bytes),
-  "At these sizes, which --dim sets": Object.entries(report.example.dimensions).map(pair => pair.join(" = ")).join(", "),
+  "At these sizes, which --dim sets":
+    Object.entries(report.example.dimensions).map(pair => pair.join(" = ")).join(", "),
 }).map(pair => html("div", {}, pair)));
 drawNodes();
 drawKernels();

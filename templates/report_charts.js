@@ -16,11 +16,14 @@ function drawWorkspace() {
     svg("svg", { style: `min-width: ${kernels.length * NARROWEST_MOMENT}px` },
       levels.map(level => svg("line", { class: "grid", x2: "100%", y1: tall(top - level), y2: tall(top - level) })),
       kernels.map(kernel => show(kernel, svg("rect",
-        { class: "moment", x: across(kernel.place), width: across(1), height: "100%" }, svg("title", {}, kernel.title)))),
+        { class: "moment", x: across(kernel.place), width: across(1), height: "100%" },
+        svg("title", {}, kernel.title)))),
       series(every, kernels.length).slice(1).map(number =>
-        svg("text", { class: "axis", x: across(number - 0.5), y: "100%", dy: 15, "text-anchor": "middle" }, `${number}`)),
+        svg("text", { class: "axis", x: across(number - 0.5), y: "100%", dy: 15, "text-anchor": "middle" },
+          `${number}`)),
       held.map(buffer => show(buffer, svg("rect", {
-        class: `buffer ${buffer.kind ?? ""}`, x: across(buffer.lifetime[0]), y: tall(top - buffer.offset - buffer.bytes),
+        class: `buffer ${buffer.kind ?? ""}`,
+        x: across(buffer.lifetime[0]), y: tall(top - buffer.offset - buffer.bytes),
         width: across(buffer.lifetime[1] - buffer.lifetime[0] + 1), height: tall(Math.max(buffer.bytes, top / 200)),
       }, svg("title", {}, `${buffer.title}\n${buffer.note}`)))),
       svg("svg", { viewBox: `0 0 ${kernels.length} 1`, preserveAspectRatio: "none", overflow: "visible" },
@@ -36,9 +39,9 @@ function drawTable() {
     { name: "#", width: 52, key: kernel => kernel.place + 1, text: String },
     { name: "Kind", width: 104, key: kernel => kernel.kind },
     { name: "ONNX nodes", key: names },
-    { name: "Result", width: 170, key: kernel => kernel.note },
+    { name: "Result", width: 150, key: kernel => kernel.note },
     ...[["Work", "work", count], ["Weights", "weights", bytes], ["In use", "in_use", bytes]].map(([name, key, text]) =>
-      ({ name, width: 90, key: kernel => kernel[key], text, most: largest(kernels, key) })),
+      ({ name, width: 82, key: kernel => kernel[key], text, most: largest(kernels, key) })),
   ];
   const body = find("#kernels tbody"), head = find("#kernels thead tr");
   for (const kernel of kernels)
@@ -50,13 +53,15 @@ function drawTable() {
       }, column.text ? column.text(value) : value);
     }))));
   for (const { name, width, key, text, most } of columns) {
-    const cell = html("th", { class: text ? "number" : "", style: width ? `width: ${width}px` : "" }, html("button", {}, name));
+    const cell = html("th", { class: text ? "number" : "", style: width ? `width: ${width}px` : "" },
+      html("button", {}, name));
     cell.onclick = () => {
       const descends = cell.ariaSort ? cell.ariaSort === "ascending" : Boolean(most);
       for (const other of head.children) other.ariaSort = null;
       cell.ariaSort = descends ? "descending" : "ascending";
       const compare = (a, b) => (text ? key(a) - key(b) : key(a).localeCompare(key(b), "en", { numeric: true }));
-      for (const kernel of [...kernels].sort((a, b) => (descends ? compare(b, a) : compare(a, b)))) body.append(kernel.row);
+      const sorted = [...kernels].sort((a, b) => (descends ? compare(b, a) : compare(a, b)));
+      for (const kernel of sorted) body.append(kernel.row);
       find("#kernels .view").scrollTop = 0;
     };
     head.append(cell);

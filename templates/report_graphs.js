@@ -4,7 +4,8 @@ const BOX_HEIGHT = 36, LETTER_WIDTH = 6.7, LONGEST_LABEL = 24;
 function shortened(text, keepsEnd) {
   const letters = [...text];
   if (letters.length <= LONGEST_LABEL) return text;
-  return keepsEnd ? `\u2026${letters.slice(1 - LONGEST_LABEL).join("")}` : `${letters.slice(0, LONGEST_LABEL - 1).join("")}\u2026`;
+  const kept = (keepsEnd ? letters.slice(1 - LONGEST_LABEL) : letters.slice(0, LONGEST_LABEL - 1)).join("");
+  return keepsEnd ? `\u2026${kept}` : `${kept}\u2026`;
 }
 
 function makeBox(item, mostWork) {
@@ -23,11 +24,13 @@ function makeBox(item, mostWork) {
 
 // One end of a wire that was cut. It stands for the box at the other end.
 function makeStub(box, other, direction) {
-  const place = (box[direction] = (box[direction] ?? 0) + 1), x = box.x + box.width / 2 - ((place * 10) % (box.width - 10)) - 4;
+  const place = (box[direction] = (box[direction] ?? 0) + 1);
+  const x = box.x + box.width / 2 - ((place * 10) % (box.width - 10)) - 4;
   const y = box.y + (direction * BOX_HEIGHT) / 2;
   return Object.assign(svg("g", { class: "stub" },
     svg("title", {}, `${direction > 0 ? "To" : "From"} ${other.item.title}\n${other.item.note}`),
-    svg("path", { d: `M${x} ${y}v${direction * 6}` }), svg("circle", { cx: x, cy: y + direction * 9, r: 3.5 })), { item: other.item });
+    svg("path", { d: `M${x} ${y}v${direction * 6}` }),
+    svg("circle", { cx: x, cy: y + direction * 9, r: 3.5 })), { item: other.item });
 }
 
 function makePane(section) {
@@ -35,7 +38,8 @@ function makePane(section) {
   let all, size, scale, isDragged;
   function zoom(factor, x = view.clientWidth / 2, y = view.clientHeight / 2) {
     const picture = view.firstChild, frame = view.getBoundingClientRect(), old = picture.getBoundingClientRect();
-    scale = Math.min(Math.max(scale * factor, Math.min(0.2, view.clientHeight / size.height, view.clientWidth / size.width)), 2);
+    const least = Math.min(0.2, view.clientHeight / size.height, view.clientWidth / size.width);
+    scale = Math.min(Math.max(scale * factor, least), 2);
     fill(picture, { width: size.width * scale, height: size.height * scale }, []);
     const now = picture.getBoundingClientRect();
     view.scrollLeft += now.left + ((frame.left + x - old.left) * now.width) / old.width - frame.left - x;
@@ -63,7 +67,8 @@ function makePane(section) {
   };
   // A long graph wanders sideways, so the wheel follows it rather than leave the view empty.
   view.onwheel = ({ deltaX, deltaY }) => {
-    const from = view.scrollTop + deltaY, near = all.filter(({ y }) => y * scale > from && y * scale < from + view.clientHeight);
+    const from = view.scrollTop + deltaY;
+    const near = all.filter(({ y }) => y * scale > from && y * scale < from + view.clientHeight);
     const distance = box => box.x * scale - view.scrollLeft - view.clientWidth / 2;
     const seen = near.filter(box => Math.abs(distance(box)) < view.clientWidth / 2);
     if (!deltaX && seen.length < near.length / 4) view.scrollLeft += distance(near[near.length >> 1]);

@@ -2,7 +2,7 @@
 const visible = text => text.replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu,
   found => `<U+${found.codePointAt(0).toString(16).toUpperCase().padStart(4, "0")}>`);
 const find = selector => document.querySelector(selector);
-const report = JSON.parse(find("#data").textContent, (_, value) => (typeof value === "string" ? visible(value) : value));
+const report = JSON.parse(find("#data").textContent, (_, item) => (typeof item === "string" ? visible(item) : item));
 const { nodes, tensors, buffers, schedule: kernels } = report;
 
 function fill(made, attributes, children) {
@@ -45,7 +45,8 @@ function addPort(tensor, role, owner, buffer) {
     title: tensor.name, note: tensor.type ?? "", words: role, links: () => [...port.kernels, port.buffer],
     details: () => ({
       facts: { Role: owner ? `input of a graph in ${owner.title}` : role, Type: tensor.type },
-      "Used by": role === "input" && tensor.users, "Made by": role === "output" && [tensor.maker], Kernels: port.kernels,
+      "Used by": role === "input" && tensor.users, "Made by": role === "output" && [tensor.maker],
+      Kernels: port.kernels,
     }),
   });
   if (role === "input") tensor.maker = port;
@@ -79,8 +80,8 @@ function addGraph(graph, owner) {
       places: node.inputs, inputs, outputs, results, owner, isFolded, kind: kindOf(node.kernels),
       links: () => [...node.inner, ...kernelsFrom(node), ...node.kernels.flatMap(kernel => kernel.writes)],
       details: () => ({
-        facts: { Name: node.name, Inside: owner && `${graph.attribute ?? "the function"} of ${owner.title} ${owner.name}`,
-                 Note: remark },
+        facts: { Name: node.name, Note: remark,
+                 Inside: owner && `${graph.attribute ?? "the function"} of ${owner.title} ${owner.name}` },
         [node.kernels.length ? "Kernels" : "Next kernels"]: kernelsFrom(node),
         Inputs: inputs.map(tensor => tensorRow(tensor, tensor.maker)),
         Outputs: outputs.map(tensor => tensorRow(tensor)), "Used by": unique(outputs.flatMap(tensor => tensor.users)),
@@ -103,7 +104,8 @@ function addKernel(kernel, place) {
   for (const buffer of kernel.writes) buffer.writers.push(kernel);
   const operators = kernel.kind === "margins" ? [] : unique(kernel.nodes.map(node => node.operator));
   addItem(kernel, {
-    place, title: `#${place + 1} ${operators.join("+") || (kernel.kind === "map" ? "copy" : kernel.kind)}`, note: kernel.result ?? "",
+    place, title: `#${place + 1} ${operators.join("+") || (kernel.kind === "map" ? "copy" : kernel.kind)}`,
+    note: kernel.result ?? "",
     words: `${kernel.kind} ${kernel.nodes.map(node => `${node.operator} ${node.name}`).join(" ")}`,
     links: () => [...kernel.nodes, ...kernel.reads, ...kernel.writes],
     details: () => ({

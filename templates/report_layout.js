@@ -35,7 +35,8 @@ const isCut = ({ from, to }) => to.layer - from.layer > LONGEST_WIRE;
 
 // An edge that passes a layer has a cell of no width there, which all edges from the same box share.
 function makeLayers(boxes, edges) {
-  for (const box of boxes) Object.assign(box, { layer: 0, sources: [], targets: [], above: [], below: [], wire: [box] });
+  for (const box of boxes)
+    Object.assign(box, { layer: 0, sources: [], targets: [], above: [], below: [], wire: [box] });
   for (const { from, to } of edges) {
     from.targets.push(to);
     to.sources.push(from);
@@ -102,7 +103,8 @@ function orderLayers(layers) {
     const side = sweep % 2 ? "above" : "below";
     for (const layer of !sweep ? [] : sweep % 2 ? layers : [...layers].reverse()) {
       const moving = layer.filter(cell => cell[side].length);
-      for (const cell of moving) cell.mean = cell[side].reduce((sum, other) => sum + other.order, 0) / cell[side].length;
+      for (const cell of moving)
+        cell.mean = cell[side].reduce((sum, other) => sum + other.order, 0) / cell[side].length;
       moving.sort((a, b) => a.mean - b.mean).reverse();
       layer.forEach((cell, i) => (layer[i] = cell[side].length ? moving.pop() : cell));
       numberCells(layer);

@@ -104,3 +104,15 @@ def containers():
     model.graph.input.insert(0, helper.make_value_info("items", helper.make_sequence_type_proto(tensor)))
     model.graph.input.insert(1, helper.make_value_info("maybe", helper.make_optional_type_proto(tensor)))
     return model
+
+
+HOSTILE_NAMES = ["</script><script>window.broken=1</script>", "<!--<script>", "\"'`${x}\\", "a\n\x1b\u202e\u2028@DATA@"]
+
+
+def hostile():
+    """A chain whose nodes, tensors and dimension have such names. BAD stands for bytes that are not UTF-8."""
+    names = [*HOSTILE_NAMES, "<img src=x onerror='window.broken=1'>BAD"]
+    tensors = [f"{name}." for name in names] + ["y"]
+    nodes = [node("Softmax", [tensors[i]], [tensors[i + 1]], name=name) for i, name in enumerate(names)]
+    model = make_model(nodes, {tensors[0]: [names[0], 4]}, ["y"], name=names[0])
+    return model.SerializeToString().replace(b"BAD", b"\xff\xc0\xfe")

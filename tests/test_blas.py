@@ -9,6 +9,7 @@ from tests.irregular import STRICT
 from tests.kernels import ON_ARM, fired
 from tests.object_files import UNHARDENED, foreign_symbols
 from tests.support import ROOT, assert_agrees, compile_model, make_model, node, onnxcc, random, refusal, run, save_model
+from tests.test_narrow_weights import products
 
 BLAS = "--blas", "--target=portable"
 UNFOLDED = "schedule: a factor unfolded for the BLAS"
@@ -80,6 +81,12 @@ def test_the_unfolded_buffer_is_bounded(tmp_path):
     # The result is computed with its channels last, and then copied.
     assert workspace(1000, 1) - 3 * 16 * 1000**2 * 4 < 128
     assert 128 < workspace(1001, 2) - 3 * 16 * 1000**2 * 4 <= 1 << 20
+
+
+def test_quantized_weights_are_widened_a_block_at_a_time():
+    nodes = products("rows")
+    assert fired(nodes.model(), "--blas")[UNFOLDED]
+    nodes.check([{"x": random(count, 72)} for count in (1, 17)], "--blas", "--target=native", "--cflags=-O0")
 
 
 def test_nan_and_infinity_keep_their_places():

@@ -8,6 +8,8 @@
 #include "ir/walk.h"
 #include "schedule/lifetimes.h"
 
+#include <string.h>
+
 typedef struct Use {
     BufferList reads, writes;
 } Use;
@@ -26,6 +28,7 @@ typedef struct Lister {
     Link *links;
     int *places;  /* of the buffers in their list, by number */
     int *writers; /* the latest kernel that wrote it, counted from 1, by number */
+    bool *marks;  /* by kernel, counted from 1 */
     LIST(Group *) groups;
 } Lister;
 
@@ -86,7 +89,7 @@ static Link *link_tensors(Graph *graph) {
             for (int side = 0; side < 2 && tensor->regions[side] && user->kind == TENSOR_RESULT; side++)
                 PUSH(links[user->number].sources, tensor->regions[side]->results.items[user->axis]);
         }
-        for (int i = 0; tensor->kind == TENSOR_LOOP && i < tensor->operands.count; i++)
+        for (int i = 0; tensor->regions[0] && i < tensor->operands.count; i++)
             PUSH(links[tensor->regions[0]->parameters.items[i]->number].sources, tensor->operands.items[i]);
     }
     return links;
@@ -106,7 +109,7 @@ static void mark_sources(Lister *lister, const Tensor *tensor, int kernel, bool 
 }
 
 static json_t *sources_json(Lister *lister, const Tensor *tensor, int kernel, Use use) {
-    g_autofree bool *marks = g_new0(bool, kernel + 1);
+    bool *marks = memset(lister->marks, 0, (size_t)kernel * sizeof(bool));
     if (tensor && tensor->kind != TENSOR_PAD)
         mark_sources(lister, tensor, kernel, marks);
     /* Copies at the boundary have no tensor. */
@@ -197,6 +200,7 @@ void add_kernels(json_t *report, const Program *program, GHashTable *nodes_by_or
                      link_tensors(program->graph),
                      .places = NEW_ARRAY(int, program->buffers.count),
                      .writers = NEW_ARRAY(int, program->buffers.count)};
+    lister.marks = NEW_ARRAY(bool, lister.timeline.kernels.count);
     json_t *kernels = json_array(), *buffers = json_array();
     FOR_EACH (Buffer, buffer, program->buffers)
         if (is_listed(buffer)) {
