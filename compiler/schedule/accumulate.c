@@ -122,7 +122,7 @@ static void add_loops(Block *block, const Tile *tile, Expression **totals) {
 /* Centred dots are off by what they make of a row of zeros. */
 static void take_off_offsets(Block *block, Tile zeros, Expression **totals) {
     int rows = zeros.rows, vectors = tile_vectors(&zeros);
-    Expression *offsets[MOST_ACCUMULATORS], *zero = nest_identity(&zeros.nest);
+    Expression *offsets[MOST_ACCUMULATORS] = {0}, *zero = nest_identity(&zeros.nest);
     zeros.rows = 1;
     zeros.nest.term = expression_replace(zeros.nest.term, zeros.nest.term->operands[0], zero);
     Statement *start = block_add(block, STATEMENT_DECLARE, NULL);
