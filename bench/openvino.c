@@ -3,28 +3,31 @@
 
 #include <openvino/c/openvino.h>
 #include <stdio.h>
+#include <string.h>
 
 static ov_infer_request_t *request;
+static const Course *bound_course;
+/* Copying a small input costs far less than binding another. */
+static void *copies[MAX_TENSORS];
 
 static void check(ov_status_e status) {
     if (status != OK)
         fail("openvino", ov_get_last_err_msg());
 }
 
-static void bind_tensor(const Tensor *tensor) {
+static void bind_tensor(const Tensor *tensor, void *data) {
     ov_tensor_t *own, *bound;
     ov_element_type_e type;
     check(ov_infer_request_get_tensor(request, tensor->name, &own));
     check(ov_tensor_get_element_type(own, &type));
     ov_tensor_free(own);
     ov_shape_t shape = {tensor->rank, (int64_t *)tensor->shape};
-    check(ov_tensor_create_from_host_ptr(type, shape, tensor->data, &bound));
+    check(ov_tensor_create_from_host_ptr(type, shape, data, &bound));
     check(ov_infer_request_set_tensor(request, tensor->name, bound));
 }
 
 static double open_model(const Course *course) {
-    if (course->feed_count > 1)
-        fail("openvino", "it is bound to one feed");
+    bound_course = course;
     char threads[16];
     snprintf(threads, sizeof threads, "%d", course->threads);
     /* Without the precision hint it computes in bfloat16 where the processor can. */
@@ -40,13 +43,17 @@ static double open_model(const Course *course) {
     check(ov_core_compile_model_from_file_props(core, "peer.onnx", "CPU", sizeof properties / sizeof *properties,
                                                 properties, &model));
     check(ov_compiled_model_create_infer_request(model, &request));
-    for (int index = 0; index < course->tensor_count; index++)
-        bind_tensor(&course->tensors[index]);
+    for (int index = 0; index < course->tensor_count; index++) {
+        const Tensor *tensor = &course->tensors[index];
+        copies[index] = course->feed_count > 1 && index < course->input_count ? allocate(tensor->bytes) : NULL;
+        bind_tensor(tensor, copies[index] ? copies[index] : tensor->data);
+    }
     return 1;
 }
 
 static void run(size_t feed) {
-    (void)feed;
+    for (int index = 0; index < bound_course->input_count && copies[index]; index++)
+        memcpy(copies[index], feed_data(&bound_course->tensors[index], feed), bound_course->tensors[index].bytes);
     check(ov_infer_request_infer(request));
 }
 

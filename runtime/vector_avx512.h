@@ -15,9 +15,17 @@ typedef __mmask16 vector_mask;
 #define vector_splat _mm512_set1_ps
 #define vector_of _mm512_setr_ps
 #define vector_load _mm512_loadu_ps
-#define vector_load_part(from, count) _mm512_maskz_loadu_ps(vector_first_lanes(count), from)
+/* A masked store cannot hand its data straight to a load that follows, so halves and quarters use narrower ones. */
+#define VECTOR_IS(count, known) (__builtin_constant_p(count) && (count) == (known))
+#define vector_load_part(from, count)                                                                                  \
+    (VECTOR_IS(count, 4)   ? _mm512_zextps128_ps512(_mm_loadu_ps(from))                                                \
+     : VECTOR_IS(count, 8) ? _mm512_zextps256_ps512(_mm256_loadu_ps(from))                                             \
+                           : _mm512_maskz_loadu_ps(vector_first_lanes(count), from))
 #define vector_store _mm512_storeu_ps
-#define vector_store_part(to, count, a) _mm512_mask_storeu_ps(to, vector_first_lanes(count), a)
+#define vector_store_part(to, count, a)                                                                                \
+    (VECTOR_IS(count, 4)   ? _mm_storeu_ps(to, _mm512_castps512_ps128(a))                                              \
+     : VECTOR_IS(count, 8) ? _mm256_storeu_ps(to, _mm512_castps512_ps256(a))                                           \
+                           : _mm512_mask_storeu_ps(to, vector_first_lanes(count), a))
 #define vector_first _mm512_cvtss_f32
 #define vector_add _mm512_add_ps
 #define vector_subtract _mm512_sub_ps

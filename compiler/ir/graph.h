@@ -86,6 +86,7 @@ struct Tensor {
     int64_t urgency;         /* of the tensors that one reads, the more urgent run first */
     Group *group;
     Blocking blocks[MAXIMUM_RANK];
+    int plane_axes;       /* the first in stored order, if kernels work on all the planes along them at once */
     bool is_widened;      /* its elements are uint8, though its type is wider */
     bool has_dots;        /* the last reduction axis is what one instruction multiplies */
     bool uses_blas;       /* a product that cblas_sgemm computes, whole and on threads of its own */

@@ -102,6 +102,7 @@ static Tensor *new_stage(Graph *graph, const Convolution *convolution, Tuple ext
     for (int i = 0; i < stage->shape.rank; i++)
         stage->order[i] = i < convolution->count ? extents.rank + i : order[i - convolution->count];
     move_innermost(stage, innermost);
+    stage->plane_axes = convolution->count;
     return stage;
 }
 

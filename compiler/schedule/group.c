@@ -23,9 +23,10 @@ static void slide_window(Block *block, const Storage *storage, const Group *grou
     while (tensor->order[place] != strip.axis)
         place++;
     Expression *size = tuple_product(tuple_slice(stored, place + 1, stored.rank));
-    Expression *plane = block_loop(&block, tuple_product(tuple_slice(stored, 0, place)));
-    Expression *row = add(multiply(plane, stored.at[place]), block_loop(&block, integer(kept)));
-    Expression *to = add(storage->start, multiply(row, size));
+    Tuple index = whole_box(stored).start;
+    for (int i = 0; i <= place; i++)
+        index.at[i] = block_loop(&block, i < place ? stored.at[i] : integer(kept));
+    Expression *to = storage_position(tensor, storage, index);
     block_copy(block, read_buffer(storage->buffer, to), read_buffer(storage->buffer, add(to, times(size, advance))),
                size);
 }

@@ -70,6 +70,21 @@ static Tuple held_extents(const Tensor *tensor) {
     return extents;
 }
 
+/* Planes that lie an even number of cache lines apart would compete for a few places in each cache. */
+static int64_t gap_between_planes(const Tensor *tensor, Tuple extents) {
+    int64_t line = WORKSPACE_ALIGNMENT / type_info[tensor->type].size;
+    Expression *plane = tuple_product(tuple_slice(in_stored_order(tensor, extents), tensor->plane_axes, extents.rank));
+    return tensor->plane_axes && is_value(modulo(plane, integer(2 * line)), 0) ? line : 0;
+}
+
+Expression *storage_position(const Tensor *tensor, const Storage *storage, Tuple index) {
+    Tuple extents = in_stored_order(tensor, storage->extents);
+    Expression *plane =
+        flatten_index(tuple_slice(index, 0, tensor->plane_axes), tuple_slice(extents, 0, tensor->plane_axes));
+    return add(add(storage->start, flatten_index(index, extents)),
+               times(plane, gap_between_planes(tensor, storage->extents)));
+}
+
 static Storage *assign(StorageMap *map, Tensor *tensor, Buffer *buffer) {
     Storage *storage = NEW(Storage);
     *storage = (Storage){buffer, held_extents(tensor), .start = integer(0)};
@@ -78,7 +93,9 @@ static Storage *assign(StorageMap *map, Tensor *tensor, Buffer *buffer) {
 }
 
 static Storage *assign_new(StorageMap *map, Tensor *tensor, BufferKind kind) {
-    Buffer *buffer = new_buffer(map->program, kind, tensor->type, room_for(map, held_extents(tensor)));
+    Tuple extents = held_extents(tensor), planes = tuple_slice(in_stored_order(tensor, extents), 0, tensor->plane_axes);
+    Expression *gaps = times(tuple_product(planes), gap_between_planes(tensor, extents));
+    Buffer *buffer = new_buffer(map->program, kind, tensor->type, add(room_for(map, extents), gaps));
     buffer->tensor = tensor;
     return assign(map, tensor, buffer);
 }
@@ -169,8 +186,7 @@ Expression *storage_element(StorageMap *map, Tensor *tensor, Tuple index) {
     const Storage *storage = storage_of(map, owner);
     for (int i = 0; i < storage->origin.rank; i++)
         index.at[i] = subtract(index.at[i], storage->origin.at[i]);
-    Expression *position = flatten_index(in_stored_order(owner, index), in_stored_order(owner, storage->extents));
-    return read_buffer(storage->buffer, add(storage->start, position));
+    return read_buffer(storage->buffer, storage_position(owner, storage, in_stored_order(owner, index)));
 }
 
 typedef struct Lowering {

@@ -28,6 +28,8 @@ void storage_share(Storage *storage, Expression *part);
 Buffer *new_buffer(Program *program, BufferKind kind, Type type, Expression *count);
 /* Ends the run if the shape, whose found sizes are each within their bounds, is too large as a whole. */
 void check_room(StorageMap *map, Block *block, Tuple shape);
+/* In the buffer, given an index into what is held, in stored order. */
+Expression *storage_position(const Tensor *tensor, const Storage *storage, Tuple index);
 /* The read of one element. The index holds no loads. */
 Expression *storage_element(StorageMap *map, Tensor *tensor, Tuple index);
 /* The formula with reads in place of loads. */
