@@ -76,6 +76,25 @@ static void follow_operands(Tensor *tensor) {
     memcpy(tensor->order, largest->order, sizeof tensor->order);
 }
 
+/* Shrinks a new copy to what the access reads, such as the keys among queries, keys and values, and reads that. */
+static Expression *load_from_part(Tensor *copy, Expression *access) {
+    Tuple index = load_index(access), starts = index;
+    for (int i = 0; i < index.rank; i++) {
+        int64_t first = index.at[i]->minimum, last = index.at[i]->maximum;
+        bool is_part = first >= 0 && last < copy->shape.at[i]->minimum && is_constant(copy->shape.at[i]);
+        starts.at[i] = integer(is_part ? first : 0);
+        index.at[i] = subtract(index.at[i], starts.at[i]);
+        if (is_part)
+            copy->shape.at[i] = integer(last - first + 1);
+    }
+    Tuple at = axes_of(copy->shape);
+    for (int i = 0; i < at.rank; i++)
+        at.at[i] = add(at.at[i], starts.at[i]);
+    copy->body = expression_at(copy->body, at, SCALAR_SHAPE);
+    copy->hash = hash_mix(copy->hash, copy->body->hash);
+    return load(copy, index);
+}
+
 /* Gives a product a copy of any operand that it would otherwise read across the grain. */
 static void align_operands(Graph *graph, Tensor *tensor) {
     int along = innermost_axis(tensor);
@@ -91,8 +110,8 @@ static void align_operands(Graph *graph, Tensor *tensor) {
             if (!stride || !is_value(stride, 1) || innermost_axis(source) == i)
                 continue;
             tally("rewrite: transpose an operand");
-            Tensor *copy = transposed_copy(graph, source, i);
-            tensor_replace(tensor, access, cast(access->type, load(copy, load_index(access))));
+            tensor_replace(tensor, access,
+                           cast(access->type, load_from_part(transposed_copy(graph, source, i), access)));
             break;
         }
     }

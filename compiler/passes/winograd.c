@@ -60,6 +60,10 @@ static bool find_convolution(Tensor *tensor, Convolution *convolution) {
             convolution->channel_place = place;
         }
     }
+    /* A first layer has too few channels to fill a vector, so its data is transformed along a row. */
+    if (convolution->channel_place < 0 && convolution->count == MOST_SLIDES &&
+        convolution->slides[MOST_SLIDES - 1].place == innermost_axis(data->tensor))
+        convolution->channel_place = convolution->slides[--convolution->count].place;
     return convolution->count && convolution->channel_place >= 0;
 }
 

@@ -16,7 +16,7 @@ typedef struct Slide {
 typedef struct Convolution {
     Tensor *tensor;
     Expression *data, *weight;
-    int channel_place;
+    int channel_place; /* of the data: the axis that its transform is vectorised along */
     int count;
     Slide slides[MOST_SLIDES];
 } Convolution;

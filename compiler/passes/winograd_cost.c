@@ -11,6 +11,8 @@
 static const double transform_cycles[MOST_SLIDES + 1] = {0, 2.0, 3.2};
 /* A tile spends as long on starting and storing as on this many terms. */
 static const double tile_overhead = 4;
+/* Bytes a cycle of weights that are fetched ahead, from beyond the second cache. */
+static const double streamed_bandwidth = 8;
 /* More code and more memory have to earn their place. */
 static const double least_gain = 1.1;
 /* With more points than this along each of two axes, the rounding errors would come near the tolerance. */
@@ -43,7 +45,7 @@ static double cycles_of(const Convolution *convolution, const Target *target, bo
     double arithmetic = products * (depth + tile_overhead) * per_term;
     double weight_bytes = points * depth * (double)typical_value(tensor->shape.at[along]) * sizeof(float);
     bool is_cold = has_cold_weights || weight_bytes > (double)target->second_cache / 2;
-    double reading = weight_bytes / (is_cold ? FAR_BANDWIDTH : NEAR_BANDWIDTH);
+    double reading = weight_bytes / (is_cold ? streamed_bandwidth : NEAR_BANDWIDTH);
     return MAX(arithmetic, reading) + 0.3 * MIN(arithmetic, reading) +
            (products + data) * transform_cycles[convolution->count];
 }

@@ -38,6 +38,19 @@ static bool has_vector_form(const Nest *nest) {
     return type == TYPE_INT32 || (type == TYPE_FLOAT && nest->combine <= OP_MAXIMUM);
 }
 
+/* A map whose rows would fill little of a vector, such as pairs of scores, takes several rows at a time. */
+static Nest with_short_rows_joined(Nest nest) {
+    int last = nest.outer.rank - 1;
+    Expression *length = last > 0 && !nest.term ? extent_of(nest.outer.at[last]) : NULL;
+    if (!length || !is_constant(length) || length->maximum > nest.variant->lanes / 4 || length->maximum < 1)
+        return nest;
+    Expression *place = new_counter(multiply(extent_of(nest.outer.at[last - 1]), length));
+    Nest joined = nest_with(nest_with(nest, nest.outer.at[last], modulo(place, length)), nest.outer.at[last - 1],
+                            floor_divide(place, length));
+    joined.outer = tuple_join(tuple_slice(nest.outer, 0, last - 1), TUPLE(place));
+    return reads_along(joined.target, place, nest.variant->lanes).contiguous ? joined : nest;
+}
+
 /* The choice rests on the whole tensor and not on the box, so that a result never depends on the strip height. */
 void schedule_compute(Block *block, Nest nest, Tensor *tensor) {
     int lanes = nest.variant->lanes;
@@ -70,6 +83,9 @@ void schedule_compute(Block *block, Nest nest, Tensor *tensor) {
                                                                                                             nest);
         return;
     }
+    if (cost >= WORTH_GATHERING)
+        nest = with_short_rows_joined(nest);
+    formula = nest.term ? nest.term : nest.body;
     bool may_tile = nest.outer.rank && reads_along(nest.target, last_of(nest.outer), lanes).contiguous;
     Reads columns = may_tile ? reads_along(formula, last_of(nest.outer), lanes) : (Reads){0, INT32_MAX};
     Reads rows = nest.inner.rank ? reads_along(formula, last_of(nest.inner), lanes) : (Reads){0, INT32_MAX};
