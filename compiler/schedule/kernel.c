@@ -114,7 +114,7 @@ static void schedule_in_blocks(Block *block, StorageMap *map, const Variant *var
 }
 
 /* The margins, as slabs that do not overlap. The piece in the middle is computed in place. */
-static void schedule_margins(Block *block, StorageMap *map, Tensor *pad, Box box) {
+static void schedule_margins(Block *block, StorageMap *map, const Variant *variant, Tensor *pad, Box box) {
     for (int i = 0; i < pad->shape.rank; i++) {
         int k = pad->order[i];
         Expression *start = box.start.at[k], *end = add(start, box.count.at[k]);
@@ -126,8 +126,13 @@ static void schedule_margins(Block *block, StorageMap *map, Tensor *pad, Box box
         for (int side = 0; side <= 2; side += 2) {
             box.start.at[k] = edges[side];
             box.count.at[k] = subtract(edges[side + 1], edges[side]);
-            if (has_margin[side])
-                schedule_naive(block, nest_of(map, pad, box));
+            if (!has_margin[side])
+                continue;
+            Nest nest = nest_for(map, variant, pad, box);
+            bool has_vectors = variant->lanes > 1 && pad->type == TYPE_FLOAT && nest.outer.rank &&
+                               reads_along(nest.target, last_of(nest.outer), variant->lanes).contiguous &&
+                               is_value(modulo(extent_of(last_of(nest.outer)), integer(variant->lanes)), 0);
+            (has_vectors ? schedule_tiles : schedule_naive)(block, nest);
         }
         box.start.at[k] = edges[1];
         box.count.at[k] = subtract(edges[2], edges[1]);
@@ -226,7 +231,7 @@ void schedule_kernel(Block *block, StorageMap *map, const Variant *variant, Tens
     int outer_variable = renumber_variables(FIRST_KERNEL_VARIABLE);
     Block body = {0};
     if (tensor->kind == TENSOR_PAD) {
-        schedule_margins(&body, map, tensor, box);
+        schedule_margins(&body, map, variant, tensor, box);
     } else if (tensor->kind == TENSOR_SCAN) {
         schedule_scan(&body, map, tensor);
     } else if (tensor->kind == TENSOR_SCATTER) {
