@@ -64,6 +64,7 @@ def test_transposed_convolutions(feeds, shapes):
     bundle.add("ConvTranspose", "x", random(4, 3, 3, 2), random(6), group=2, strides=[2, 3], output_padding=[1, 2])
     bundle.add("ConvTranspose", "x", random(4, 1, 2, 3), group=4, strides=[2, 3], dilations=[3, 2])
     bundle.add("ConvTranspose", "x", random(4, 5, 3, 2), random(5), dilations=[1, 2], pads=[3, 0, 1, 1])
+    bundle.add("ConvTranspose", "x", random(4, 3, 9, 8), pads=[1, 0, 0, 1])
     bundle.add("ConvTranspose", "x", random(4, 2, 3, 4), strides=[2, 1], auto_pad="SAME_LOWER")
     bundle.check(*feeds, shapes=shapes, options=QUICK if shapes else ["--target", "native", "--cflags", "-O0"])
 

@@ -105,7 +105,9 @@ static void build_transposed_convolution(Node *node) {
     Window window = window_behind(node, spatial_part(x->shape), kernel, &image);
     Tuple shape = tuple_join(TUPLE(x->shape.at[0], multiply(groups.count, groups.outputs)), image);
     bool is_strided = !tuple_equal(window.strides, tuple_filled(kernel.rank, 1));
-    Tensor *sums = (is_strided ? spread_products : reversed_convolution)(node, &window, groups, shape);
+    /* A small input, such as a generator's one position, would be mostly padding in a plain convolution. */
+    bool is_sparse = is_strided || is_true(less(times(tuple_product(spatial_part(x->shape)), 2), tuple_product(image)));
+    Tensor *sums = (is_sparse ? spread_products : reversed_convolution)(node, &window, groups, shape);
     output_map(node, shape, biased(node, sums, input(node, 2)));
 }
 
