@@ -57,6 +57,10 @@ int64_t choose_strip_height(const Group *group, const Strip *strips, const Targe
     Load load = load_of(group, strips, target);
     Expression *extent = ceiling_divide(group->sink->shape.at[strips[0].axis], integer(strips[0].scale));
     int64_t height = MAX(1, typical_value(extent)), best = 0;
+    /* Each thread of a group reads all of its weights, which sets the pace if the rows turn out to be few. */
+    if (threads > 1 && !is_constant(extent) && target->goal == GOAL_SPEED &&
+        load.weight_bytes > (double)target->second_cache / 2)
+        return 0;
     /* Separate kernels take all rows of all items at once. */
     Load whole = load;
     whole.bytes_per_row *= load.items;

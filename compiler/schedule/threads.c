@@ -54,8 +54,10 @@ typedef struct Cut {
 static Cut cut_along(const Tensor *tensor, int along, int64_t unit, int threads) {
     int64_t extent = MAX(typical_value(tensor->shape.at[along]), 1), units = (extent + unit - 1) / unit;
     int64_t each = (units + threads - 1) / threads;
+    /* An open batch often holds one item, so any fair cut elsewhere is better. */
+    double risk = along == 0 && !is_constant(tensor->shape.at[0]) ? most_inherited_unfairness + 0.01 : 1;
     return (Cut){along, (int)((units + each - 1) / each), unit,
-                 (double)MIN(each * unit, extent) * threads / (double)extent};
+                 risk * (double)MIN(each * unit, extent) * threads / (double)extent};
 }
 
 /* Tries these axes from the outermost on, until one is fair enough. */
