@@ -71,6 +71,19 @@ def test_every_driver_error_is_a_status_that_names_the_call(caller, variables):
         assert f"{call}: unknown error" in failure
 
 
+def test_a_failed_load_waits_for_its_uploads_before_it_frees_their_memory(caller, variables):
+    load, _ = driver_calls(caller, variables)
+    failing = load.index("cuMemcpyHtoDAsync_v2") + 1
+    (load,) = driver_calls(caller, variables | {"CUDA_STAND_IN_FAIL": str(failing)})
+    assert "cuStreamSynchronize" in load[failing : load.index("cuMemFree_v2")]
+
+
+def test_memory_of_a_gpu_out_of_reach_is_a_status_and_starts_no_kernel(caller, variables):
+    settings = variables | {"CUDA_STAND_IN_FOREIGN": "1", "CUDA_STAND_IN_TRACE": "1"}
+    result = run(caller.with_name("on_device"), 1, env=settings)
+    assert "cannot reach" in result.stdout and "Launch" not in result.stderr
+
+
 def test_no_gpu(caller, variables):
     assert "no CUDA-capable device" in run(caller, env=variables | {"CUDA_STAND_IN_NO_GPU": "1"}).stdout
 

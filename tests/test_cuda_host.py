@@ -36,7 +36,7 @@ def picking_model():
 def test_declarations_are_those_of_the_toolkit(tmp_path):
     driver = ROOT / "templates/cuda_driver.c.in"
     constants, functions = (re.findall(p, driver.read_text()) for p in (r"ONNXCC_(CU\w+) =", r"X\((cu\w+),"))
-    assert len(constants) == 5 and 25 < len(functions) <= 32 and max(map(len, functions)) < 32
+    assert len(constants) == 6 and 25 < len(functions) <= 32 and max(map(len, functions)) < 32
     claims = [f"(int)ONNXCC_{name} == (int){name}" for name in constants]
     claims += [f"__builtin_types_compatible_p(onnxcc_type_of_{name}, __typeof__({name}))" for name in functions]
     source = tmp_path / "check.c"

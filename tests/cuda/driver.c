@@ -3,6 +3,7 @@
 
    CUDA_STAND_IN_FAIL=N      the Nth call fails
    CUDA_STAND_IN_NO_GPU=1    there is a driver, and no device
+   CUDA_STAND_IN_FOREIGN=1   the caller's device memory is another GPU's
    CUDA_STAND_IN_TRACE=1     names each call on standard error */
 #include "images.h"
 #include "memory.h"
@@ -346,10 +347,15 @@ CUresult cuMemFreeHost(void *pointer) {
 
 CUresult cuPointerGetAttribute(void *value, CUpointer_attribute attribute, CUdeviceptr pointer) {
     ENTER(AFTER_INIT);
-    REQUIRE(attribute == CU_POINTER_ATTRIBUTE_MEMORY_TYPE);
     Space space = memory_space(address(pointer), 0);
     if (space == PAGEABLE)
         return CUDA_ERROR_INVALID_VALUE;
+    if (attribute == CU_POINTER_ATTRIBUTE_DEVICE_POINTER) {
+        REQUIRE(pushed);
+        *(CUdeviceptr *)value = pointer;
+        return getenv("CUDA_STAND_IN_FOREIGN") ? CUDA_ERROR_INVALID_VALUE : result;
+    }
+    REQUIRE(attribute == CU_POINTER_ATTRIBUTE_MEMORY_TYPE);
     *(unsigned *)value = space == DEVICE ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST;
     return result;
 }
