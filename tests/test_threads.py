@@ -1,5 +1,7 @@
 """--threads changes how long a call takes, and nothing else."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -7,7 +9,7 @@ from tests.fuzz import layers
 from tests.fuzz.builder import Builder
 from tests.irregular import STRICT
 from tests.kernels import answer, fired
-from tests.support import assert_agrees, compile_model, run, run_reference
+from tests.support import ROOT, assert_agrees, compile_model, onnxcc, run, run_reference, save_model
 
 
 def network(*shapes):
@@ -36,6 +38,33 @@ def test_every_count_gives_the_same_bits(tmp_path, target):
     ]
     assert np.abs(answers[0] - expected).max() <= 1e-4 * np.abs(expected).max()
     assert len({each.tobytes() for each in answers}) == 1
+
+
+def test_calls_from_other_threads_and_teams_and_with_fewer_threads_than_asked(tmp_path):
+    model, (feeds,) = network([1, 3, 53, 47])
+    source = compile_model(model, tmp_path, "--target=portable", "--threads=4")
+    sizes = f"-DINPUTS={3 * 53 * 47}", f"-DOUTPUTS={run_reference(model, feeds)[0].size}"
+    program = tmp_path / "teams"
+    run("cc", "-O1", "-fopenmp", *sizes, "-I", tmp_path, ROOT / "tests/programs/teams.c", source, "-o", program, "-lm")
+    for settings in {}, {"OMP_THREAD_LIMIT": "3"}, {"OMP_DYNAMIC": "true", "OMP_NUM_THREADS": "2"}:
+        run(program, env=settings | {"OMP_WAIT_POLICY": "passive"}, timeout=120)
+
+
+@pytest.mark.parametrize(("version", "construct"), [(201511, "master"), (202011, "masked")])
+def test_no_deprecated_construct_is_used(version, construct):
+    text = (ROOT / "templates/threads.c.in").read_text() + "ONNXCC_FIRST_THREAD"
+    assert run("cc", "-E", "-P", f"-D_OPENMP={version}", "-", input=text).stdout.split() == [
+        "#pragma",
+        "omp",
+        construct,
+    ]
+
+
+def test_bench_counts_the_steps_of_every_thread(tmp_path):
+    b = Builder(0)
+    path = save_model(b.model(layers.dense(b, b.input([512, 256]), 256)), tmp_path)
+    report = onnxcc("bench", path, "--threads=2", "--target=native", "--cflags=-O1", "--seconds=0.1", "--json").stdout
+    assert json.loads(report)["kernels"][0]["steps"] == 512 * 256 * 256
 
 
 def test_open_sizes_may_leave_threads_without_work():

@@ -5,18 +5,21 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BLOCK_SIZE = 1 << 20, ALIGNMENT = 16, FIRST_CAPACITY = 4 };
+enum { BLOCK_SIZE = 1 << 20, ALIGNMENT = 16, FIRST_CAPACITY = 4, LONGEST_SEARCHED = 256 };
 
 /* Keeps every block reachable, so that leak checkers report only real leaks. */
-static GSList *blocks;
+static GHashTable *blocks;
 
-static unsigned char *new_block(size_t size) {
-    unsigned char *block = g_try_malloc0(size);
+void *arena_allocate_apart(size_t size) {
+    void *block = g_try_malloc0(MAX(size, 1));
     if (!block)
         refuse("out of memory: %zu more bytes are needed", size);
-    blocks = g_slist_prepend(blocks, block);
+    blocks = blocks ? blocks : g_hash_table_new_full(NULL, NULL, g_free, NULL);
+    g_hash_table_add(blocks, block);
     return block;
 }
+
+void arena_release(const void *memory) { g_hash_table_remove(blocks, memory); }
 
 void *arena_allocate(size_t count, size_t size) {
     static unsigned char *next;
@@ -26,9 +29,10 @@ void *arena_allocate(size_t count, size_t size) {
         refuse("out of memory: %zu items of %zu bytes are needed", count, size);
     bytes = (MAX(bytes, 1) + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
     if (bytes > BLOCK_SIZE / 16)
-        return new_block(bytes);
+        return arena_allocate_apart(bytes);
     if (!next || bytes > room) {
-        next = new_block(BLOCK_SIZE);
+        /* No item has the block's own address, or releasing that one would free them all. */
+        next = (unsigned char *)arena_allocate_apart(ALIGNMENT + BLOCK_SIZE) + ALIGNMENT;
         room = BLOCK_SIZE;
     }
     next += bytes;
@@ -69,4 +73,39 @@ int pointer_position(const void *items, int count, const void *item) {
         if (memcmp((const char *)items + (size_t)i * sizeof item, &item, sizeof item) == 0)
             return i;
     return -1;
+}
+
+typedef struct Index {
+    GHashTable *positions; /* counted from 1 */
+    int count;
+} Index;
+
+/* By the address of the items. A list that has shrunk moves before it grows long again. */
+static GHashTable *indexes;
+
+static void *pointer_at(const void *items, int position) {
+    void *item;
+    memcpy(&item, (const char *)items + (size_t)position * sizeof item, sizeof item);
+    return item;
+}
+
+void index_changed(const void *items, int position) {
+    Index *index = indexes ? g_hash_table_lookup(indexes, items) : NULL;
+    if (index)
+        g_hash_table_insert(index->positions, pointer_at(items, position), GINT_TO_POINTER(position + 1));
+}
+
+int indexed_position(const void *items, int count, const void *item) {
+    if (count <= LONGEST_SEARCHED)
+        return pointer_position(items, count, item);
+    indexes = indexes ? indexes : g_hash_table_new(NULL, NULL);
+    Index *index = g_hash_table_lookup(indexes, items);
+    if (!index) {
+        index = arena_copy(&(Index){g_hash_table_new(NULL, NULL)}, sizeof *index);
+        g_hash_table_insert(indexes, (void *)items, index);
+    }
+    for (index->count = MIN(index->count, count); index->count < count; index->count++)
+        index_changed(items, index->count);
+    int position = GPOINTER_TO_INT(g_hash_table_lookup(index->positions, item)) - 1;
+    return position >= 0 && position < count && pointer_at(items, position) == item ? position : -1;
 }

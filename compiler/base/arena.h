@@ -1,5 +1,5 @@
 /* Memory that lives as long as the process. A compilation is short and its graph is shared everywhere, so nothing
-   is freed and nothing has an owner. */
+   has an owner, and only large temporaries are given back. */
 #pragma once
 
 #include <glib.h>
@@ -9,6 +9,10 @@
 
 /* Zeroed, aligned for any scalar and never NULL. */
 void *arena_allocate(size_t count, size_t size) G_GNUC_MALLOC __attribute__((returns_nonnull));
+/* The same as a block of its own, which large allocations always are. */
+void *arena_allocate_apart(size_t size) G_GNUC_MALLOC __attribute__((returns_nonnull));
+/* Frees it if it is such a block. */
+void arena_release(const void *memory);
 void *arena_copy(const void *source, size_t size) __attribute__((returns_nonnull));
 char *arena_format(const char *format, ...) G_GNUC_PRINTF(1, 2);
 /* Moves the text into the arena and frees the builder. */
@@ -32,9 +36,11 @@ char *arena_take(GString *text);
 /* For lists of pointers. */
 #define POSITION(list, item) pointer_position((list).items, (list).count, (item))
 #define CONTAINS(list, item) (POSITION(list, item) >= 0)
+/* The same in constant time, for a list in the arena that only grows, or whose maker calls index_changed. */
+#define INDEXED_POSITION(list, item) indexed_position((list).items, (list).count, (item))
 #define PUSH_UNIQUE(list, item)                                                                                        \
     do {                                                                                                               \
-        if (!CONTAINS(list, item))                                                                                     \
+        if (INDEXED_POSITION(list, item) < 0)                                                                          \
             PUSH(list, item);                                                                                          \
     } while (0)
 /* Visits a list of pointers, which must not grow meanwhile. */
@@ -47,3 +53,5 @@ typedef LIST(const char *) TextList;
 
 void *arena_grow(void *items, int count, size_t size) __attribute__((returns_nonnull));
 int pointer_position(const void *items, int count, const void *item);
+int indexed_position(const void *items, int count, const void *item);
+void index_changed(const void *items, int position);

@@ -4,6 +4,7 @@
 #include "cli/profile.h"
 #include "ir/bounds.h"
 #include "ir/evaluate.h"
+#include "ir/keys.h"
 #include "ir/tensor.h"
 #include "ir/walk.h"
 #include "schedule/lifetimes.h"
@@ -28,7 +29,6 @@ typedef struct Lister {
     Link *links;
     int *places;  /* of the buffers in their list, by number */
     int *writers; /* the latest kernel that wrote it, counted from 1, by number */
-    bool *marks;  /* by kernel, counted from 1 */
     LIST(Group *) groups;
 } Lister;
 
@@ -96,38 +96,41 @@ static Link *link_tensors(Graph *graph) {
 }
 
 /* Marks the kernels that make the tensor's sources. A Pad's kernel only writes the margins. */
-static void mark_sources(Lister *lister, const Tensor *tensor, int kernel, bool *marks) {
+static void mark_sources(Lister *lister, const Tensor *tensor, int kernel, Integers *marks) {
     FOR_EACH (Tensor, source, lister->links[tensor->number].sources) {
         Link *link = &lister->links[source->number];
         if (link->visitor == kernel)
             continue;
         link->visitor = kernel;
-        marks[link->kernel] = true;
+        PUSH(*marks, link->kernel);
         if (!link->kernel || source->kind == TENSOR_PAD)
             mark_sources(lister, source, kernel, marks);
     }
 }
 
 static json_t *sources_json(Lister *lister, const Tensor *tensor, int kernel, Use use) {
-    bool *marks = memset(lister->marks, 0, (size_t)kernel * sizeof(bool));
+    Integers marks = {0};
     if (tensor && tensor->kind != TENSOR_PAD)
-        mark_sources(lister, tensor, kernel, marks);
+        mark_sources(lister, tensor, kernel, &marks);
     /* Copies at the boundary have no tensor. */
     FOR_EACH (Buffer, buffer, use.reads) {
         int writer = lister->writers[buffer->number];
-        marks[writer] |= writer && (!tensor || !lister->timeline.kernels.items[writer - 1].kernel->tensor);
+        if (writer && (!tensor || !lister->timeline.kernels.items[writer - 1].kernel->tensor))
+            PUSH(marks, writer);
     }
     FOR_EACH (Buffer, buffer, use.writes)
         lister->writers[buffer->number] = kernel;
     json_t *list = json_array();
     const Moment *kernels = lister->timeline.kernels.items;
-    for (int i = 0; i + 1 < kernel; i++) {
-        /* Threads may share a tensor between two kernels. */
-        marks[i + 1] |=
-            i && marks[i] && kernels[i].kernel->tensor && kernels[i].kernel->tensor == kernels[i - 1].kernel->tensor;
-        if (marks[i + 1])
+    sort_distinct(&marks);
+    for (int64_t k = 0, next = 0; k < marks.count; k++)
+        for (int64_t i = marks.items[k] - 1; i >= next && i + 1 < kernel; next = ++i) {
+            /* Threads may share a tensor between two kernels. */
+            if (i >= marks.items[k] &&
+                (!kernels[i].kernel->tensor || kernels[i].kernel->tensor != kernels[i - 1].kernel->tensor))
+                break;
             json_array_append_new(list, json_integer(i));
-    }
+        }
     return list;
 }
 
@@ -166,7 +169,7 @@ static json_t *kernel_json(Lister *lister, int place, GHashTable *nodes_by_origi
                      (json_int_t)(is_first ? MIN(work_of(lister, tensor), 0x1p62) : 0), "weights", weights, "in_use",
                      (json_int_t)moment.bytes, "reads", places_json(lister, use.reads), "writes",
                      places_json(lister, use.writes), "sources", sources, "group",
-                     group ? json_integer(POSITION(lister->groups, group)) : json_null());
+                     group ? json_integer(INDEXED_POSITION(lister->groups, group)) : json_null());
 }
 
 static json_t *buffer_json(const Lister *lister, const Buffer *buffer) {
@@ -174,7 +177,7 @@ static json_t *buffer_json(const Lister *lister, const Buffer *buffer) {
     const Graph *graph = lister->program->graph;
     TextList names = buffer->kind == BUFFER_INPUT ? graph->input_names : graph->output_names;
     int named = buffer->kind == BUFFER_INPUT    ? buffer->argument
-                : buffer->kind == BUFFER_OUTPUT ? POSITION(lister->program->outputs, buffer)
+                : buffer->kind == BUFFER_OUTPUT ? INDEXED_POSITION(lister->program->outputs, buffer)
                                                 : -1;
     return json_pack("{ss so so sI}", "role", holds_found_size(buffer) ? "found_size" : roles[buffer->kind], "name",
                      json_text(named < 0 ? NULL : names.items[named]), "holds", tensor_json(buffer->tensor), "bytes",
@@ -200,7 +203,6 @@ void add_kernels(json_t *report, const Program *program, GHashTable *nodes_by_or
                      link_tensors(program->graph),
                      .places = NEW_ARRAY(int, program->buffers.count),
                      .writers = NEW_ARRAY(int, program->buffers.count)};
-    lister.marks = NEW_ARRAY(bool, lister.timeline.kernels.count);
     json_t *kernels = json_array(), *buffers = json_array();
     FOR_EACH (Buffer, buffer, program->buffers)
         if (is_listed(buffer)) {

@@ -71,7 +71,7 @@ static Module module_of(const Program *program) {
     const char *code = functions_text(&module.unit);
     module.kernels = arena_format(
         "%s%s%s", embedded_template("templates/cuda_device.cu.in", "statuses", statuses_text(&module.signature), NULL),
-        routines_text(module.unit.routine_files, code, false), code);
+        routines_text(module.unit.routine_files, calls_in(code), false), code);
     return module;
 }
 
@@ -165,7 +165,7 @@ void emit_cuda_source(FILE *out, const Program *program) {
     emit_header(out, program);
     fputs(embedded_template("templates/preamble.c.in", "alignment", arena_format("%" PRId64, program->alignment), NULL),
           out);
-    fputs(routines_text((TextList){0}, code, false), out);
+    fputs(routines_text((TextList){0}, calls_in(code), false), out);
     emit_weights(out, program, module.unit.weights);
     for (int i = 0; i < images.count; i++)
         emit_bytes(out, arena_format("onnxcc_image_%d", i), images.items[i].bytes, (int64_t)images.items[i].size);

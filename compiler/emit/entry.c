@@ -150,13 +150,14 @@ static const char *processor_test(const Variant *variant) {
 
 /* The best variant that the processor has; the last one that is built needs no test. */
 static const char *dispatch_text(const Signature *signature, int variant_count) {
-    const char *arguments = "aligned";
+    GString *list = g_string_new("aligned");
     FOR_EACH (Argument, argument, signature->arguments)
-        arguments = arena_format("%s, %s%s", arguments,
-                                 argument->role == ROLE_DIMENSION    ? "(ptrdiff_t)"
-                                 : argument->role == ROLE_FOUND_SIZE ? "(ptrdiff_t *)"
-                                                                     : "",
-                                 argument->internal);
+        g_string_append_printf(list, ", %s%s",
+                               argument->role == ROLE_DIMENSION    ? "(ptrdiff_t)"
+                               : argument->role == ROLE_FOUND_SIZE ? "(ptrdiff_t *)"
+                                                                   : "",
+                               argument->internal);
+    const char *arguments = arena_take(list);
     if (variant_count == 1)
         return arena_format("    return onnxcc_variant_0(%s);\n", arguments);
     const Variant *const *variants = signature->program->target->variants;
@@ -215,9 +216,10 @@ const char *entry_text(Unit *unit, const Signature *signature, int variant_count
                   : arena_format("    size_t sizes[%d];\n    const int status = onnxcc_measure(%ssizes);\n"
                                  "    if (status != %s_OK)\n        return status;\n",
                                  signature->sizes.count, dimension_arguments(signature), signature->macro_prefix);
-    const char *named = program->target->is_gpu ? "gpu, stream" : "workspace, workspace_size", *texts = "";
+    g_autoptr(GString) named = g_string_new(program->target->is_gpu ? "gpu, stream" : "workspace, workspace_size");
+    const char *texts = "";
     FOR_EACH (Argument, argument, signature->arguments)
-        named = arena_format("%s, arguments->%s", named, argument->identifier);
+        g_string_append_printf(named, ", arguments->%s", argument->identifier);
     for (int i = 0; i < status_count(program); i++)
         texts = arena_format("%s    case %s_%s:\n        return \"%s\";\n", texts, signature->macro_prefix,
                              status_info[i].name, status_info[i].text);
@@ -231,7 +233,7 @@ const char *entry_text(Unit *unit, const Signature *signature, int variant_count
                                                  dispatch_text(signature, variant_count), NULL));
     g_string_append(out, embedded_template("templates/named.c.in", "name", signature->prefix, "NAME",
                                            signature->macro_prefix, "leading", leading_parameters(signature), "named",
-                                           named, "texts", texts, NULL));
+                                           named->str, "texts", texts, NULL));
     return arena_take(out);
 }
 

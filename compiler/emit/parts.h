@@ -6,6 +6,8 @@
 
 #include <stdio.h>
 
+/* Each name that the code calls, once. It stands for the code in the next two, which search it often. */
+const char *calls_in(const char *code);
 /* The definitions of a runtime file that `code` needs. With a variant, its name replaces the word "vector". */
 const char *runtime_text(const char *path, const Variant *variant, const char *code);
 /* The same for the scalar runtime, these files and all that they include. Linked routines are only declared. */

@@ -14,7 +14,8 @@ enum { FIRST_PRINTER_VARIABLE = 1 << 28 };
 
 Unit unit_begin(const Program *program, const char *macro_prefix) {
     renumber_variables(FIRST_PRINTER_VARIABLE);
-    return (Unit){program, macro_prefix, .function_by_text = g_hash_table_new(g_str_hash, g_str_equal),
+    return (Unit){program, macro_prefix,
+                  .function_by_text = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
                   .weights = g_hash_table_new(NULL, NULL)};
 }
 
@@ -81,13 +82,15 @@ const char *buffer_pointer(Printer *printer, Buffer *buffer, bool is_written) {
     const char *type = type_info[buffer->type].spelling;
     if (buffer->kind == BUFFER_STACK || buffer->kind == BUFFER_VIEW)
         return g_hash_table_lookup(printer->variables, buffer);
-    if (printer->caller) {
+    if (printer->caller && (!printer->is_part || buffer->kind == BUFFER_INPUT || buffer->kind == BUFFER_OUTPUT)) {
         Parameter *parameter = parameter_for(printer, buffer);
         if (!parameter->name) {
             const char *name = fresh_name(printer, buffer->kind == BUFFER_WEIGHTS ? "weights" : "data");
             *parameter = (Parameter){buffer, type, name, buffer_pointer(printer->caller, buffer, false), true};
         }
         parameter->is_written |= is_written;
+        if (is_written && printer->caller->is_part)
+            buffer_pointer(printer->caller, buffer, true);
         return parameter->name;
     }
     if (buffer->kind == BUFFER_WEIGHTS) {
@@ -98,6 +101,8 @@ const char *buffer_pointer(Printer *printer, Buffer *buffer, bool is_written) {
     if (buffer->kind == BUFFER_WORKSPACE && is_launching(printer))
         return arena_format("workspace + %s%s", is_constant(buffer->offset) ? "" : "(uint64_t)",
                             operand_text(printer, buffer->offset));
+    if (buffer->kind == BUFFER_WORKSPACE && printer->is_part)
+        *parameter_for(printer, printer->unit) = (Parameter){printer->unit, "unsigned char", "*workspace", "workspace"};
     if (buffer->kind == BUFFER_WORKSPACE)
         return arena_format("((%s *)(workspace + %s))", type, operand_text(printer, buffer->offset));
     return argument_name(buffer);

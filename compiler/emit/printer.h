@@ -43,6 +43,7 @@ struct Printer {
     int indent, name_count;
     bool checks_overflow; /* in index arithmetic, through a variable `fits` */
     bool uses_vectors, may_fail;
+    bool is_part; /* of its caller, so it finds weights and the workspace's buffers by itself */
     LIST(Parameter *) parameters;
     GHashTable *variables;    /* names of variables and stack buffers */
     GHashTable *values[2];    /* names of the values in scope, and of scalars spread over a vector */

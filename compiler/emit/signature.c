@@ -20,7 +20,8 @@ static const char reserved_pattern[] =
 
 typedef struct Namer {
     GRegex *reserved;
-    GHashTable *taken; /* in capitals, since macros would not tell the cases apart */
+    GHashTable *taken;   /* in capitals, since macros would not tell the cases apart */
+    GHashTable *numbers; /* the last that each name was given */
     const char *macro_prefix;
 } Namer;
 
@@ -51,8 +52,10 @@ static const char *claim(Namer *namer, const char *name) {
     if (g_regex_match(namer->reserved, plain, 0, NULL) || g_str_has_prefix(plain, namer->macro_prefix))
         plain = arena_format("%s_value", plain);
     const char *identifier = plain;
-    for (int i = 2; !g_hash_table_add(namer->taken, (gpointer)in_capitals(identifier)); i++)
-        identifier = arena_format("%s_%d", plain, i);
+    int number = MAX(GPOINTER_TO_INT(g_hash_table_lookup(namer->numbers, plain)), 1);
+    while (!g_hash_table_add(namer->taken, (gpointer)in_capitals(identifier)))
+        identifier = arena_format("%s_%d", plain, ++number);
+    g_hash_table_insert(namer->numbers, (gpointer)plain, GINT_TO_POINTER(number));
     return identifier;
 }
 
@@ -60,7 +63,8 @@ static const char *claim(Namer *namer, const char *name) {
 static void name_arguments(Signature *signature, TextList names) {
     g_autoptr(GRegex) reserved = g_regex_new(reserved_pattern, 0, 0, NULL);
     g_autoptr(GHashTable) taken = g_hash_table_new(g_str_hash, g_str_equal);
-    Namer namer = {reserved, taken, arena_format("%s_", signature->macro_prefix)};
+    g_autoptr(GHashTable) numbers = g_hash_table_new(g_str_hash, g_str_equal);
+    Namer namer = {reserved, taken, numbers, arena_format("%s_", signature->macro_prefix)};
     static const char *const gpu_parameters[] = {"GPU", "DEVICE", "STREAM"};
     for (size_t i = 0; signature->program->target->is_gpu && i < G_N_ELEMENTS(gpu_parameters); i++)
         g_hash_table_add(taken, (gpointer)gpu_parameters[i]);
@@ -84,8 +88,12 @@ const char *argument_name(const Buffer *buffer) {
 }
 
 static Argument *add_argument(Signature *signature, Argument argument) {
-    FOR_EACH (Argument, other, signature->arguments)
-        argument.slot += is_tensor(&argument) ? is_tensor(other) : other->role == argument.role;
+    /* The others come role by role. */
+    const Argument *last =
+        signature->arguments.count ? signature->arguments.items[signature->arguments.count - 1] : NULL;
+    argument.slot = is_tensor(&argument)                  ? signature->tensor_count
+                    : last && last->role == argument.role ? last->slot + 1
+                                                          : 0;
     signature->tensor_count += is_tensor(&argument);
     PUSH(signature->arguments, arena_copy(&argument, sizeof argument));
     return signature->arguments.items[signature->arguments.count - 1];
@@ -105,9 +113,9 @@ static const char *shape_text(Tuple shape) {
 
 static void add_tensor(Signature *signature, Buffer *buffer, const char *name) {
     const Tensor *tensor = buffer->tensor;
-    Role role = buffer->kind == BUFFER_OUTPUT                   ? ROLE_OUTPUT
-                : CONTAINS(signature->program->outputs, buffer) ? ROLE_STATE
-                                                                : ROLE_INPUT;
+    Role role = buffer->kind == BUFFER_OUTPUT                                ? ROLE_OUTPUT
+                : INDEXED_POSITION(signature->program->outputs, buffer) >= 0 ? ROLE_STATE
+                                                                             : ROLE_INPUT;
     const char *description = arena_format("%s \"%s\": %s[%s]",
                                            role == ROLE_INPUT   ? "input"
                                            : role == ROLE_STATE ? "state"
@@ -157,13 +165,14 @@ Signature signature_of(const Program *program) {
         PUSH(names, graph->input_names.items[input->argument]);
         add_tensor(&signature, input, names.items[names.count - 1]);
     }
+    Tensor **labels = NEW_ARRAY(Tensor *, program->outputs.count);
+    FOR_EACH (Port, port, graph->output_ports)
+        labels[port->first] = port->labels;
     FOR_EACH (Buffer, output, program->outputs)
         if (output->kind == BUFFER_OUTPUT) {
             PUSH(names, graph->output_names.items[output->argument]);
             add_tensor(&signature, output, names.items[names.count - 1]);
-            FOR_EACH (Port, port, graph->output_ports)
-                if (port->first == output->argument)
-                    signature.arguments.items[names.count - 1]->labels = port->labels;
+            signature.arguments.items[names.count - 1]->labels = labels[output->argument];
         }
     BufferList found_buffers = {0};
     FOR_EACH (Buffer, buffer, program->buffers)

@@ -99,8 +99,9 @@ void emit_source(FILE *out, const Program *program) {
     int variant_count = program->is_vectorised ? program->target->variant_count : 1;
     for (int i = 0; i < variant_count; i++)
         add_variant_function(&unit, &signature, i);
-    const char *code = arena_format("%s%s", functions_text(&unit), entry_text(&unit, &signature, variant_count));
-    code = arena_format("%s%s", code, self_test_text(&unit, &signature));
+    const char *functions = functions_text(&unit), *entry = entry_text(&unit, &signature, variant_count);
+    entry = arena_format("%s%s", entry, self_test_text(&unit, &signature));
+    const char *calls = arena_format("%s%s", calls_in(functions), calls_in(entry));
 
     emit_header(out, program);
     fputs(embedded_template("templates/preamble.c.in", "alignment", arena_format("%" PRId64, program->alignment), NULL),
@@ -110,23 +111,22 @@ void emit_source(FILE *out, const Program *program) {
     if (program->kernels.count)
         fputs(program->target->core || is_webassembly(program->target)
                   ? "void onnxcc_probe(int kernel, uint64_t steps);\n\n"
-                  : "extern volatile int onnxcc_current_kernel;\nextern uint64_t onnxcc_kernel_steps[];\n"
-                    "#define onnxcc_probe(kernel, steps) (onnxcc_kernel_steps[onnxcc_current_kernel = kernel] += "
-                    "steps)\n\n",
+                  : embedded_file("templates/probe.c.in"),
               out);
     if (unit.tests_for_nan)
         fputs("#if defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__\n"
               "#error \"this model tests for NaN or infinity, which -ffast-math would break\"\n#endif\n\n",
               out);
-    const char *vectors = program->is_vectorised ? vector_runtime_text(&unit, code) : "";
+    const char *vectors = program->is_vectorised ? vector_runtime_text(&unit, calls) : "";
     fputs(
-        routines_text(unit.routine_files, arena_format("%s%s", vectors, code), program->graph->options->links_runtime),
+        routines_text(unit.routine_files, arena_format("%s%s", vectors, calls), program->graph->options->links_runtime),
         out);
     if (program->is_vectorised)
         emit_variant_choice(out, program->target);
     fputs(vectors, out);
     emit_weights(out, program, unit.weights);
-    fputs(code, out);
+    fputs(functions, out);
+    fputs(entry, out);
     emit_described(out, &signature);
     unit_end(&unit);
 }

@@ -7,6 +7,8 @@
 #include <math.h>
 
 enum { COMMENT_WIDTH = 100 };
+/* A C compiler takes more than linear time over one function, so a block of more kernels is cut into parts. */
+enum { MOST_KERNELS = 1024, PART_KERNELS = 128, FEWEST_PART_KERNELS = 4 };
 
 static const char *origins_comment(TextList origins, int indent) {
     GString *out = g_string_new("/*");
@@ -52,15 +54,15 @@ static const char *function_head(const Printer *kernel, const Statement *stateme
                         kernel->may_fail ? "int" : "void");
 }
 
-static const Function *function_for(Printer *kernel, const char *body, const Statement *statement) {
-    GString *text = g_string_new(NULL);
+static const Function *function_for(Printer *kernel, const Statement *statement) {
+    g_autoptr(GString) text = g_string_new(NULL);
     FOR_EACH (Parameter, parameter, kernel->parameters)
         g_string_append_printf(text, "%s%s%s %s%s", text->len ? ", " : "",
                                parameter->is_pointer && !parameter->is_written ? "const " : "", parameter->type,
                                parameter->is_pointer ? "*restrict " : "", parameter->name);
-    g_string_append_printf(text, "%s) {\n%s}\n", text->len ? "" : "void", body);
-    const char *rest = arena_take(text), *head = function_head(kernel, statement),
-               *key = arena_format("%s%s", head, rest);
+    g_string_append_printf(text, "%s) {\n%s}\n", text->len ? "" : "void", kernel->out->str);
+    const char *head = function_head(kernel, statement), *rest = text->str;
+    g_autofree char *key = g_strconcat(head, rest, NULL);
     Unit *unit = kernel->unit;
     Function *function = g_hash_table_lookup(unit->function_by_text, key);
     if (!function) {
@@ -68,9 +70,10 @@ static const Function *function_for(Printer *kernel, const char *body, const Sta
         function->number = unit->functions.count;
         function->name = arena_format(
             "%s_kernel_%d", is_on_device(kernel) ? unit->program->graph->options->name : "onnxcc", function->number);
-        function->text =
-            arena_format("%s\n%s %s(%s", origins_comment(statement->origins, 0), head, function->name, rest);
-        g_hash_table_insert(unit->function_by_text, (gpointer)key, function);
+        const char *comment =
+            statement->is_part ? "/* Some steps of a long run. */" : origins_comment(statement->origins, 0);
+        function->text = arena_format("%s\n%s %s(%s", comment, head, function->name, rest);
+        g_hash_table_insert(unit->function_by_text, g_steal_pointer(&key), function);
         PUSH(unit->functions, function);
     }
     function->variants |= 1u << kernel->variant_number;
@@ -97,6 +100,7 @@ static void print_status_check(Printer *printer, const char *call) {
 static void print_kernel(Printer *printer, const Statement *statement) {
     Printer kernel;
     printer_begin(&kernel, printer->unit, printer, printer->variant_number);
+    kernel.is_part = statement->is_part;
     if (printer->unit->may_fail) {
         print_line(&kernel, "if (*%s)", failure_pointer(&kernel));
         print_line(&kernel, "    return;");
@@ -104,7 +108,9 @@ static void print_kernel(Printer *printer, const Statement *statement) {
     print_block(&kernel, statement->body);
     if (kernel.may_fail && !is_on_device(&kernel))
         print_line(&kernel, "return %s_OK;", printer->unit->macro_prefix);
-    const Function *function = function_for(&kernel, printer_end(&kernel), statement);
+    const Function *function = function_for(&kernel, statement);
+    g_string_truncate(kernel.out, 0);
+    printer_end(&kernel);
     if (is_on_device(&kernel)) {
         printer->unit->may_fail |= kernel.may_fail;
         print_launch(printer, statement, &kernel, function->number);
@@ -173,9 +179,8 @@ static void print_call(Printer *printer, const Statement *statement) {
         PUSH(inputs, address_text(printer, input, false));
     FOR_EACH (Expression, output, statement->targets)
         PUSH(outputs, address_text(printer, output, true));
-    for (int i = 0; i < statement->sizes.rank; i++)
-        PUSH(sizes, arena_format("%s%s", is_constant(statement->sizes.at[i]) ? "" : "(ptrdiff_t)",
-                                 operand_text(printer, statement->sizes.at[i])));
+    FOR_EACH (Expression, size, statement->sizes)
+        PUSH(sizes, arena_format("%s%s", is_constant(size) ? "" : "(ptrdiff_t)", operand_text(printer, size)));
     const char *heap = statement->subject ? address_text(printer, statement->subject, true) : "NULL";
     PUSH_UNIQUE(printer->unit->routine_files, g_intern_string(statement->routine->file));
     const char *name = statement->routine->name;
@@ -225,7 +230,7 @@ static void print_team(Printer *printer, const Statement *statement) {
     if (statement->kind == STATEMENT_TEAM)
         print_line(printer, "ONNXCC_OPENMP(omp parallel num_threads(%s))", value_text(printer, statement->subject));
     else
-        print_line(printer, "ONNXCC_OPENMP(omp master)");
+        print_line(printer, "ONNXCC_FIRST_THREAD");
     print_line(printer, "{");
     print_nested(printer, statement->body);
     print_line(printer, "}");
@@ -335,7 +340,42 @@ static void count_needs(Printer *printer, Expression *e) {
     }
 }
 
+static int kernels_in(Block block) {
+    int count = 0;
+    FOR_EACH (Statement, statement, block)
+        count +=
+            statement->kind == STATEMENT_KERNEL ? 1 : kernels_in(statement->body) + kernels_in(statement->otherwise);
+    return count;
+}
+
+/* Declarations stay, since later parts may need them. So does a statement that is long by itself. */
+static Block in_parts(Block block) {
+    Block parts = {0};
+    for (int first = 0, end; first < block.count; first = end) {
+        int kernels = 0;
+        for (end = first; end < block.count && block.items[end]->kind != STATEMENT_DECLARE && kernels < PART_KERNELS;
+             end++) {
+            int own = kernels_in((Block){block.items + end, 1});
+            if (own > MOST_KERNELS)
+                break;
+            kernels += own;
+        }
+        end = MAX(end, first + 1);
+        Block *place = &parts;
+        if (kernels >= FEWEST_PART_KERNELS) {
+            Statement *part = block_add(&parts, STATEMENT_KERNEL, NULL);
+            part->is_part = true;
+            place = &part->body;
+        }
+        for (int i = first; i < end; i++)
+            PUSH(*place, block.items[i]);
+    }
+    return parts;
+}
+
 void print_block(Printer *printer, Block block) {
+    if (!printer->caller && !is_launching(printer) && kernels_in(block) > MOST_KERNELS)
+        block = in_parts(block);
     const Printer outer = *printer;
     g_autoptr(GHashTable) times_needed = printer->times_needed = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) times_spread = printer->times_spread = g_hash_table_new(NULL, NULL);

@@ -1,19 +1,22 @@
 /* Maps files, and keeps a model's external data inside its folder. */
+#define _DEFAULT_SOURCE /* NOLINT(bugprone-reserved-identifier): for madvise */
 #include "import/file.h"
 
 #include "base/refusal.h"
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 /* Keeps the mappings reachable, so that leak checkers report only real leaks. */
 static GSList *mappings;
 
 Bytes files_read(Files *files, const char *path) {
-    for (int i = 0; i < files->paths.count; i++)
-        if (g_str_equal(files->paths.items[i], path))
-            return *files->contents.items[i];
+    path = g_intern_string(path);
+    int known = INDEXED_POSITION(files->paths, path);
+    if (known >= 0)
+        return *files->contents.items[known];
     struct stat status;
     if (stat(path, &status) != 0)
         refuse("cannot read %s: %s", path, g_strerror(errno));
@@ -33,6 +36,11 @@ Bytes files_read(Files *files, const char *path) {
     if (files->digest)
         g_checksum_update(files->digest, bytes->data, (gssize)bytes->size);
     return *bytes;
+}
+
+void files_rest(const Files *files) {
+    FOR_EACH (Bytes, bytes, files->contents)
+        madvise((void *)bytes->data, bytes->size, MADV_DONTNEED);
 }
 
 static const char *kept(char *allocated) {
@@ -65,7 +73,7 @@ Bytes files_read_external(Files *files, const char *location) {
 
 static void *allocate(void *context G_GNUC_UNUSED, size_t size) { return arena_allocate(size, 1); }
 
-static void release(void *context G_GNUC_UNUSED, void *memory G_GNUC_UNUSED) {}
+static void release(void *context G_GNUC_UNUSED, void *memory) { arena_release(memory); }
 
 void *unpack(const ProtobufCMessageDescriptor *descriptor, Bytes bytes) {
     ProtobufCAllocator allocator = {allocate, release};

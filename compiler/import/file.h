@@ -1,4 +1,4 @@
-/* The files that a model is made of. They stay mapped, so that weights are read where they lie. */
+/* The files that a model is made of. They stay mapped, so that external weights are read where they lie. */
 #pragma once
 
 #include "base/arena.h"
@@ -20,6 +20,8 @@ typedef struct Files {
 Bytes files_read(Files *files, const char *path);
 /* The same for a path that the first file names. It must not lead out of that file's folder. */
 Bytes files_read_external(Files *files, const char *location);
+/* Gives back the pages that have been read. They come in again if they are needed. */
+void files_rest(const Files *files);
 
 /* Unpacks into the arena. Returns NULL if the bytes are not such a message. */
 void *unpack(const ProtobufCMessageDescriptor *descriptor, Bytes bytes);

@@ -11,6 +11,7 @@ static const Onnx__ModelProto *read_model(Files *files, const char *path) {
         refuse("%s %s", path, describe_foreign_file(bytes));
     if (!stored->graph->n_output)
         refuse("%s holds a graph without outputs", path);
+    files_rest(files);
     return stored;
 }
 
@@ -34,6 +35,7 @@ Graph *import_model(const Options *options) {
             require_known_name("--capacity", "computed tensor", option->tensor, model->produced);
 
     deliver_outputs(scope, build_scope(&scope->body, bind_inputs(scope)));
+    files_rest(&model->files);
     list_computed(graph, scope);
     graph->stored = model->stored;
     graph->scope = scope;

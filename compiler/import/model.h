@@ -54,6 +54,7 @@ typedef struct Model {
     Files files;
     const Onnx__ModelProto *stored;
     GHashTable *values;    /* every scope's names */
+    GHashTable *functions; /* by domain, name and overload */
     TextList produced;     /* the outputs of the needed nodes */
     int called_nodes;      /* in all copies of functions */
     const Region *watched; /* the region whose outermost scope is being built */

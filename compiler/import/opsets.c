@@ -37,18 +37,38 @@ void check_opset(const Scope *scope) {
     opset_of(scope, "");
 }
 
+static guint hash_function(const void *function) {
+    const Onnx__FunctionProto *own = function;
+    return g_str_hash(text_of(own->name)) +
+           31 * (g_str_hash(domain_of(own->domain)) + 31 * g_str_hash(text_of(own->overload)));
+}
+
+static gboolean same_function(const void *first, const void *second) {
+    const Onnx__FunctionProto *a = first, *b = second;
+    return g_str_equal(text_of(a->name), text_of(b->name)) && g_str_equal(domain_of(a->domain), domain_of(b->domain)) &&
+           g_str_equal(text_of(a->overload), text_of(b->overload));
+}
+
+/* The first of that name, or NULL. */
+static const Onnx__FunctionProto *function_for(Model *model, const Onnx__NodeProto *node) {
+    if (!model->functions) {
+        model->functions = g_hash_table_new(hash_function, same_function);
+        for (size_t i = model->stored->n_functions; i-- > 0;)
+            g_hash_table_add(model->functions, model->stored->functions[i]);
+    }
+    Onnx__FunctionProto wanted = {.name = node->op_type, .domain = node->domain, .overload = node->overload};
+    return g_hash_table_lookup(model->functions, &wanted);
+}
+
 const Onnx__FunctionProto *find_operator(const Scope *scope, Step *step) {
     Model *model = scope->model;
     const char *domain = domain_of(step->stored->domain), *name = text_of(step->stored->op_type);
     step->opset = opset_of(scope, domain);
     step->row = operator_find(domain, name, step->opset);
     /* A model cannot redefine a standard operator. */
-    for (size_t i = 0; i < model->stored->n_functions && (*domain || !step->row); i++) {
-        const Onnx__FunctionProto *function = model->stored->functions[i];
-        if (g_str_equal(text_of(function->name), name) && g_str_equal(domain_of(function->domain), domain) &&
-            g_str_equal(text_of(function->overload), text_of(step->stored->overload)))
-            return function;
-    }
+    const Onnx__FunctionProto *function = *domain || !step->row ? function_for(model, step->stored) : NULL;
+    if (function)
+        return function;
     const char *full_name = *domain ? arena_format("%s.%s", domain, name) : name;
     PUSH(model->graph->operators, full_name);
     if (!step->row && position_of(model->unsupported, full_name) < 0) {

@@ -135,8 +135,8 @@ void deliver_outputs(const Scope *scope, TensorList outputs) {
         deliver(graph, port, outputs.items[i]);
         port->count = graph->output_names.count - port->first;
         PUSH(graph->output_ports, port);
-        for (int k = 0; k < next.count && position_of(names, name) == i; k++)
-            if (g_strcmp0(next.items[k], name) == 0)
+        for (int k = 0; k < next.count && graph->options->states.count; k++)
+            if (g_strcmp0(next.items[k], name) == 0 && position_of(names, name) == i)
                 update_state(graph, scope->inputs.items[k], outputs.items[i]);
     }
 }

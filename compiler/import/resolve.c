@@ -4,7 +4,9 @@
 /* Far beyond any real model, and far within the stack. */
 enum { DEEPEST_NESTING = 64, MOST_CALLED_NODES = 1 << 20 };
 
-static guint hash_value(const void *value) { return g_str_hash(((const Value *)value)->name); }
+static guint hash_value(const void *value) {
+    return g_str_hash(((const Value *)value)->name) ^ g_direct_hash(((const Value *)value)->scope);
+}
 
 static gboolean same_value(const void *first, const void *second) {
     const Value *a = first, *b = second;
@@ -90,6 +92,9 @@ static void resolve_setting(Scope *scope, Step *step, const Onnx__AttributeProto
         const Onnx__GraphProto *graph = unpack(&onnx__graph_proto__descriptor, bytes);
         if (!graph)
             refuse("the graph in the attribute \"%s\" is damaged", setting.name);
+        /* Only a function is resolved more than once. */
+        if (!scope->call)
+            arena_release(bytes.data);
         setting.body = resolve_graph(inner_scope(scope, scope, scope->call), graph);
         FOR_EACH (Value, value, setting.body->captured)
             PUSH(step->needs, value);

@@ -5,6 +5,7 @@
 #include "ir/region.h"
 #include "ir/sweep.h"
 #include "ir/tensor.h"
+#include "ir/walk.h"
 
 #include <string.h>
 
@@ -124,9 +125,11 @@ static void scan_in_place(const Tensor *tensor, const Array *array, void *data) 
 }
 
 static void place_operands(const Environment *environment, Tensor *tensor, Destination *to) {
+    Tuple start = {0};
     for (int i = 0; i < tensor->operands.count; i++) {
+        start = next_piece_offset(tensor, i, start);
         Tensor *piece = tensor->operands.items[i];
-        Tuple at = axes_of(piece->shape), index = piece_offset(tensor, i);
+        Tuple at = axes_of(piece->shape), index = start;
         for (int k = 0; k < at.rank; k++)
             index.at[k] = add(index.at[k], at.at[k]);
         SWEEP(((Box){environment, piece->shape}), false, store, to, flatten_index(index, tensor->shape),
@@ -146,13 +149,47 @@ static void fill(const Environment *environment, Tensor *tensor, const Array *ar
               flatten_index(tensor->target, tensor->shape), tensor->term, tensor->mask);
 }
 
+static void evaluate_constant(Tensor *tensor, bool is_passing) {
+    const Environment nothing = {0};
+    Array array = describe(&nothing, tensor);
+    void *data = is_passing ? arena_allocate_apart(array_size(&array)) : arena_allocate(array_size(&array), 1);
+    fill(&nothing, tensor, &array, data);
+    tensor->data = data;
+}
+
+/* Sources first, with a stack of its own since a chain may be long. Those on the way are freed once they have served,
+   so that a weight which is cast, scaled and packed is not held four times. */
 const void *tensor_data(Tensor *tensor) {
-    if (!tensor->data) {
-        const Environment nothing = {0};
-        Array array = describe(&nothing, tensor);
-        void *data = arena_allocate(array_size(&array), 1);
-        fill(&nothing, tensor, &array, data);
-        tensor->data = data;
+    if (tensor->data)
+        return tensor->data;
+    g_autoptr(GPtrArray) waiting = g_ptr_array_new();
+    g_autoptr(GHashTable) passing = g_hash_table_new(NULL, NULL);
+    g_ptr_array_add(waiting, tensor);
+    while (!tensor->data) {
+        guint count = waiting->len;
+        Tensor *next = waiting->pdata[count - 1];
+        if (next->data) {
+            g_ptr_array_remove_index(waiting, count - 1);
+            continue;
+        }
+        ExpressionList loads = tensor_loads(next);
+        FOR_EACH (Tensor, piece, next->operands) {
+            ExpressionList parts = passing_parts(load(piece, axes_of(piece->shape)), false);
+            FOR_EACH (Expression, part, parts)
+                if (part->operation == OP_LOAD)
+                    PUSH(loads, part);
+        }
+        FOR_EACH (Expression, access, loads)
+            if (access->tensor->is_constant && !access->tensor->data)
+                g_ptr_array_add(waiting, access->tensor);
+        if (waiting->len > count)
+            continue;
+        evaluate_constant(next, next != tensor && !next->was_dropped && g_hash_table_add(passing, next));
+        FOR_EACH (Expression, access, loads)
+            if (g_hash_table_remove(passing, access->tensor)) {
+                arena_release(g_steal_pointer(&access->tensor->data));
+                access->tensor->was_dropped = true;
+            }
     }
     return tensor->data;
 }

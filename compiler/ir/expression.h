@@ -48,6 +48,7 @@ struct Expression {
     int depth;
     bool is_unsized;     /* an index made of data or of a huge constant, which no buffer's size keeps small */
     bool is_usually_one; /* of a dimension: a hint for cost models */
+    unsigned visit;      /* the latest walk that came by */
     uint64_t hash;       /* of the structure alone, so it is the same on every machine */
 };
 

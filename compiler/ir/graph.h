@@ -38,6 +38,12 @@ typedef struct Blocking {
     int count, spacing;
 } Blocking;
 
+/* Where a piece of a Concat lies in the outermost of the Concats around it. */
+typedef struct Placement {
+    Tensor *whole;
+    Tuple start;
+} Placement;
+
 struct Tensor {
     TensorKind kind;
     Type type;
@@ -52,6 +58,7 @@ struct Tensor {
 
     bool is_constant;     /* known at compile time, though `data` is only filled on demand */
     const void *data;     /* dense and row-major */
+    bool was_dropped;     /* its data served another constant and was freed, so it is kept if it is needed again */
     Expression *unfolded; /* of a constant that was folded at once: the body that it came from */
 
     Expression *body;
@@ -78,10 +85,12 @@ struct Tensor {
     /* Filled by graph_tidy. */
     int number;
     TensorList users;
+    unsigned visit; /* tells whether the list being made holds it */
 
     /* Filled by the passes. */
     int order[MAXIMUM_RANK]; /* the axes as stored, outermost first */
     Tensor *host;            /* whose storage it is computed into, as an operand or as the same elements */
+    Placement *placement;    /* if that is a Concat */
     Tensor *overwrites;      /* a tensor that ends as this one is computed, and whose room it takes */
     int64_t urgency;         /* of the tensors that one reads, the more urgent run first */
     Group *group;

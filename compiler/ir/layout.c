@@ -9,10 +9,12 @@
 #include <string.h>
 
 Tensor *storage_owner(Tensor *tensor, Tuple *index) {
-    for (; tensor->host && tensor->host->kind != TENSOR_COMPUTE; tensor = tensor->host) {
-        Tuple offset = piece_offset(tensor->host, POSITION(tensor->host->operands, tensor));
+    while (tensor->host && tensor->host->kind != TENSOR_COMPUTE) {
+        Placement place =
+            tensor->placement ? *tensor->placement : (Placement){tensor->host, piece_offset(tensor->host, 0)};
         for (int i = 0; i < index->rank; i++)
-            index->at[i] = add(index->at[i], offset.at[i]);
+            index->at[i] = add(index->at[i], place.start.at[i]);
+        tensor = place.whole;
     }
     return tensor;
 }

@@ -12,12 +12,14 @@ static bool lies_within(Expression *index, Expression *start, Expression *extent
 }
 
 Expression *element_in_piece(Tensor *whole, Tuple index) {
+    Tuple offset = {0};
     for (int i = 0; i < whole->operands.count && whole->operands.count <= MOST_PIECES; i++) {
         Tensor *piece = whole->operands.items[i];
         /* Once it has its place there, the whole is as near. */
         if (piece->host)
             return NULL;
-        Tuple offset = piece_offset(whole, i), inside = index;
+        offset = next_piece_offset(whole, i, offset);
+        Tuple inside = index;
         bool is_inside = true;
         for (int k = 0; k < index.rank; k++) {
             if (piece->shape.at[k] == whole->shape.at[k] || (whole->kind == TENSOR_CONCAT && k != whole->axis))

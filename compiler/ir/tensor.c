@@ -163,9 +163,16 @@ Tuple piece_offset(const Tensor *whole, int position) {
     Tuple offset = whole->shape;
     for (int k = 0; k < offset.rank; k++)
         offset.at[k] = integer(0);
-    for (int i = 0; i < position; i++)
-        offset.at[whole->axis] = add(offset.at[whole->axis], whole->operands.items[i]->shape.at[whole->axis]);
+    for (int i = 1; i <= position; i++)
+        offset = next_piece_offset(whole, i, offset);
     return offset;
+}
+
+Tuple next_piece_offset(const Tensor *whole, int position, Tuple before) {
+    if (position == 0)
+        return piece_offset(whole, 0);
+    Expression *length = whole->operands.items[position - 1]->shape.at[whole->axis];
+    return tuple_with(before, whole->axis, add(before.at[whole->axis], length));
 }
 
 Tuple margins_after(const Tensor *pad) {

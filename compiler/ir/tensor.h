@@ -49,6 +49,12 @@ int64_t typical_bytes(const Tensor *tensor);
 int64_t constant_bytes(TensorList tensors);
 /* Where an operand of a Concat, Pad or scatter starts within it. */
 Tuple piece_offset(const Tensor *whole, int position);
+/* The same from the offset of the operand before, which a walk over many has at hand. */
+Tuple next_piece_offset(const Tensor *whole, int position, Tuple before);
+/* Whether one of a tensor's users has it among its operands. A Concat's only other sources are sizes. */
+static inline bool is_operand_of(const Tensor *tensor, const Tensor *user) {
+    return user->kind == TENSOR_CONCAT ? tensor->shape.rank > 0 : CONTAINS(user->operands, tensor);
+}
 Tuple margins_after(const Tensor *pad);
 
 /* Compares two pointers to tensors, for GLib's stable sorts. */

@@ -3,21 +3,33 @@
 #include "ir/tensor.h"
 #include "ir/walk.h"
 
-static void add_mentioned(Expression *expression, TensorList *found) {
-    if (!(expression->uses & (USES_DATA | USES_WEIGHTS | USES_SIZE)))
-        return;
-    ExpressionList parts = expression_parts(expression);
-    FOR_EACH (Expression, part, parts)
-        if (part->operation == OP_LOAD || part->operation == OP_SIZE)
-            PUSH_UNIQUE(*found, part->tensor);
+/* What the tensors on the way from the results need, one list after the other. */
+typedef struct Needs {
+    GPtrArray *tensors;
+    unsigned visit; /* of the last list */
+} Needs;
+
+static void add_need(Tensor *tensor, Needs *found) {
+    if (tensor->visit != found->visit)
+        g_ptr_array_add(found->tensors, tensor);
+    tensor->visit = found->visit;
 }
 
-static void add_region(Region *region, TensorList *found) {
+static void add_mentioned(Expression *expression, Needs *found) {
+    if (!(expression->uses & (USES_DATA | USES_WEIGHTS | USES_SIZE)))
+        return;
+    ExpressionList parts = passing_parts(expression, false);
+    FOR_EACH (Expression, part, parts)
+        if (part->operation == OP_LOAD || part->operation == OP_SIZE)
+            add_need(part->tensor, found);
+}
+
+static void add_region(Region *region, GPtrArray *needs) {
     region->tensors = (TensorList){0};
     const TensorList *lists[] = {&region->parameters, &region->checks, &region->results};
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
         FOR_EACH (Tensor, tensor, *lists[i])
-            PUSH(*found, tensor);
+            g_ptr_array_add(needs, tensor);
 }
 
 int more_urgent_first(const void *first, const void *second, void *unused G_GNUC_UNUSED) {
@@ -25,11 +37,12 @@ int more_urgent_first(const void *first, const void *second, void *unused G_GNUC
     return (a->urgency < b->urgency) - (a->urgency > b->urgency);
 }
 
-static TensorList needed_by(Tensor *tensor) {
-    TensorList found = {0};
+static void add_needs(Tensor *tensor, GPtrArray *needs) {
+    static unsigned visit;
+    Needs found = {needs, ++visit};
     /* A constant is evaluated on demand, so what it is made from is no part of the program. */
     if (tensor->is_constant)
-        return found;
+        return;
     /* Sizes come first, since the places of the operands depend on them. */
     for (int i = 0; i < tensor->shape.rank; i++)
         add_mentioned(tensor->shape.at[i], &found);
@@ -39,9 +52,9 @@ static TensorList needed_by(Tensor *tensor) {
         FOR_EACH (Tensor, piece, tensor->operands)
             for (int i = 0; i < piece->shape.rank; i++)
                 add_mentioned(piece->shape.at[i], &found);
-    int sizes = found.count;
+    guint sizes = needs->len;
     FOR_EACH (Tensor, operand, tensor->operands)
-        PUSH_UNIQUE(found, operand);
+        add_need(operand, &found);
     FOR_EACH (Tensor, output, tensor->outputs)
         add_mentioned(tuple_product(output->shape), &found);
     for (int i = 0; i < tensor->reduction.rank; i++)
@@ -49,31 +62,30 @@ static TensorList needed_by(Tensor *tensor) {
     Formulas formulas = tensor_formulas(tensor);
     for (int i = 0; i < formulas.count; i++)
         add_mentioned(*formulas.at[i], &found);
-    if (found.count && (tensor->kind == TENSOR_COMPUTE || tensor->kind == TENSOR_CONCAT))
-        g_qsort_with_data(found.items + sizes, found.count - sizes, sizeof(Tensor *), more_urgent_first, NULL);
+    if (needs->len > sizes + 1 && (tensor->kind == TENSOR_COMPUTE || tensor->kind == TENSOR_CONCAT))
+        g_qsort_with_data(needs->pdata + sizes, (int)(needs->len - sizes), sizeof(Tensor *), more_urgent_first, NULL);
     for (int side = 0; side < 2 && tensor->regions[side]; side++)
-        add_region(tensor->regions[side], &found);
-    return found;
+        add_region(tensor->regions[side], needs);
 }
 
 typedef struct Visit {
     Tensor *tensor;
-    TensorList needed;
-    int next;
+    guint first, next; /* of its needs */
 } Visit;
 
 TensorList graph_tidy(Graph *graph) {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     /* An explicit stack, because chains of tensors can be very long. */
     g_autoptr(GArray) stack = g_array_new(FALSE, FALSE, sizeof(Visit));
-    Visit root = {0};
-    add_region(graph->main, &root.needed);
-    g_array_append_val(stack, root);
+    g_autoptr(GPtrArray) needs = g_ptr_array_new();
+    g_array_append_vals(stack, &(Visit){0}, 1);
+    add_region(graph->main, needs);
     TensorList all = {0};
     while (stack->len) {
         Visit *top = &g_array_index(stack, Visit, stack->len - 1);
         Tensor *user = top->tensor;
-        if (top->next == top->needed.count) {
+        if (top->next == needs->len) {
+            g_ptr_array_set_size(needs, (int)top->first);
             g_array_set_size(stack, stack->len - 1);
             if (user) {
                 user->number = all.count;
@@ -82,11 +94,11 @@ TensorList graph_tidy(Graph *graph) {
             }
             continue;
         }
-        Tensor *tensor = top->needed.items[top->next++];
+        Tensor *tensor = needs->pdata[top->next++];
         if (g_hash_table_add(seen, tensor)) {
             tensor->users = (TensorList){0};
-            Visit visit = {tensor, needed_by(tensor), 0};
-            g_array_append_val(stack, visit);
+            g_array_append_vals(stack, &(Visit){tensor, needs->len, needs->len}, 1);
+            add_needs(tensor, needs);
         }
         if (user)
             PUSH(tensor->users, user);

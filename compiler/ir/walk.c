@@ -120,39 +120,47 @@ bool is_byte_look_up(const Expression *access) {
     return spans_a_byte && place->operation == OP_CAST && type_info[place->operands[0]->type].size <= 4;
 }
 
-static void list_parts(Expression *expression, GHashTable *seen, bool values_only, ExpressionList *parts) {
-    if (!g_hash_table_add(seen, expression))
+static void list_parts(Expression *expression, unsigned visit, bool values_only, GPtrArray *parts) {
+    if (expression->visit == visit)
         return;
+    expression->visit = visit;
     bool is_access =
         (expression->operation == OP_LOAD || expression->operation == OP_READ) && !is_byte_look_up(expression);
     for (int i = 0; i < expression->count && !is_leaf(expression) && !(values_only && is_access); i++)
-        list_parts(expression->operands[i], seen, values_only, parts);
-    PUSH(*parts, expression);
+        list_parts(expression->operands[i], visit, values_only, parts);
+    g_ptr_array_add(parts, expression);
 }
 
-static ExpressionList parts_of(Expression *expression, bool values_only) {
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    ExpressionList parts = {0};
-    list_parts(expression, seen, values_only, &parts);
-    return parts;
+ExpressionList passing_parts(Expression *expression, bool values_only) {
+    static GPtrArray *parts;
+    static unsigned visit;
+    parts = parts ? parts : g_ptr_array_new();
+    g_ptr_array_set_size(parts, 0);
+    list_parts(expression, ++visit, values_only, parts);
+    return (ExpressionList){(Expression **)parts->pdata, (int)parts->len};
 }
 
-ExpressionList expression_parts(Expression *expression) { return parts_of(expression, false); }
+static ExpressionList kept(ExpressionList parts) {
+    return (ExpressionList){arena_copy(parts.items, (size_t)parts.count * sizeof(Expression *)), parts.count};
+}
 
-ExpressionList expression_values(Expression *expression) { return parts_of(expression, true); }
+ExpressionList expression_parts(Expression *expression) { return kept(passing_parts(expression, false)); }
+
+ExpressionList expression_values(Expression *expression) { return kept(passing_parts(expression, true)); }
 
 void expression_collect(Expression *expression, Operation operation, ExpressionList *found) {
-    ExpressionList parts = expression_parts(expression);
+    ExpressionList parts = passing_parts(expression, false);
+    bool is_first = !found->count;
     FOR_EACH (Expression, part, parts)
-        if (part->operation == operation)
-            PUSH_UNIQUE(*found, part);
+        if (part->operation == operation && (is_first || !CONTAINS(*found, part)))
+            PUSH(*found, part);
 }
 
 bool expression_contains(Expression *expression, Expression *part) {
     if (expression == part || !may_contain(expression, part) || is_leaf(expression))
         return expression == part;
     if (expression->depth > 2 * SHALLOW) {
-        ExpressionList parts = expression_parts(expression);
+        ExpressionList parts = passing_parts(expression, false);
         return CONTAINS(parts, part);
     }
     for (int i = 0; i < expression->count; i++)
@@ -163,7 +171,7 @@ bool expression_contains(Expression *expression, Expression *part) {
 
 int expression_cost(Expression *expression) {
     int cost = 0;
-    ExpressionList values = expression_values(expression);
+    ExpressionList values = passing_parts(expression, true);
     FOR_EACH (Expression, value, values)
         cost += operation_info[value->operation].cost;
     return cost;

@@ -24,10 +24,12 @@ Expression *expression_replace(Expression *expression, Expression *from, Express
 /* Evaluates a tensor's formula at a position. Axes past either tuple stay. */
 Expression *expression_at(Expression *expression, Tuple index, Tuple reduction_index);
 
-/* Every distinct part, operands first. */
+/* Every distinct part, operands first. The list has no room to grow. */
 ExpressionList expression_parts(Expression *expression);
 /* The same, without what only serves as an address. */
 ExpressionList expression_values(Expression *expression);
+/* Either of these in no memory of its own: it lasts until the next search of any expression. */
+ExpressionList passing_parts(Expression *expression, bool values_only);
 /* Whether a load or a read looks a byte up in a table of at most 256, by an integer of the data. That counts as a
  * value. */
 bool is_byte_look_up(const Expression *access);

@@ -55,12 +55,7 @@ static Expression *mod(Node *node, Expression *const *x) {
     return choose(equal(rest, zero), choose(is_below_zero(x[1]), like(rest, -0.0), zero), moved);
 }
 
-static Expression *mean(Node *node, Expression *const *x) {
-    Expression *sum = x[0];
-    for (int i = 1; i < node->inputs.count; i++)
-        sum = add(sum, x[i]);
-    return divide(sum, like(sum, node->inputs.count));
-}
+static Expression *mean(Node *node, Expression *const *sum) { return divide(*sum, like(*sum, node->inputs.count)); }
 
 static Expression *bit_shift(Node *node, Expression *const *x) {
     const char *direction = required_attribute(node, "direction", ATTRIBUTE_TEXT)->texts[0];
@@ -132,7 +127,7 @@ const Operator arithmetic_operators[] = {
     {"LessOrEqual", 12, "TT", NUMBERS, build_elementwise, .operation = OP_LESS_EQUAL},
     {"Log1p", 29, "T", REALS, build_elementwise, .operation = OP_LOG1P},
     {"Max", 1, "T*", NUMBERS, build_elementwise, .operation = OP_MAXIMUM},
-    {"Mean", 1, "T*", REALS, build_elementwise, mean},
+    {"Mean", 1, "T*", REALS, build_elementwise, mean, OP_ADD},
     {"Min", 1, "T*", NUMBERS, build_elementwise, .operation = OP_MINIMUM},
     {"Mod", 10, "TT", NUMBERS, build_elementwise, mod},
     {"Mul", 1, "TT", NUMBERS, build_elementwise, .operation = OP_MULTIPLY},

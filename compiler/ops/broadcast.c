@@ -102,12 +102,18 @@ static void align_old_operand(Node *node) {
         node->inputs.items[1] = align_at(node, input(node, 1), checked_axis(along->integers[0], rank), rank);
 }
 
-static Expression *apply_operation(Operation operation, const char *signature, ExpressionList x) {
-    if (g_str_equal(signature, "T"))
-        return unary(operation, x.items[0]);
+/* One kernel of thousands of operands would be too much for a C compiler, and for a GPU's 4 KB of parameters. */
+enum { MOST_OPERANDS = 256, OPERANDS_PER_KERNEL = 128 };
+
+static Expression *apply_operation(Node *node, Tuple shape, ExpressionList x) {
+    if (g_str_equal(node->row->signature, "T"))
+        return unary(node->row->operation, x.items[0]);
     Expression *result = x.items[0];
-    for (int i = 1; i < x.count; i++)
-        result = binary(operation, result, x.items[i]);
+    for (int i = 1; i < x.count; i++) {
+        if (x.count > MOST_OPERANDS && i % OPERANDS_PER_KERNEL == 0)
+            result = load(graph_map(node->graph, result->type, shape, result), axes_of(shape));
+        result = binary(node->row->operation, result, x.items[i]);
+    }
     return result;
 }
 
@@ -121,6 +127,8 @@ void build_elementwise(Node *node) {
     for (int i = 0; i == 0 || i < node->inputs.count; i++)
         PUSH(x, broadcast_element(input(node, i), shape));
     const Operator *row = node->row;
-    Expression *body = row->formula ? row->formula(node, x.items) : apply_operation(row->operation, row->signature, x);
+    if (!row->formula || g_str_equal(row->signature, "T*"))
+        x.items[0] = apply_operation(node, shape, x);
+    Expression *body = row->formula ? row->formula(node, x.items) : x.items[0];
     set_output(node, 0, graph_map(node->graph, body->type == TYPE_BOOL ? TYPE_BOOL : node->type, shape, body));
 }

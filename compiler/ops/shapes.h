@@ -48,5 +48,6 @@ Tensor *insert_axes(Node *node, Tensor *tensor, AxisSet set);
 /* The box with this shape that starts at `start`. */
 Tensor *box_of(Node *node, Tensor *tensor, Tuple start, Tuple shape);
 
-/* Builds a row's formula, or else its operation, over its broadcast inputs. */
+/* Builds a row's operation or its formula over its broadcast inputs. Any number of inputs meet by the operation, and a
+ * formula then takes that result. */
 void build_elementwise(Node *node);

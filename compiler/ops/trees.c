@@ -210,6 +210,7 @@ static Tensor *aggregated(Node *node, TreeNodes nodes, int targets, Aggregate ag
                                                                : OP_ADD,
                        .keeps_order = counts_votes};
     plant_forest(node, nodes, forest);
+    arena_release(nodes.items);
     Tensor *scores = graph_forest(node->graph, forest);
     Expression *score = own_element(scores);
     if (aggregate == AGGREGATE_AVERAGE)

@@ -8,7 +8,7 @@
 static void crop(Tensor *tensor) {
     int64_t ends[MAXIMUM_RANK] = {0};
     FOR_EACH (Tensor, user, tensor->users) {
-        if (CONTAINS(user->operands, tensor))
+        if (is_operand_of(tensor, user))
             return;
         ExpressionList loads = tensor_loads(user);
         FOR_EACH (Expression, access, loads)

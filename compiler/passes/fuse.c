@@ -26,9 +26,11 @@ static void inherit_sources(Tensor *user, Tensor *source, bool source_is_gone) {
     ExpressionList loads = tensor_loads(source);
     FOR_EACH (Expression, access, loads) {
         TensorList *users = &access->tensor->users;
-        int place = POSITION(*users, source);
-        if (source_is_gone && place >= 0)
+        int place = INDEXED_POSITION(*users, source);
+        if (source_is_gone && place >= 0) {
             users->items[place] = users->items[--users->count];
+            index_changed(users->items, place);
+        }
         PUSH_UNIQUE(*users, user);
     }
     tensor_add_origins(user, source->origins);
@@ -37,7 +39,7 @@ static void inherit_sources(Tensor *user, Tensor *source, bool source_is_gone) {
 }
 
 static bool may_inline(Tensor *map, Tensor *user) {
-    if (user->region != map->region || CONTAINS(user->operands, map) || !user->body ||
+    if (user->region != map->region || is_operand_of(map, user) || !user->body ||
         expression_cost(user->body) + expression_cost(map->body) > MOST_FUSED_COST ||
         MAX(user->body->depth, user->term ? user->term->depth : 0) + map->body->depth > MOST_FUSED_DEPTH)
         return false;
@@ -65,7 +67,7 @@ static bool inline_map(Tensor *map, bool is_last_round) {
     if (!is_movement && map->users.count > 1 && !(is_last_round && is_trivial(map)))
         return false;
     FOR_EACH (Tensor, user, map->users)
-        if (is_movement ? CONTAINS(user->operands, map) : (user->term && !is_last_round) || !may_inline(map, user))
+        if (is_movement ? is_operand_of(map, user) : (user->term && !is_last_round) || !may_inline(map, user))
             return false;
     tally("rewrite: inline a map");
     TensorList users = map->users;

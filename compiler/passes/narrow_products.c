@@ -101,7 +101,7 @@ static void retype(Graph *graph, Tensor *tensor, Type type, int offset) {
 
 static bool is_operand(const Tensor *tensor) {
     FOR_EACH (Tensor, user, tensor->users)
-        if (CONTAINS(user->operands, tensor))
+        if (is_operand_of(tensor, user))
             return true;
     return false;
 }

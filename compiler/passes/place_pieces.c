@@ -33,13 +33,23 @@ static bool fits_inside(Tensor *piece, Tensor *whole) {
     return innermost_axis(piece) == innermost_axis(whole) || (is_map(piece) && piece->users.count == 1);
 }
 
+static Placement *placement_in(Tensor *concat, Tuple start) {
+    const Placement *outer = concat->placement;
+    for (int i = 0; outer && i < start.rank; i++)
+        start.at[i] = add(start.at[i], outer->start.at[i]);
+    return arena_copy(&(Placement){outer ? outer->whole : concat, start}, sizeof(Placement));
+}
+
 static void place_operands(Graph *graph, Tensor *whole) {
+    Tuple start = {0};
     for (int i = 0; i < whole->operands.count; i++) {
         Tensor *piece = whole->operands.items[i];
         if (!fits_inside(piece, whole))
             piece = graph_copy(graph, piece, whole->region);
         tally(piece == whole->operands.items[i] ? "rewrite: place a piece" : "rewrite: copy a piece");
         piece->host = whole;
+        start = next_piece_offset(whole, i, start);
+        piece->placement = whole->kind == TENSOR_CONCAT ? placement_in(whole, start) : NULL;
         memcpy(piece->order, whole->order, sizeof piece->order);
         whole->operands.items[i] = piece;
     }
@@ -66,6 +76,6 @@ void place_pieces(Graph *graph, const Target *target) {
     /* A loop overwrites its first values, so nothing else may read those. */
     FOR_EACH (Tensor, tensor, all)
         if (tensor->is_result &&
-            (CONTAINS(tensor->region->results, tensor) || tensor->users.items[0]->kind == TENSOR_CALL))
+            (INDEXED_POSITION(tensor->region->results, tensor) >= 0 || tensor->users.items[0]->kind == TENSOR_CALL))
             place_source(tensor);
 }

@@ -16,6 +16,7 @@ typedef struct Selection {
     Expression *after;
     int depth;
     bool has_failed;
+    TensorList *copies; /* each has the number of the tensor that it stands for */
 } Selection;
 
 static Tensor *selected(Selection selection, Tensor *tensor, int along);
@@ -44,7 +45,11 @@ static Tensor *selected(Selection selection, Tensor *tensor, int along) {
         return NULL;
     if (tensor->kind == TENSOR_PAD) {
         Tensor *piece = selected(selection, tensor->operands.items[0], along);
-        return piece ? graph_pad(selection.graph, piece, tensor->target, margins_after(tensor), tensor->body) : NULL;
+        Tensor *pad =
+            piece ? graph_pad(selection.graph, piece, tensor->target, margins_after(tensor), tensor->body) : NULL;
+        if (pad && pad != piece)
+            pad->users = tensor->users;
+        return pad;
     }
     if (tensor->kind != TENSOR_COMPUTE)
         return NULL;
@@ -56,7 +61,11 @@ static Tensor *selected(Selection selection, Tensor *tensor, int along) {
     Formulas formulas = tensor_formulas(&fields);
     for (int i = 0; i < formulas.count; i++)
         *formulas.at[i] = expression_rewrite(*formulas.at[i], select_in, &selection);
-    return selection.has_failed ? NULL : tensor_new(selection.graph, fields);
+    if (selection.has_failed)
+        return NULL;
+    Tensor *copy = tensor_new(selection.graph, fields);
+    PUSH(*selection.copies, copy);
+    return copy;
 }
 
 /* The channels along a reduction axis that some weight is not zero for, filled up to whole vectors. */
@@ -83,7 +92,7 @@ static Integers used_channels(Graph *graph, const Target *target, const Tensor *
     return used;
 }
 
-static void prune(Graph *graph, const Target *target, Tensor *product) {
+static void prune(Graph *graph, const Target *target, Tensor *product, TensorList all) {
     Expression *weight = product->term->operands[1], *channel = reduction_axes_of(product->reduction).at[0];
     if (!is_foldable(weight) || !(weight->axes & channel->axes) || !tuple_is_constant(product->reduction) ||
         product->shape.rank + product->reduction.rank >= MAXIMUM_RANK || channel->maximum < panel_columns(target))
@@ -94,14 +103,17 @@ static void prune(Graph *graph, const Target *target, Tensor *product) {
     Integers used = used_channels(graph, target, product, weight, channel);
     if (used.count > channel->maximum)
         return;
+    TensorList copies = {0};
     Selection selection = {graph, integer_table(graph, TYPE_INT32, used), channel,
-                           axis(FIRST_REDUCTION_AXIS, integer(used.count))};
+                           axis(FIRST_REDUCTION_AXIS, integer(used.count)), .copies = &copies};
     Expression *term = expression_rewrite(product->term, select_in, &selection);
     if (selection.has_failed)
         return;
     tally("rewrite: prune channels");
     product->term = term;
     product->reduction.at[0] = integer(used.count);
+    FOR_EACH (Tensor, copy, copies)
+        all.items[copy->number] = copy;
 }
 
 void prune_channels(Graph *graph, const Target *target) {
@@ -112,12 +124,7 @@ void prune_channels(Graph *graph, const Target *target) {
         if (tensor->is_constant || !is_contraction(tensor) || tensor->term->type != TYPE_INT32)
             continue;
         graph_work_on(graph, tensor);
-        Expression *before = tensor->term;
-        prune(graph, target, tensor);
-        if (tensor->term != before) {
-            all = graph_tidy(graph);
-            i = tensor->number;
-        }
+        prune(graph, target, tensor, all);
     }
     graph_work_on(graph, NULL);
 }

@@ -149,11 +149,13 @@ static Expression *reduce_columns(Rewrite *rewrite, Expression *term, Expression
 static Expression *reduce_pieces(Rewrite *rewrite, Expression *term, Expression *access) {
     Tensor *whole = access->tensor;
     Expression *step = rewrite->step, *total = NULL;
+    Tuple offset = {0};
     for (int i = 0; i < whole->operands.count; i++) {
+        offset = next_piece_offset(whole, i, offset);
         Tensor *piece = whole->operands.items[i];
         Expression *count = piece->shape.at[whole->axis], *inside = reduction_axes_of(TUPLE(count)).at[0];
         Expression *from[] = {access, step}, *to[] = {load(piece, tuple_with(load_index(access), whole->axis, inside)),
-                                                      add(inside, piece_offset(whole, i).at[whole->axis])};
+                                                      add(inside, offset.at[whole->axis])};
         to[0] = cast(access->type, to[0]);
         Expression *part = reduce_columns(rewrite, expression_replace_all(term, 2, from, to), count);
         total = total ? binary(rewrite->tensor->combine, total, part) : part;

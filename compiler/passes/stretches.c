@@ -31,7 +31,7 @@ static double largest_extent(Expression *extent) { return (double)MIN(capacity_o
 
 double room_of(const Tensor *tensor) {
     bool is_callers = !tensor->region->parent && !tensor->updates && !type_info[tensor->type].packed_bits &&
-                      (tensor->kind == TENSOR_PARAMETER || CONTAINS(tensor->region->results, tensor));
+                      (tensor->kind == TENSOR_PARAMETER || INDEXED_POSITION(tensor->region->results, tensor) >= 0);
     if (is_callers || tensor->is_constant || tensor->regions[0] || tensor->kind == TENSOR_CALL)
         return 0;
     double count = 1;
@@ -46,7 +46,7 @@ static double rounded(const Surveyor *surveyor, double bytes) {
 
 static Span *span_of(const Surveyor *surveyor, const Tensor *tensor) {
     while (tensor->host)
-        tensor = tensor->host;
+        tensor = tensor->placement ? tensor->placement->whole : tensor->host;
     return &surveyor->spans[surveyor->positions[tensor->number]];
 }
 

@@ -190,8 +190,11 @@ static Tensor *transform_weights(Graph *graph, const Convolution *convolution, T
     const float *values = tensor_data(graph_map(graph, TYPE_FLOAT, extents, body));
     for (int i = 0; i < convolution->count; i++) {
         Slide slide = convolution->slides[i];
-        values = transform_filter(slide.points, slide.taps, values, tuple_product(tuple_slice(extents, 0, i))->maximum,
+        const float *before = values;
+        values = transform_filter(slide.points, slide.taps, before, tuple_product(tuple_slice(extents, 0, i))->maximum,
                                   tuple_product(tuple_slice(extents, i + 1, extents.rank))->maximum);
+        if (i)
+            arena_release(before);
         extents.at[i] = integer(slide.points);
     }
     for (int64_t i = tuple_product(extents)->maximum; i-- > 0;)

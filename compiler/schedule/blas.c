@@ -140,20 +140,20 @@ static void call_library(Block *block, const Matrix *matrices, const Span *spans
     Statement *call = block_add(block, STATEMENT_CALL, NULL);
     call->routine = &sgemm;
     for (int i = 0; i < 3; i++)
-        tuple_push(&call->sizes, count_of(&spans[i]));
+        PUSH(call->sizes, count_of(&spans[i]));
     for (int i = 0; i < 3; i++) {
         Expression *start = matrices[i].element;
         for (int j = 0; j < 2; j++) {
             const Span *span = matrices[i].spans[j];
             start = expression_replace_all(start, span->counters.rank, span->counters.at, span->starts.at);
-            tuple_push(&call->sizes, matrices[i].steps[j]);
+            PUSH(call->sizes, matrices[i].steps[j]);
         }
         PUSH(*(i < 2 ? &call->values : &call->targets), start);
     }
     Expression *earlier = integer(0);
     for (int i = 0; i < spans[2].starts.rank; i++)
         earlier = maximum(earlier, spans[2].starts.at[i]);
-    tuple_push(&call->sizes, earlier);
+    PUSH(call->sizes, earlier);
 }
 
 bool schedule_with_blas(Block *block, Nest nest, Tensor *tensor, Buffer **buffers) {

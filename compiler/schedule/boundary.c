@@ -14,8 +14,9 @@ static void convert_packing(Block *block, StorageMap *map, Buffer *argument) {
         return;
     bool is_input = argument->kind == BUFFER_INPUT;
     Statement call = {.routine = is_input ? &unpack : &pack};
-    call.sizes =
-        TUPLE(tuple_product(tensor->shape), integer(info->packed_bits), integer(!info->is_real && info->minimum < 0));
+    PUSH(call.sizes, tuple_product(tensor->shape));
+    PUSH(call.sizes, integer(info->packed_bits));
+    PUSH(call.sizes, integer(!info->is_real && info->minimum < 0));
     Buffer *ends[] = {argument, storage_of(map, tensor)->buffer};
     statement_pair(&call, read_buffer(ends[is_input], integer(0)), read_buffer(ends[!is_input], integer(0)));
     schedule_call(block, call, NULL);

@@ -214,7 +214,7 @@ void schedule_probe(Block *block, Program *program, Tensor *tensor, Expression *
     if (program->graph->options->profiled_seconds <= 0)
         return;
     PUSH_UNIQUE(program->kernels, tensor);
-    Statement *probe = block_add(block, STATEMENT_PROBE, integer(POSITION(program->kernels, tensor)));
+    Statement *probe = block_add(block, STATEMENT_PROBE, integer(INDEXED_POSITION(program->kernels, tensor)));
     PUSH(probe->values, steps);
 }
 

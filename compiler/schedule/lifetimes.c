@@ -3,9 +3,15 @@
 #include "ir/evaluate.h"
 #include "ir/walk.h"
 
+typedef struct Circuit Circuit;
+struct Circuit {
+    int first, last;
+    const Circuit *outer;
+};
+
 typedef struct Walk {
-    Lifetime *lifetimes; /* by buffer number */
-    LifetimeList loops;  /* inner ones first */
+    Lifetime *lifetimes;         /* by buffer number */
+    LIST(const Circuit *) loops; /* by the clock: the innermost that runs then, or NULL */
     MomentList kernels;
     int clock;
 } Walk;
@@ -15,42 +21,50 @@ static void touch(Lifetime *lifetime, int first, int last) {
     lifetime->last = MAX(lifetime->last, last);
 }
 
-static void visit(Walk *walk, Block block, bool in_kernel) {
+static void visit(Walk *walk, Block block, bool in_kernel, const Circuit *around) {
     FOR_EACH (Statement, statement, block) {
         /* Threads may be anywhere in a shared loop at once, so all of it is one moment. */
         int start = walk->clock += !in_kernel;
+        bool is_loop = !in_kernel && (statement->kind == STATEMENT_FOR || statement->kind == STATEMENT_WHILE);
+        Circuit *loop = is_loop ? arena_copy(&(Circuit){start, .outer = around}, sizeof *loop) : NULL;
+        const Circuit *inner = loop ? loop : around;
+        if (!in_kernel)
+            PUSH(walk->loops, inner);
         if (statement->kind == STATEMENT_KERNEL)
             PUSH(walk->kernels, ((Moment){statement, start}));
-        ExpressionList expressions = statement_expressions(statement), reads = {0};
-        FOR_EACH (Expression, expression, expressions)
-            expression_collect(expression, OP_READ, &reads);
-        FOR_EACH (Expression, read, reads)
-            touch(&walk->lifetimes[read->buffer->number], start, start);
-        visit(walk, statement->body, in_kernel || statement->kind == STATEMENT_KERNEL || statement->is_shared);
-        visit(walk, statement->otherwise, in_kernel);
-        if (!in_kernel && (statement->kind == STATEMENT_FOR || statement->kind == STATEMENT_WHILE))
-            PUSH(walk->loops, arena_copy(&(Lifetime){NULL, start, walk->clock}, sizeof(Lifetime)));
+        ExpressionList expressions = statement_expressions(statement);
+        FOR_EACH (Expression, expression, expressions) {
+            ExpressionList parts = passing_parts(expression, false);
+            FOR_EACH (Expression, part, parts)
+                if (part->operation == OP_READ)
+                    touch(&walk->lifetimes[part->buffer->number], start, start);
+        }
+        visit(walk, statement->body, in_kernel || statement->kind == STATEMENT_KERNEL || statement->is_shared, inner);
+        visit(walk, statement->otherwise, in_kernel, inner);
+        if (loop)
+            loop->last = walk->clock;
     }
 }
 
 /* What enters or leaves a loop must last through every pass of it. */
-static void span_loops(Lifetime *lifetime, LifetimeList loops) {
-    FOR_EACH (Lifetime, loop, loops)
-        if (meet(lifetime, loop) &&
-            (lifetime->first <= loop->first || lifetime->last > loop->last || lifetime->buffer->outlives_step))
+static void span_loops(Lifetime *lifetime, const Circuit *loop) {
+    for (; loop; loop = loop->outer)
+        if (lifetime->first <= loop->first || lifetime->last > loop->last || lifetime->buffer->outlives_step)
             touch(lifetime, loop->first, loop->last);
 }
 
 static LifetimeList walk_program(Walk *walk, const Program *program) {
     *walk = (Walk){NEW_ARRAY(Lifetime, program->buffers.count)};
+    PUSH(walk->loops, NULL);
     /* Variants differ only inside their kernels, and the last one's are the shortest. */
-    visit(walk, program->bodies[program->target->variant_count - 1], false);
+    visit(walk, program->bodies[program->target->variant_count - 1], false, NULL);
     LifetimeList all = {0};
     FOR_EACH (Buffer, buffer, program->buffers)
         if (buffer->kind == BUFFER_WORKSPACE) {
             Lifetime *lifetime = &walk->lifetimes[buffer->number];
             lifetime->buffer = buffer;
-            span_loops(lifetime, walk->loops);
+            span_loops(lifetime, walk->loops.items[lifetime->first]);
+            span_loops(lifetime, walk->loops.items[lifetime->last]);
             PUSH(all, lifetime);
         }
     return all;

@@ -33,5 +33,4 @@ LifetimeList find_lifetimes(const Program *program);
 Timeline find_timeline(const Program *program, const int64_t *dimensions);
 Peak find_peak(const Program *program, const int64_t *dimensions);
 
-static inline bool meet(const Lifetime *a, const Lifetime *b) { return a->first <= b->last && b->first <= a->last; }
 static inline Expression *bytes_of(const Buffer *buffer) { return times(buffer->count, type_info[buffer->type].size); }

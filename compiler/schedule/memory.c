@@ -2,7 +2,7 @@
    the workspace; those whose size depends on the dimensions take turns in slots above, so that the generated code
    has few offsets to compute. */
 #include "ir/bounds.h"
-#include "schedule/lifetimes.h"
+#include "schedule/occupancy.h"
 
 #include <stdlib.h>
 
@@ -38,38 +38,33 @@ static Expression *aligned(Expression *bytes, int64_t alignment) {
     return times(ceiling_divide(bytes, integer(alignment)), alignment);
 }
 
-static int64_t offset_of(const Lifetime *lifetime) { return lifetime->buffer->offset->value.integer; }
-
-/* The lowest gap that fits, from this offset on. `placed` is sorted by offset. */
-static int64_t lowest_gap(const Lifetime *lifetime, LifetimeList placed, int64_t offset, int64_t alignment) {
-    FOR_EACH (Lifetime, other, placed)
-        if (meet(lifetime, other) && offset_of(other) < offset + lifetime->bytes)
-            offset = MAX(offset, (offset_of(other) + other->bytes + alignment - 1) / alignment * alignment);
-    return offset;
+static Occupancy occupancy_for(ChainList chains) {
+    int end = 0;
+    FOR_EACH (Chain, chain, chains)
+        FOR_EACH (Lifetime, link, chain->links)
+            end = MAX(end, link->last);
+    return occupancy_begin(end);
 }
 
 /* Returns the end of the highest. */
 static int64_t place_fixed(ChainList chains, Order order, int64_t alignment) {
     sort_chains(chains, order);
-    LifetimeList placed = {0};
+    Occupancy taken = occupancy_for(chains);
     int64_t top = 0;
     FOR_EACH (Chain, chain, chains) {
         int64_t offset = 0;
         for (int i = 0, content = 0; content < chain->links.count; i = (i + 1) % chain->links.count) {
-            int64_t gap = lowest_gap(chain->links.items[i], placed, offset, alignment);
+            int64_t gap = lowest_gap(taken, chain->links.items[i], offset, chain->links.items[i]->bytes);
             content = gap == offset ? content + 1 : 1;
             offset = gap;
         }
         FOR_EACH (Lifetime, link, chain->links) {
             link->buffer->offset = integer(offset);
-            PUSH(placed, link);
-            for (int i = placed.count - 1; i > 0 && offset_of(placed.items[i - 1]) > offset; i--) {
-                placed.items[i] = placed.items[i - 1];
-                placed.items[i - 1] = link;
-            }
+            occupy(taken, link, offset, (link->bytes + alignment - 1) / alignment * alignment);
         }
         top = MAX(top, offset + chain->whole.bytes);
     }
+    occupancy_end(taken);
     return top;
 }
 
@@ -84,30 +79,36 @@ static int64_t place_tightly(ChainList chains, int64_t alignment) {
     return place_fixed(chains, best, alignment);
 }
 
-/* Fills one slot with as many of the waiting buffers as can take turns in it, and returns its size. */
-static Expression *fill_slot(LifetimeList *waiting, Expression *offset) {
-    LifetimeList members = {0}, rest = {0};
+/* Returns the size of the slot. */
+static Expression *fill_slot(BufferList members, Expression *offset) {
     ExpressionList sizes = {0};
-    FOR_EACH (Lifetime, lifetime, *waiting) {
-        bool is_free = true, is_covered = false;
-        FOR_EACH (Lifetime, member, members)
-            is_free = is_free && !meet(lifetime, member);
-        if (!is_free) {
-            PUSH(rest, lifetime);
-            continue;
-        }
-        PUSH(members, lifetime);
-        lifetime->buffer->offset = offset;
+    FOR_EACH (Buffer, buffer, members) {
+        bool is_covered = false;
+        buffer->offset = offset;
         FOR_EACH (Expression, size, sizes)
-            is_covered = is_covered || proves_at_most(bytes_of(lifetime->buffer), size);
+            is_covered = is_covered || proves_at_most(bytes_of(buffer), size);
         if (!is_covered)
-            PUSH(sizes, bytes_of(lifetime->buffer));
+            PUSH(sizes, bytes_of(buffer));
     }
-    *waiting = rest;
     Expression *largest = integer(0);
     FOR_EACH (Expression, size, sizes)
         largest = maximum(largest, size);
     return largest;
+}
+
+/* Each buffer takes the first slot that is free while it lives. Returns the end of the last. */
+static Expression *place_in_slots(ChainList chains, Expression *offset, int64_t alignment) {
+    Occupancy taken = occupancy_for(chains);
+    BufferList *slots = NEW_ARRAY(BufferList, chains.count + 1);
+    FOR_EACH (Chain, chain, chains) {
+        int64_t slot = lowest_gap(taken, &chain->whole, 0, 1);
+        occupy(taken, &chain->whole, slot, 1);
+        PUSH(slots[slot], chain->whole.buffer);
+    }
+    occupancy_end(taken);
+    for (; slots->count; slots++)
+        offset = add(offset, aligned(fill_slot(*slots, offset), alignment));
+    return offset;
 }
 
 BufferList program_weights(const Program *program) {
@@ -158,20 +159,17 @@ static ChainList find_chains(const Program *program) {
 void plan_memory(Program *program) {
     if (program->graph->options->weights_in_file)
         place_in_weights_file(program);
-    ChainList chains = find_chains(program), fixed = {0};
-    LifetimeList waiting = {0};
+    ChainList chains = find_chains(program), fixed = {0}, open = {0};
     sort_chains(chains, LARGEST_FIRST);
     FOR_EACH (Chain, chain, chains)
         if (is_fixed(program, chain->whole.buffer))
             PUSH(fixed, chain);
         else
-            PUSH(waiting, &chain->whole);
+            PUSH(open, chain);
     int64_t alignment = program->alignment =
         program->is_vectorised ? vector_alignment(program->target) : (int)sizeof(double);
     int64_t top =
         program->graph->ram_estimate ? place_tightly(fixed, alignment) : place_fixed(fixed, LARGEST_FIRST, alignment);
-    Expression *size = aligned(integer(top), alignment);
-    while (waiting.count)
-        size = add(size, aligned(fill_slot(&waiting, size), alignment));
+    Expression *size = place_in_slots(open, aligned(integer(top), alignment), alignment);
     program->workspace_size = is_value(size, 0) ? integer(1) : plus(size, alignment - 1);
 }

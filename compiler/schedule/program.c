@@ -56,9 +56,9 @@ static void schedule_loop(Scheduler *scheduler, Block *block, Tensor *tensor) {
 }
 
 static void schedule_routine(Scheduler *scheduler, Block *block, Tensor *tensor) {
-    Statement call = {.routine = tensor->routine, .sizes = tensor->target};
-    for (int i = 0; i < call.sizes.rank; i++)
-        call.sizes.at[i] = storage_lower(&scheduler->map, call.sizes.at[i]);
+    Statement call = {.routine = tensor->routine};
+    for (int i = 0; i < tensor->target.rank; i++)
+        PUSH(call.sizes, storage_lower(&scheduler->map, tensor->target.at[i]));
     FOR_EACH (Tensor, operand, tensor->operands)
         PUSH(call.values, element(scheduler, operand, integer(0)));
     FOR_EACH (Tensor, output, tensor->outputs) {
@@ -72,7 +72,7 @@ static void schedule_routine(Scheduler *scheduler, Block *block, Tensor *tensor)
 }
 
 static void schedule_tensor(Scheduler *scheduler, Block *block, Tensor *tensor) {
-    if (tensor->is_constant || CONTAINS(scheduler->map.program->entry_checks, tensor))
+    if (tensor->is_constant || INDEXED_POSITION(scheduler->map.program->entry_checks, tensor) >= 0)
         return;
     if (tensor->group) {
         if (tensor == tensor->group->sink && tensor->group->row_axes)

@@ -106,7 +106,7 @@ ExpressionList statement_expressions(const Statement *statement) {
         PUSH(all, target);
     FOR_EACH (Expression, value, statement->values)
         PUSH(all, value);
-    for (int i = 0; i < statement->sizes.rank; i++)
-        PUSH(all, statement->sizes.at[i]);
+    FOR_EACH (Expression, size, statement->sizes)
+        PUSH(all, size);
     return all;
 }

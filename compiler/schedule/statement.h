@@ -65,11 +65,12 @@ struct Statement {
     bool is_shared;   /* a loop whose passes a team divides among its threads */
     bool is_serial;   /* a loop whose passes depend on each other, though nothing in its block shows that */
     bool is_unrolled; /* a loop that a GPU's compiler should write out */
+    bool is_part;     /* a kernel that only runs other kernels, so that no function grows long */
     int threads;
     bool needs_no_wait; /* what follows in the team does not touch the same memory */
     Status status;
     const Routine *routine;
-    Tuple sizes;          /* of a call */
+    ExpressionList sizes; /* of a call */
     TextList origins;     /* of a kernel or a group's loop */
     const Tensor *tensor; /* that a kernel computes; NULL for a copy at the boundary */
 };
