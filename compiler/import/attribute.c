@@ -1,6 +1,8 @@
 /* Attributes, as builders see them. */
 #include "import/model.h"
 
+#include <string.h>
+
 /* The first files did not state an attribute's kind. */
 static AttributeKind kind_of(const Onnx__AttributeProto *stored) {
     if (stored->sparse_tensor || stored->tp)
@@ -17,10 +19,14 @@ static AttributeKind kind_of(const Onnx__AttributeProto *stored) {
     return ATTRIBUTE_INTEGERS;
 }
 
-static const char **read_texts(const ProtobufCBinaryData *stored, int count) {
+/* A text that is cut short would match another. A NUL that only ends it does no harm. */
+static const char **read_texts(const char *name, const ProtobufCBinaryData *stored, int count) {
     const char **texts = NEW_ARRAY(const char *, count);
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count; i++) {
         texts[i] = stored[i].len ? arena_format("%.*s", (int)stored[i].len, (const char *)stored[i].data) : "";
+        if (strlen(texts[i]) + 1 < stored[i].len)
+            refuse("a text of the attribute \"%s\" holds a NUL", name);
+    }
     return texts;
 }
 
@@ -55,7 +61,7 @@ Attribute *read_attribute(Model *model, const Setting *setting) {
         refuse("the attribute \"%s\" has no value", result->name);
     switch (result->kind) {
     case ATTRIBUTE_TEXT:
-        result->texts = read_texts(&stored->s, 1);
+        result->texts = read_texts(result->name, &stored->s, 1);
         break;
     case ATTRIBUTE_TENSOR:
         result->tensor = read_tensor(model, setting);
@@ -73,7 +79,7 @@ Attribute *read_attribute(Model *model, const Setting *setting) {
         break;
     case ATTRIBUTE_TEXTS:
         result->count = (int)stored->n_strings;
-        result->texts = read_texts(stored->strings, result->count);
+        result->texts = read_texts(result->name, stored->strings, result->count);
         break;
     default:
         break;

@@ -67,6 +67,9 @@ void build_step(Model *model, const Step *step) {
         wanted[node.outputs.count] = value && value->is_needed;
         PUSH(node.outputs, NULL);
     }
+    /* Optional outputs without a name are the same as none. */
+    while (step->row->outputs != ANY_COUNT && node.outputs.count > 1 && !step->outputs.items[node.outputs.count - 1])
+        node.outputs.count--;
     node.wanted = wanted;
     node.declared_rank = step->outputs.count && step->outputs.items[0] ? step->outputs.items[0]->declared_rank : NULL;
 

@@ -7,12 +7,13 @@ enum { FIRST_IR_WITH_OPSETS = 3, NEWEST_CLASSICAL_OPSET = 5 };
 
 static const char *domain_of(const char *field) { return g_str_equal(text_of(field), "ai.onnx") ? "" : text_of(field); }
 
-/* 0 if the list lacks the domain. */
+/* The highest, where a domain is listed more than once. 0 if the list lacks it. */
 static int64_t version_in(Onnx__OperatorSetIdProto *const *imports, size_t count, const char *domain) {
+    int64_t version = 0;
     for (size_t i = 0; i < count; i++)
         if (g_str_equal(domain_of(imports[i]->domain), domain))
-            return imports[i]->version;
-    return 0;
+            version = MAX(version, imports[i]->version);
+    return version;
 }
 
 /* A function's own imports come first. The first files had none, and mean opset 1. */

@@ -89,6 +89,12 @@ static Bytes listed_bytes(const Onnx__TensorProto *stored, Type type) {
     case TYPE_UINT32:
     case TYPE_UINT64:
         return narrowed(type, TYPE_UINT64, stored->uint64_data, stored->n_uint64_data);
+    case TYPE_FLOAT6E2M3:
+    case TYPE_FLOAT6E3M2: {
+        /* Unlike the other types below a byte, these are listed one by one. */
+        Bytes codes = narrowed(type, TYPE_INT32, stored->int32_data, stored->n_int32_data);
+        return (Bytes){packed_elements(type, codes.data, codes.size), packed_size(type, codes.size)};
+    }
     default:
         return narrowed(type, TYPE_INT32, stored->int32_data, stored->n_int32_data);
     }

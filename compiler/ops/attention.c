@@ -13,6 +13,13 @@ static Type softmax_type(Node *node) {
     return type;
 }
 
+/* Other layers take a scale of 0 for the default. Here it would be meant. */
+static Tensor *standard_scores(Node *node, Tensor *query, Tensor *key) {
+    if (real_attribute(node, "scale", 1) == 0)
+        refuse("scale cannot be 0; leave it out for the default");
+    return attention_scores(node, query, key);
+}
+
 static Tensor *input_by_heads(Node *node, int position, const char *name, const char *count) {
     Tensor *tensor = input(node, position);
     if (input(node, QUERY)->shape.rank < SPLIT_RANK)
@@ -34,7 +41,7 @@ static Tensor *mask_as_bias(Node *node, const Tensor *scores) {
         step_map(node, mask->shape,
                  mask->type == TYPE_BOOL ? choose(element, like(hidden, 0), hidden) : cast(scores->type, element));
     int last = mask->shape.rank - 1;
-    if (last < 0 || (node->opset < 24 && is_value(mask->shape.at[last], 1)))
+    if (last < 0 || (node->opset < 24 && mask->shape.at[last]->minimum <= 1))
         return bias;
     Expression *length = mask->shape.at[last], *keys = scores->shape.at[KEY_AXIS];
     require_at_most(node, length, keys, "the mask is longer than the keys");
@@ -85,7 +92,7 @@ static void build_attention(Node *node) {
     key = after_past(node, input(node, PAST_KEY), "past_key", key);
     value = after_past(node, input(node, PAST_VALUE), "past_value", value);
 
-    Tensor *stages[STAGE_COUNT] = {attention_scores(node, query, key)};
+    Tensor *stages[STAGE_COUNT] = {standard_scores(node, query, key)};
     stages[CAPPED] = capped_scores(node, stages[RAW]);
     stages[MASKED] = visible_scores(node, stages[CAPPED]);
     stages[WEIGHTS] = attention_weights(node, in_type(node, softmax_type(node), stages[MASKED]));
@@ -112,7 +119,7 @@ static Tensor *modified(Node *node, const char *name, Tensor *tensor) {
 }
 
 static void build_flex_attention(Node *node) {
-    Tensor *scores = attention_scores(node, input(node, QUERY), input(node, KEY));
+    Tensor *scores = standard_scores(node, input(node, QUERY), input(node, KEY));
     scores = modified(node, "score_mod", in_type(node, softmax_type(node), scores));
     Tensor *weights = modified(node, "prob_mod", APPLY(node, "Softmax", scores));
     set_output(node, 0, in_type(node, node->type, weighted_values(node, weights, input(node, VALUE))));

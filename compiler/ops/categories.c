@@ -123,10 +123,8 @@ static void build_one_hot_encoder(Node *node) {
     Tensor *x = input(node, 0), *categories = texts_or_integers(node, "cats_strings", "cats_int64s");
     if ((x->type == TYPE_STRING) != (categories->type == TYPE_STRING))
         refuse("the categories are %s, but the input is %s", type_info[categories->type].name, type_info[x->type].name);
-    Expression *value = own_element(x);
-    /* A cast alone would make NaN the category 0. */
     if (type_is_real(x->type))
-        x = graph_map(node->graph, TYPE_INT64, x->shape, choose(is_nan(value), like(value, -INFINITY), value));
+        x = step_map(node, x->shape, as_category(own_element(x)));
     Expression *place = own_element(places_among(node, x, categories));
     if (!integer_attribute(node, "zeros", 1))
         place = own_element(graph_guarded_map(node->graph, TYPE_INT32, x->shape, place,

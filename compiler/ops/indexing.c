@@ -208,7 +208,7 @@ static void build_one_hot(Node *node) {
     Expression *depth = checked_extent(node, index_from(scalar_of(node, input(node, 1), "depth")), NULL);
     int along = checked_axis(integer_attribute(node, "axis", -1), indices->shape.rank + 1);
     Tuple shape = tuple_merge(1U << along, TUPLE(depth), indices->shape), at = axes_of(shape);
-    Expression *listed = cast(TYPE_INT64, load(indices, tuple_pick(at, ~(1U << along))));
+    Expression *listed = as_category(load(indices, tuple_pick(at, ~(1U << along))));
     Expression *is_hot = equal(listed, cast(TYPE_INT64, at.at[along]));
     if (node->opset >= 11)
         is_hot = either(is_hot, equal(listed, cast(TYPE_INT64, subtract(at.at[along], depth))));

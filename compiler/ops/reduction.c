@@ -41,15 +41,15 @@ static Expression *absolute_term(Node *node G_GNUC_UNUSED, Expression *const *x)
 
 static Expression *square_term(Node *node G_GNUC_UNUSED, Expression *const *x) { return square(x[0]); }
 
-/* The row's formula, if it has one, makes the term. */
-static Expression *reduced_value(Node *node, const Rows *rows, Operation combine) {
-    Expression *term = load(input(node, 0), rows->index);
+/* The row's formula, if it has one, makes the term of the element. */
+static Expression *reduced_value(Node *node, const Rows *rows, Operation combine, Expression *term) {
     return own_element(rows_reduce(rows, combine, node->row->formula ? node->row->formula(node, &term) : term));
 }
 
 static void build_reduce(Node *node) {
     Rows rows = reduced_rows(node);
-    Tensor *total = graph_map(node->graph, node->type, rows.shape, reduced_value(node, &rows, node->row->operation));
+    Expression *value = reduced_value(node, &rows, node->row->operation, load(input(node, 0), rows.index));
+    Tensor *total = graph_map(node->graph, node->type, rows.shape, value);
     if (node->row->operation == OP_ADD && !node->row->formula && rows.reduced && !total->logits) {
         total->addends = input(node, 0);
         total->row_axes = rows.reduced;
@@ -59,12 +59,24 @@ static void build_reduce(Node *node) {
 
 static void build_function_of_sum(Node *node) {
     Rows rows = reduced_rows(node);
-    output_map(node, rows.shape, unary(node->row->operation, as_real(reduced_value(node, &rows, OP_ADD))));
+    Expression *sum = reduced_value(node, &rows, OP_ADD, as_real(load(input(node, 0), rows.index)));
+    output_map(node, rows.shape, unary(node->row->operation, sum));
+}
+
+/* A mean fits its type even where the sum does not. Past 64 bits, only the mean of doubles is left. */
+static Expression *whole_mean(const Rows *rows, Expression *term) {
+    if (type_info[term->type].size < 8)
+        return own_element(rows_mean(rows, cast(TYPE_INT64, term)));
+    Expression *exact = own_element(rows_mean(rows, term)), *rough = own_element(rows_mean(rows, as_real(term)));
+    Expression *sum = multiply(unary(OP_ABSOLUTE, rough), cast(TYPE_DOUBLE, tuple_product(rows->extents)));
+    return choose(less(sum, like(sum, 9.2e18)), exact, cast(term->type, rough));
 }
 
 static void build_mean(Node *node) {
     Rows rows = reduced_rows(node);
-    output_map(node, rows.shape, own_element(rows_mean(&rows, load(input(node, 0), rows.index))));
+    Expression *term = load(input(node, 0), rows.index);
+    bool is_real = type_is_real(node->type);
+    output_map(node, rows.shape, is_real ? own_element(rows_mean(&rows, term)) : whole_mean(&rows, term));
 }
 
 /* What to subtract before exponentials are summed: the greatest value, unless that is infinite and would give NaN. */
