@@ -18,6 +18,7 @@
 #   make portable      build build/portable/onnxcc, which needs only the C library
 #   make package       build the Debian package, build/onnxcc_VERSION_ARCHITECTURE.deb
 #   make fuzz          random graphs against ONNX Runtime; resumes from build/fuzz.jsonl, and GRAPHS sets how many
+#   make fuzz-generated  hostile inputs to the generated code, under the sanitizers (slow); CASES picks some
 #   make bench         time against ONNX Runtime and OpenVINO; docs/performance.md lists the variables
 
 BUILD ?= build
@@ -46,7 +47,7 @@ OPENVINO := .venv/peers/openvino
 OLDER_ONNX := .venv/peers/onnx
 
 .PHONY: all demo test lint operators test-backend test-suite test-models test-tabular test-cuda test-deploy portable package \
-    test-backend-arm test-toolchains test-platforms gpu-check fuzz bench
+    test-backend-arm test-toolchains test-platforms gpu-check fuzz fuzz-generated bench
 .DELETE_ON_ERROR:
 # apt and pip cannot run twice at once; Ninja and pytest bring their own parallelism.
 .NOTPARALLEL:
@@ -150,6 +151,11 @@ gpu-check:
 fuzz: all .venv/installed
 	$(call cmake_build,$(BUILD)/sanitize,-DONNXCC_SANITIZE=ON)
 	$(PYTHON) -m tests.fuzz --graphs $(GRAPHS) --jobs $(JOBS) --log $(BUILD)/fuzz.jsonl
+
+fuzz-generated: all .venv/installed
+	@$(INSTALL_PACKAGES) clang lld libclang-rt-dev g++
+	$(PYTHON) -m tests.hostile.generated --jobs $(JOBS) --folder $(BUILD)/fuzz-generated \
+	    $(foreach glob,$(CASES),'$(glob)')
 
 bench_parts = PYTHONPATH=python $(PYTHON) -m bench $(addprefix --part=,$(PARTS))
 

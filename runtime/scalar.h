@@ -133,22 +133,37 @@ ONNXCC_INLINE int32_t onnxcc_within_int8(int32_t a) {
 #endif
 }
 
-/* Sizes come from the caller, so their arithmetic must notice overflow. A quarter of the range is left spare. */
-ONNXCC_INLINE ptrdiff_t onnxcc_checked_add(ptrdiff_t a, ptrdiff_t b, bool *fits) {
+/* Sizes come from the caller, so their arithmetic must notice overflow. A quarter of the range is left spare. `b` may
+   be a constant that only 64 bits hold. */
+ONNXCC_INLINE ptrdiff_t onnxcc_checked_add(ptrdiff_t a, int64_t b, bool *fits) {
     const ptrdiff_t limit = PTRDIFF_MAX / 4 * 3;
-    if (b > 0 ? a <= limit - b : a >= -limit - b)
-        return a + b;
+    if (b == (ptrdiff_t)b && (b > 0 ? a <= limit - (ptrdiff_t)b : a >= -limit - (ptrdiff_t)b))
+        return a + (ptrdiff_t)b;
     *fits = false;
     return 0;
 }
 
-ONNXCC_INLINE ptrdiff_t onnxcc_checked_multiply(ptrdiff_t a, ptrdiff_t b, bool *fits) {
-    const size_t limit = PTRDIFF_MAX / 4 * 3, small = (size_t)1 << (sizeof(size_t) * 4 - 1);
+ONNXCC_INLINE ptrdiff_t onnxcc_checked_multiply(ptrdiff_t a, int64_t b, bool *fits) {
+    const size_t limit = PTRDIFF_MAX / 4 * 3, small = (size_t)1 << (sizeof(ptrdiff_t) * 4 - 1);
     size_t first = a < 0 ? 0 - (size_t)a : (size_t)a, second = b < 0 ? 0 - (size_t)b : (size_t)b;
-    if ((first | second) < small || second == 0 || first <= limit / second)
-        return a * b;
+    if (b == (ptrdiff_t)b && ((first | second) < small || second == 0 || first <= limit / second))
+        return a * (ptrdiff_t)b;
     *fits = false;
     return 0;
+}
+
+/* Sizes that come from data are combined before they are checked. What would overflow stays too large to pass. */
+ONNXCC_INLINE int64_t onnxcc_saturated_add(int64_t a, int64_t b) {
+    const int64_t limit = -(INT64_MIN + 1);
+    return b > 0 ? (a > limit - b ? limit : a + b) : a < -limit - b ? -limit : a + b;
+}
+
+ONNXCC_INLINE int64_t onnxcc_saturated_multiply(int64_t a, int64_t b) {
+    const int64_t limit = -(INT64_MIN + 1);
+    uint64_t first = a < 0 ? 0 - (uint64_t)a : (uint64_t)a, second = b < 0 ? 0 - (uint64_t)b : (uint64_t)b;
+    if ((first | second) >> 31 == 0 || second == 0 || first <= (uint64_t)limit / second)
+        return a * b;
+    return (a < 0) != (b < 0) ? -limit : limit;
 }
 
 /* An empty buffer needs no memory at all. */
@@ -220,19 +235,23 @@ ONNXCC_INLINE char *onnxcc_text_room(ptrdiff_t *heap, ptrdiff_t bytes) {
     return (char *)(heap + 2) + heap[0] - bytes;
 }
 
-/* Well-formed UTF-8: no overlong form, no surrogate and nothing past U+10FFFF. */
-ONNXCC_INLINE bool onnxcc_is_text(const char *const *texts, size_t count) {
+/* Well-formed UTF-8: no overlong form, no surrogate and nothing past U+10FFFF. It also notes a text that overlaps a
+   span that is written, as an output of the call before may. */
+ONNXCC_INLINE bool onnxcc_is_text(const char *const *texts, size_t count, const uintptr_t (*spans)[2], int written,
+                                  bool *overlaps) {
     for (size_t i = 0; i < count; i++) {
         const unsigned char *at = (const unsigned char *)texts[i];
         if (!at)
             return false;
         while (*at) {
             uint32_t code = *at++;
-            int more = code < 0x80 ? 0 : code < 0xe0 ? 1 : code < 0xf0 ? 2 : 3;
-            uint32_t least = more == 1 ? 0x80 : more == 2 ? 0x800 : more == 3 ? 0x10000 : 0;
-            if (more && (code < 0xc0 || code > 0xf4))
+            if (code < 0x80)
+                continue;
+            int more = code < 0xe0 ? 1 : code < 0xf0 ? 2 : 3;
+            uint32_t least = more == 1 ? 0x80 : more == 2 ? 0x800 : 0x10000;
+            if (code < 0xc0 || code > 0xf4)
                 return false;
-            for (code &= more ? 0x3fu >> more : 0x7f; more > 0; more--) {
+            for (code &= 0x3fu >> more; more > 0; more--) {
                 if ((*at & 0xc0) != 0x80)
                     return false;
                 code = code << 6 | (*at++ & 0x3f);
@@ -240,6 +259,10 @@ ONNXCC_INLINE bool onnxcc_is_text(const char *const *texts, size_t count) {
             if (code < least || code > 0x10ffff || code >> 11 == 0x1b)
                 return false;
         }
+        const uintptr_t end = (uintptr_t)at, length = end - (uintptr_t)texts[i];
+        for (int j = 0; j < written; j++)
+            if (end - spans[j][0] < spans[j][1] + length && spans[j][1] != 0)
+                *overlaps = true;
     }
     return true;
 }

@@ -43,6 +43,23 @@ static void print_device_limits(Printer *printer) {
                       STATUS_DIMENSION);
 }
 
+/* An empty tensor takes no room, but kernels still multiply its other extents. So the sizes must also fit with 1 in
+   place of each 0. */
+static const char *with_empty_check(const Signature *signature, const char *parameters, const char *body) {
+    ExpressionList dimensions = signature->program->graph->dimensions;
+    const char *is_empty = "", *filled = "", *given = "";
+    for (int i = 0; i < dimensions.count; i++) {
+        if (dimensions.items[i]->minimum == 0)
+            is_empty = arena_format("%s%sgiven%d == 0", is_empty, *is_empty ? " || " : "", i);
+        filled = arena_format("%sgiven%d ? given%d : 1, ", filled, i, i);
+        given = arena_format("%sgiven%d, ", given, i);
+    }
+    if (dimensions.count > 1 && *is_empty)
+        return embedded_template("templates/measure.c.in", "NAME", signature->macro_prefix, "parameters", parameters,
+                                 "body", body, "is_empty", is_empty, "filled", filled, "given", given, NULL);
+    return arena_format("static int onnxcc_measure(%ssize_t *sizes) {\n%s}\n\n", parameters, body);
+}
+
 /* One function validates the dimensions and finds every size that depends on them. */
 static const char *measure_text(Unit *unit, const Signature *signature) {
     Printer printer;
@@ -74,7 +91,7 @@ static const char *measure_text(Unit *unit, const Signature *signature) {
     FOR_EACH (Tensor, check, unit->program->entry_checks)
         print_refusal(&printer, value_text(&printer, opposite(check->guard)), check->status);
     print_line(&printer, "return fits ? %s_OK : %s_ERROR_DIMENSION;", unit->macro_prefix, unit->macro_prefix);
-    return arena_format("static int onnxcc_measure(%ssize_t *sizes) {\n%s}\n\n", parameters, printer_end(&printer));
+    return with_empty_check(signature, parameters, printer_end(&printer));
 }
 
 static const char *size_text(const Signature *signature, int position) {
@@ -112,6 +129,20 @@ static const char *bytes_text(const Signature *signature, const Argument *argume
                         type_info[argument->buffer->type].spelling);
 }
 
+static void print_text_checks(Printer *printer, const Signature *signature, int written) {
+    TextList faults = {0};
+    FOR_EACH (Argument, argument, signature->arguments)
+        if (argument->buffer && argument->buffer->type == TYPE_STRING && argument->role == ROLE_INPUT)
+            PUSH(faults, arena_format("!onnxcc_is_text(%s, %s, spans, %d, &overlaps)", argument->internal,
+                                      size_text(signature, argument->count), written));
+    if (!faults.count)
+        return;
+    print_line(printer, "bool overlaps = false;");
+    FOR_EACH (const char, fault, faults)
+        print_refusal(printer, fault, STATUS_TEXT);
+    print_refusal(printer, "overlaps", STATUS_OVERLAP);
+}
+
 static const char *pointer_checks(Unit *unit, const Signature *signature) {
     Printer printer;
     printer_begin(&printer, unit, NULL, 0);
@@ -131,12 +162,7 @@ static const char *pointer_checks(Unit *unit, const Signature *signature) {
     print_line(&printer, "};");
     print_refusal(&printer, arena_format("onnxcc_any_null(spans, %d)", count), STATUS_NULL);
     print_refusal(&printer, arena_format("onnxcc_any_overlap(spans, %d, %d)", written, count), STATUS_OVERLAP);
-    FOR_EACH (Argument, argument, signature->arguments)
-        if (argument->buffer && argument->buffer->type == TYPE_STRING && argument->role == ROLE_INPUT)
-            print_refusal(
-                &printer,
-                arena_format("!onnxcc_is_text(%s, %s)", argument->internal, size_text(signature, argument->count)),
-                STATUS_TEXT);
+    print_text_checks(&printer, signature, written);
     return printer_end(&printer);
 }
 

@@ -128,7 +128,7 @@ static const char *declare(Printer *printer, Expression *value, bool is_splat, c
     if (printer->is_accumulating && value->operation == OP_READ && value->type == TYPE_FLOAT &&
         (is_splat ? GPOINTER_TO_INT(g_hash_table_lookup(printer->times_spread, value)) > 1 : value->uses & USES_VECTOR))
         text = arena_format("%s_held(%s)", printer->variant->name, text);
-    Type type = is_wide_index(value) && !printer->checks_overflow ? TYPE_INT64 : value->type;
+    Type type = is_wide_index(printer, value) ? TYPE_INT64 : value->type;
     print_line(printer, "const %s %s = %s;", type_spelling(printer, type, is_splat || value->uses & USES_VECTOR), name,
                text);
     g_hash_table_insert(printer->values[is_splat], value, (gpointer)name);

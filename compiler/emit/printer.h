@@ -42,6 +42,7 @@ struct Printer {
     GString *out;
     int indent, name_count;
     bool checks_overflow; /* in index arithmetic, through a variable `fits` */
+    bool is_sizing;       /* the current statement finds or checks a size, so no buffer keeps its indices small */
     bool uses_vectors, may_fail;
     bool is_part; /* of its caller, so it finds weights and the workspace's buffers by itself */
     LIST(Parameter *) parameters;
@@ -73,8 +74,9 @@ const char *buffer_pointer(Printer *printer, Buffer *buffer, bool is_written);
 const char *failure_pointer(Printer *printer);
 const char *type_spelling(Printer *printer, Type type, bool is_vector);
 /* Whether an index is worked out in int64_t, since it could overflow a ptrdiff_t of 32 bits. */
-static inline bool is_wide_index(const Expression *e) {
-    return e->is_unsized && (e->minimum < -MAXIMUM_EXTENT || e->maximum > MAXIMUM_EXTENT);
+static inline bool is_wide_index(const Printer *printer, const Expression *e) {
+    bool is_unsized = e->is_unsized || (printer->is_sizing && e->type == TYPE_INDEX);
+    return is_unsized && !printer->checks_overflow && (e->minimum < -MAXIMUM_EXTENT || e->maximum > MAXIMUM_EXTENT);
 }
 
 /* These print the declarations that the text relies on. */

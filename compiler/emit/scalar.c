@@ -114,7 +114,10 @@ static const char *spell_index_arithmetic(Printer *printer, Expression *e) {
         return arena_format("onnxcc_checked_%s(%s, %s, &fits)", operation_info[e->operation].name, texts.items[0],
                             texts.items[1]);
     }
-    if (is_wide_index(e))
+    if (printer->is_sizing && e->uses & (USES_DIMENSION | USES_SIZE) &&
+        (e->minimum == INT64_MIN || e->maximum == INT64_MAX))
+        return call(printer, arena_format("onnxcc_saturated_%s", operation_info[e->operation].name), e);
+    if (is_wide_index(printer, e))
         return arena_format("(int64_t)%s", infix(printer, e->operation == OP_MULTIPLY ? "*" : "+", e));
     if (e->operation == OP_MULTIPLY)
         return infix(printer, "*", e);
@@ -129,7 +132,8 @@ static const char *spell_index_arithmetic(Printer *printer, Expression *e) {
 }
 
 static const char *spell_integer(Printer *printer, Expression *e) {
-    const char *type = type_info[e->type].spelling, *symbol = operation_info[e->operation].symbol;
+    const char *type = type_info[is_wide_index(printer, e) ? TYPE_INT64 : e->type].spelling;
+    const char *symbol = operation_info[e->operation].symbol;
     if (e->operation == OP_NOT)
         return arena_format("(%s)~%s", type, operand_text(printer, e->operands[0]));
     if (e->type == TYPE_INDEX && e->operation <= OP_MULTIPLY)
@@ -185,7 +189,10 @@ const char *spell_scalar(Printer *printer, Expression *e) {
         if (is_launching(printer) && !holds_found_size(e->buffer))
             return spell_fetch(printer, e);
         const char *pointer = buffer_pointer(printer, e->buffer, false);
-        return arena_format("%s[%s]", pointer, value_text(printer, e->operands[0]));
+        /* C takes a bool to be 0 or 1, and an index may rest on that. A caller's byte may be anything. */
+        bool is_raw = e->type == TYPE_BOOL && e->buffer->kind == BUFFER_INPUT;
+        return arena_format(is_raw ? "((const uint8_t *)%s)[%s] != 0" : "%s[%s]", pointer,
+                            value_text(printer, e->operands[0]));
     }
     case OP_CAST:
         return spell_cast(printer, e);

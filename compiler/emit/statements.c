@@ -373,6 +373,17 @@ static Block in_parts(Block block) {
     return parts;
 }
 
+/* A check, or the store of an integer, that no loop over elements repeats. */
+static bool is_sizing(const Statement *statement) {
+    const Expression *target = statement->kind == STATEMENT_ASSIGN ? statement->targets.items[0] : NULL;
+    bool fails = statement->kind == STATEMENT_IF && statement->body.count == 1 &&
+                 statement->body.items[0]->kind == STATEMENT_FAIL;
+    if (!fails && !(target && (target->type == TYPE_INDEX || target->type == TYPE_INT64)))
+        return false;
+    unsigned uses = fails ? statement->subject->uses : target->uses | statement->values.items[0]->uses;
+    return !(uses & (USES_VARIABLE | USES_VECTOR));
+}
+
 void print_block(Printer *printer, Block block) {
     if (!printer->caller && !is_launching(printer) && kernels_in(block) > MOST_KERNELS)
         block = in_parts(block);
@@ -384,6 +395,7 @@ void print_block(Printer *printer, Block block) {
         g_hash_table_remove_all(times_needed);
         g_hash_table_remove_all(times_spread);
         printer->is_accumulating = statement->kind == STATEMENT_ASSIGN && is_leaf(statement->targets.items[0]);
+        printer->is_sizing = is_sizing(statement);
         FOR_EACH (Expression, value, statement->values)
             count_needs(printer, value);
         if (statement->kind == STATEMENT_IF)
@@ -394,4 +406,5 @@ void print_block(Printer *printer, Block block) {
     printer->times_needed = outer.times_needed;
     printer->times_spread = outer.times_spread;
     printer->is_accumulating = outer.is_accumulating;
+    printer->is_sizing = outer.is_sizing;
 }

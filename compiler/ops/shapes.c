@@ -59,7 +59,8 @@ static int64_t capacity_share(Node *node, Tuple values) {
     int sharers = 0;
     for (int i = 0; i < values.rank; i++)
         sharers += is_unbounded(values.at[i]);
-    if (sharers <= 1 || node->graph->capacity != graph_scaled_capacity(node->graph, DEFAULT_CAPACITY))
+    if (sharers <= 1 || node->graph->is_capacity_given ||
+        node->graph->capacity != graph_scaled_capacity(node->graph, DEFAULT_CAPACITY))
         return node->graph->capacity;
     return (int64_t)(pow(graph_scaled_capacity(node->graph, SHARED_CAPACITY), 1.0 / sharers) + 0.5);
 }

@@ -50,9 +50,13 @@ static void schedule_loop(Scheduler *scheduler, Block *block, Tensor *tensor) {
             block_copy(&loop->body, element(scheduler, stack, multiply(iteration, count)),
                        element(scheduler, value, zero), count);
         }
-    for (int i = 0; i < body->parameters.count; i++)
-        block_copy(&loop->body, element(scheduler, body->parameters.items[i], zero),
-                   element(scheduler, body->results.items[i], zero), tuple_product(body->results.items[i]->shape));
+    for (int i = 0; i < body->parameters.count; i++) {
+        Tensor *parameter = body->parameters.items[i], *next = body->results.items[i];
+        Expression *to = element(scheduler, parameter, zero), *count = tuple_product(next->shape);
+        if (has_several_sizes(parameter->shape))
+            block_fail_unless(&loop->body, less_equal(count, to->buffer->count), STATUS_CAPACITY);
+        block_copy(&loop->body, to, element(scheduler, next, zero), count);
+    }
 }
 
 static void schedule_routine(Scheduler *scheduler, Block *block, Tensor *tensor) {

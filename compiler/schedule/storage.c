@@ -33,10 +33,19 @@ static Expression *room_for(const StorageMap *map, Tuple extents) {
     return is_limited ? limited_product(extents, map->most_elements) : tuple_product(extents);
 }
 
+static Expression *has_at_most(Tuple shape, Expression *limit) {
+    return less_equal(limited_product(shape, plus(limit, 1)), limit);
+}
+
 void check_room(StorageMap *map, Block *block, Tuple shape) {
-    if (has_several_sizes(shape))
-        block_fail_unless(block, less_equal(limited_product(shape, plus(map->most_elements, 1)), map->most_elements),
-                          STATUS_CAPACITY);
+    if (!has_several_sizes(shape))
+        return;
+    /* An empty tensor takes no room, but kernels still multiply its other extents. */
+    Tuple filled = shape;
+    for (int i = 0; i < shape.rank; i++)
+        filled.at[i] = maximum(shape.at[i], integer(1));
+    Expression *fits = has_at_most(filled, maximum(map->most_elements, integer(MAXIMUM_EXTENT / 2)));
+    block_fail_unless(block, both(has_at_most(shape, map->most_elements), fits), STATUS_CAPACITY);
 }
 
 static Expression *most_elements(const StorageMap *map, TensorList all) {
