@@ -63,6 +63,9 @@ def test_a_constant_past_32_bits_is_not_cut_short(build):
 def test_a_carried_square_cannot_outgrow_its_room(build):
     nodes = [node("Concat", "side side", "shape", axis=0), node("Expand", "one shape", "x_out")]
     given = loop(nodes, "x", "go x_out", x=np.uint8([[1]]), side=[2], one=np.uint8(1))
+    # As an output it would be checked again.
+    given.model.graph.node.append(node("ReduceMax", "x_out_last", "y"))
+    given.model.graph.output[0].name = "y"
     given.options, given.most_bytes = ("--capacity=3000",), 1 << 25
     fuzzer = build(given)
     assert fuzzer.status_of() == "OK"
