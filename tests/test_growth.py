@@ -50,7 +50,8 @@ def test_parts_may_lie_within_a_team(tmp_path):
 @pytest.mark.parametrize("joiner", ["Concat", "Sum", "Mean", "Max"])
 def test_a_node_of_many_inputs(tmp_path, joiner):
     model = growing.fan(1100, joiner, "rows")
-    assert_agrees(model, [{"x": random(2, 16)}], *STRICTLY)
+    assert_agrees(model, [{"x": random(2, 16)}], *STRICTLY, "--target=native")
+    assert compile_model(model, tmp_path, "--target=avx2").read_text().count("\nONNXCC_KERNEL") < 10
     kernels = compile_model(model, tmp_path, "--target=cuda", "-o", tmp_path / "model.cu").with_suffix(".cu")
     assert max(line.count("*restrict") for line in kernels.read_text().splitlines()) < 4096 // 8
 

@@ -65,10 +65,13 @@ static const char *declarations_text(const Signature *signature) {
         sizes, signature->program->graph->dimensions.count
                    ? "/* Bytes of workspace. Size functions return SIZE_MAX for dimensions that are not valid. */\n"
                    : "/* Bytes of workspace. */\n");
+    const Argument **owners = NEW_ARRAY(const Argument *, signature->sizes.count);
+    FOR_EACH (Argument, argument, signature->arguments)
+        if (is_tensor(argument))
+            owners[argument->count] = argument;
     for (int i = 0; i < signature->sizes.count; i++) {
-        FOR_EACH (Argument, argument, signature->arguments)
-            if (is_tensor(argument) && argument->count == i)
-                describe_tensor(sizes, signature, argument);
+        if (owners[i])
+            describe_tensor(sizes, signature, owners[i]);
         declare_size(sizes, signature, signature->sizes.items[i]);
     }
     FOR_EACH (Argument, argument, signature->arguments)

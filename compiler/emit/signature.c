@@ -208,10 +208,12 @@ const char *macro_name(const Signature *signature, const char *name) {
 
 static const char *parameters(const Signature *signature, Role last, bool internal, const char *separator) {
     GString *out = g_string_new(NULL);
-    FOR_EACH (Argument, argument, signature->arguments)
-        if (argument->role <= last)
-            g_string_append_printf(out, "%s%s%s", out->len ? separator : "", argument->type,
-                                   internal ? argument->internal : argument->identifier);
+    FOR_EACH (Argument, argument, signature->arguments) {
+        if (argument->role > last)
+            break;
+        g_string_append_printf(out, "%s%s%s", out->len ? separator : "", argument->type,
+                               internal ? argument->internal : argument->identifier);
+    }
     return arena_take(out);
 }
 

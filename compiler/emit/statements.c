@@ -98,6 +98,9 @@ static void print_status_check(Printer *printer, const char *call) {
 }
 
 static void print_kernel(Printer *printer, const Statement *statement) {
+    for (int i = 0; i < statement->targets.count; i++)
+        g_hash_table_insert(printer->variables, statement->targets.items[i],
+                            (gpointer)value_text(printer, statement->values.items[i]));
     Printer kernel;
     printer_begin(&kernel, printer->unit, printer, printer->variant_number);
     kernel.is_part = statement->is_part;

@@ -9,6 +9,7 @@
 
 /* A smaller kernel stays plain C, which all variants share. */
 enum { LEAST_VECTOR_WORK = 96, WORTH_GATHERING = 8, PROBED_LANES = 8 };
+enum { MOST_FIXED_PIECES = 256 };
 
 typedef struct Reads {
     int contiguous, scattered;
@@ -223,12 +224,27 @@ static Expression *steps_in(const Tensor *tensor, Box box) {
     return tensor->kind == TENSOR_SCATTER ? terms : multiply(tuple_product(box.count), terms);
 }
 
+/* The pieces of a very wide Concat take their start as an argument, so that alike ones share a function. Returns its
+   variable, or NULL. */
+static Expression *open_start(const Program *program, const Tensor *piece) {
+    if (!piece->placement || piece->host->operands.count <= MOST_FIXED_PIECES || program->target->is_gpu)
+        return NULL;
+    Expression *extent = piece->placement->whole->shape.at[piece->host->axis];
+    return is_constant(extent) ? block_variable(&(Block){0}, extent) : NULL;
+}
+
 void schedule_kernel(Block *block, StorageMap *map, const Variant *variant, Tensor *tensor, Box box) {
     if (!tensor->group)
         check_room(map, block, storage_owner(tensor, &(Tuple){0})->shape);
     if (is_computed_in_place(tensor) || tensor->kind == TENSOR_CONCAT || tensor_count(tensor) == 0)
         return;
     int outer_variable = renumber_variables(FIRST_KERNEL_VARIABLE);
+    Expression *start = open_start(map->program, tensor);
+    Placement *place = tensor->placement, open;
+    if (start) {
+        open = (Placement){place->whole, tuple_with(place->start, tensor->host->axis, start)};
+        tensor->placement = &open;
+    }
     Block body = {0};
     if (tensor->kind == TENSOR_PAD) {
         schedule_margins(&body, map, variant, tensor, box);
@@ -244,7 +260,10 @@ void schedule_kernel(Block *block, StorageMap *map, const Variant *variant, Tens
             schedule_compute(&body, nest, tensor);
     }
     renumber_variables(outer_variable);
+    tensor->placement = place;
     add_kernel(block, map->program, tensor, body, steps_in(tensor, box));
+    if (start && body.count)
+        statement_pair(block->items[block->count - 1], start, place->start.at[tensor->host->axis]);
 }
 
 void add_kernel(Block *block, Program *program, Tensor *tensor, Block body, Expression *steps) {

@@ -54,7 +54,8 @@ typedef enum StatementKind {
     STATEMENT_POSITION, /* on a GPU, declares targets[0] as the number of the block and targets[1] as that of the thread
                          */
     STATEMENT_BARRIER,  /* waits for the threads of the block, or if `threads` is WARP for those of the warp */
-    STATEMENT_KERNEL,   /* `body`, as a function of its own; on a GPU, a launch of `subject` blocks of `threads` */
+    STATEMENT_KERNEL, /* `body`, as a function of its own, in which `targets` stand for `values`; on a GPU, a launch of
+                         `subject` blocks of `threads` */
 } StatementKind;
 
 struct Statement {
