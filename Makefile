@@ -19,11 +19,13 @@
 #   make package       build the Debian package, build/onnxcc_VERSION_ARCHITECTURE.deb
 #   make fuzz          random graphs against ONNX Runtime; resumes from build/fuzz.jsonl, and GRAPHS sets how many
 #   make fuzz-generated  hostile inputs to the generated code, under the sanitizers (slow); CASES picks some
+#   make fuzz-compiler  damaged models under libFuzzer, for an hour or FUZZ_SECONDS; resumes from build/fuzz-compiler
 #   make bench         time against ONNX Runtime and OpenVINO; docs/performance.md lists the variables
 
 BUILD ?= build
 JOBS ?= 2
 GRAPHS ?= 10000
+FUZZ_SECONDS ?= 3600
 TORCH_PYTHON ?= python3
 
 export ONNXCC := $(abspath $(BUILD)/onnxcc)
@@ -47,7 +49,7 @@ OPENVINO := .venv/peers/openvino
 OLDER_ONNX := .venv/peers/onnx
 
 .PHONY: all demo test lint operators test-backend test-suite test-models test-tabular test-cuda test-deploy portable package \
-    test-backend-arm test-toolchains test-platforms gpu-check fuzz fuzz-generated bench
+    test-backend-arm test-toolchains test-platforms gpu-check fuzz fuzz-compiler fuzz-generated bench
 .DELETE_ON_ERROR:
 # apt and pip cannot run twice at once; Ninja and pytest bring their own parallelism.
 .NOTPARALLEL:
@@ -156,6 +158,12 @@ fuzz-generated: all .venv/installed
 	@$(INSTALL_PACKAGES) clang lld libclang-rt-dev g++
 	$(PYTHON) -m tests.hostile.generated --jobs $(JOBS) --folder $(BUILD)/fuzz-generated \
 	    $(foreach glob,$(CASES),'$(glob)')
+
+fuzz-compiler: all .venv/installed $(OLDER_ONNX)/installed
+	@$(INSTALL_PACKAGES) check clang libclang-rt-dev llvm tcc $(AARCH64_PACKAGES)
+	cmake -S . -B $(BUILD)/$@ -G Ninja --log-level=WARNING -DCMAKE_C_COMPILER=clang -DONNXCC_SANITIZE=ON -DONNXCC_FUZZ=ON
+	cmake --build $(BUILD)/$@ --target fuzzer
+	$(PYTHON) -m tests.hostile.compiler --seconds $(FUZZ_SECONDS) --jobs $(JOBS) $(BUILD)/$@
 
 bench_parts = PYTHONPATH=python $(PYTHON) -m bench $(addprefix --part=,$(PARTS))
 

@@ -1,5 +1,6 @@
 """What the end-to-end tests share: small models, ONNX Runtime's answers, and running onnxcc."""
 
+import hashlib
 import os
 import subprocess
 import tempfile
@@ -74,7 +75,10 @@ def save_model(model, folder, name="model.onnx"):
     if not isinstance(model, onnx.ModelProto):
         return Path(model)
     path = Path(folder) / name
-    path.write_bytes(model.SerializeToString())
+    path.write_bytes(data := model.SerializeToString())
+    # As seeds for make fuzz-compiler.
+    if "KEEP_MODELS" in os.environ and len(data) < 8192:
+        Path(os.environ["KEEP_MODELS"], hashlib.sha1(data).hexdigest()).write_bytes(data)
     return path
 
 

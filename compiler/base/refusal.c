@@ -7,6 +7,7 @@
 #include <setjmp.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 static bool is_stopping;
 
@@ -27,20 +28,20 @@ const char *refusal_set_place(const char *place) {
     return previous;
 }
 
+/* Only a format breaks lines, so that a name cannot pass for a message of its own. */
 static GString *placed_message(const char *format, va_list arguments) {
-    GString *message = g_string_new(current_place);
+    GString *message = g_string_new(NULL);
+    text_append_printable(message, current_place ? current_place : "", false);
     if (current_place)
         g_string_append(message, ": ");
-    g_string_append_vprintf(message, format, arguments);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    text_append_printable(message, text, strchr(format, '\n'));
     return message;
 }
 
 static _Noreturn void report(int exit_status, GString *message) {
-    GString *shown = g_string_new("onnxcc: ");
-    text_append_printable(shown, message->str, true);
     progress_pause();
-    fprintf(stderr, "%s\n", shown->str);
-    g_string_free(shown, TRUE);
+    fprintf(stderr, "onnxcc: %s\n", message->str);
     g_string_free(message, TRUE);
     is_stopping = true;
     exit(exit_status);
@@ -63,6 +64,15 @@ void refuse(const char *format, ...) {
     va_end(arguments);
     report(refusal_status, message);
 }
+
+static void log_or_refuse(const char *domain, GLogLevelFlags level, const char *message, void *context) {
+    const char *cause = strstr(message, "failed to allocate");
+    if (cause)
+        refuse("out of memory: %s", cause);
+    g_log_default_handler(domain, level, message, context);
+}
+
+void refuse_when_memory_ends(void) { g_log_set_default_handler(log_or_refuse, NULL); }
 
 void refuse_shapes(const char *format, ...) {
     va_list arguments;

@@ -12,6 +12,8 @@ const char *refusal_set_place(const char *place);
 
 _Noreturn void stop(int exit_status, const char *format, ...) G_GNUC_PRINTF(2, 3);
 _Noreturn void refuse(const char *format, ...) G_GNUC_PRINTF(1, 2);
+/* From now on. GLib would abort. */
+void refuse_when_memory_ends(void);
 /* The exit status of refusals from now on. It starts as EXIT_REFUSED. */
 void refusal_set_status(int exit_status);
 

@@ -193,7 +193,8 @@ static void apply_option(Command *command, Key key, const char *value) {
         break;
     case KEY_NAME:
         if (strcmp(value, make_identifier(value)) != 0)
-            stop(EXIT_USAGE, "expected a C identifier, such as %s", make_identifier(value));
+            stop(EXIT_USAGE, "expected a C identifier that does not start with onnxcc, such as %s",
+                 make_identifier(value));
         options->name = value;
         break;
     case KEY_TARGET:

@@ -1,5 +1,6 @@
 /* The onnxcc command. Every subcommand compiles the model first, and then does its own thing with the program. */
 #include "base/progress.h"
+#include "base/refusal.h"
 #include "cli/bench.h"
 #include "cli/command.h"
 #include "cli/info.h"
@@ -18,6 +19,7 @@ static void list_files(const Graph *graph) {
 }
 
 int main(int count, char **words) {
+    refuse_when_memory_ends();
     const Command *command = command_parse(count, words);
     if (command->lists_files) {
         list_files(import_model(&command->options));

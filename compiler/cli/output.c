@@ -74,8 +74,9 @@ static FILE *begin_header(OutputFileList *files, const Command *command, const G
 }
 
 static void print_make_path(FILE *out, const char *path) {
-    if (strchr(path, '\n'))
-        refuse("a depfile cannot name %s, which holds a line break", path);
+    /* Make and Ninja share no way to escape these, and Make would run what follows ; or != in a shell. */
+    if (strpbrk(path, "\n\r;|\\") || strstr(path, "!="))
+        refuse("a depfile cannot name %s, which holds a line break or one of ; | \\ !=", path);
     for (; *path; path++) {
         if (strchr(" \t#:$", *path))
             fputc(*path == '$' ? '$' : '\\', out);

@@ -117,6 +117,7 @@ Program *compile_graph(Graph *graph, const Target *target) {
     if (graph->options->dump_after)
         check_dump_name(graph->options->dump_after);
     graph->origin = NULL;
+    count_visits(true);
     graph_tidy(graph);
     Expression *operations = graph_operations(graph);
     /* A budget changes only the last pass, unless earlier ones buy speed with RAM. */
@@ -127,6 +128,7 @@ Program *compile_graph(Graph *graph, const Target *target) {
         meet_budget(graph, hurries, finish_quietly, &rest);
     Program *program = finish(graph, rest);
     program->operations = operations;
+    count_visits(false);
     if (target->is_gpu)
         check_device_limits(program);
     return program;

@@ -127,6 +127,9 @@ bool parse_choice(const char *text, const char *first, const char *second) {
 const char *make_identifier(const char *text) {
     if (!*text)
         return "model";
-    char *copy = arena_format("%s%s", g_ascii_isalpha(*text) || *text == '_' ? "" : "model_", text);
+    /* The runtime's own names start with onnxcc_ and ONNXCC_. */
+    bool is_taken =
+        g_ascii_strncasecmp(text, "onnxcc", strlen("onnxcc")) == 0 && !g_ascii_isalnum(text[strlen("onnxcc")]);
+    char *copy = arena_format("%s%s", (g_ascii_isalpha(*text) || *text == '_') && !is_taken ? "" : "model_", text);
     return g_strcanon(copy, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS, '_');
 }

@@ -68,6 +68,11 @@ static void name_arguments(Signature *signature, TextList names) {
     static const char *const gpu_parameters[] = {"GPU", "DEVICE", "STREAM"};
     for (size_t i = 0; signature->program->target->is_gpu && i < G_N_ELEMENTS(gpu_parameters); i++)
         g_hash_table_add(taken, (gpointer)gpu_parameters[i]);
+    /* Its capacity would be the macro of a status. */
+    FOR_EACH (Argument, argument, signature->arguments)
+        if (argument->role == ROLE_FOUND_SIZE &&
+            g_ascii_strcasecmp(plain_identifier(names.items[argument->count]), "error") == 0)
+            g_hash_table_add(taken, "ERROR");
     for (int changed = 0; changed < 2; changed++)
         for (int i = 0; i < names.count; i++)
             if ((strcmp(plain_identifier(names.items[i]), names.items[i]) != 0) == changed)

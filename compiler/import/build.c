@@ -1,6 +1,8 @@
 /* Hands each node to its operator's builder, in a form that knows nothing of the file. */
 #include "import/model.h"
 
+#include <inttypes.h>
+
 /* Initializers are read on first use, so a fault in one names a node that needs it. */
 Tensor *tensor_of(Value *value) {
     Model *model = value->scope->model;
@@ -52,6 +54,9 @@ void build_step(Model *model, const Step *step) {
     Graph *graph = model->graph;
     Node node = {graph, step->row, step->opset};
     refusal_set_place(step->label);
+    int64_t most_builds = FREE_BUILDS + (int64_t)BUILDS_PER_NODE * model->produced.count;
+    if (++model->builds > most_builds)
+        refuse("the model's bodies are built so often that they pass the limit of %" PRId64 " nodes", most_builds);
     graph->origin = NULL;
     FOR_EACH (Value, value, step->inputs)
         PUSH(node.inputs, value ? tensor_of(value) : NULL);

@@ -2,7 +2,9 @@
 #define _DEFAULT_SOURCE /* NOLINT(bugprone-reserved-identifier): for madvise */
 #include "import/file.h"
 
+#include "base/limits.h"
 #include "base/refusal.h"
+#include "base/text.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -11,6 +13,13 @@
 
 /* Keeps the mappings reachable, so that leak checkers report only real leaks. */
 static GSList *mappings;
+
+static Bytes add_file(Files *files, const char *path, const struct stat *status, Bytes *bytes) {
+    PUSH(files->paths, path);
+    PUSH(files->statuses, arena_copy(status, sizeof *status));
+    PUSH(files->contents, bytes);
+    return *bytes;
+}
 
 Bytes files_read(Files *files, const char *path) {
     path = g_intern_string(path);
@@ -22,6 +31,10 @@ Bytes files_read(Files *files, const char *path) {
         refuse("cannot read %s: %s", path, g_strerror(errno));
     if (!S_ISREG(status.st_mode))
         refuse("cannot read %s: it is %s", path, S_ISDIR(status.st_mode) ? "a folder" : "not a regular file");
+    /* One file can be named in any number of ways. */
+    for (int i = 0; i < files->paths.count; i++)
+        if (files->statuses.items[i]->st_dev == status.st_dev && files->statuses.items[i]->st_ino == status.st_ino)
+            return add_file(files, path, &status, files->contents.items[i]);
     GError *error = NULL;
     GMappedFile *mapping = g_mapped_file_new(path, FALSE, &error);
     if (!mapping)
@@ -31,11 +44,10 @@ Bytes files_read(Files *files, const char *path) {
     Bytes *bytes = NEW(Bytes);
     bytes->size = g_mapped_file_get_length(mapping);
     bytes->data = bytes->size ? (const unsigned char *)g_mapped_file_get_contents(mapping) : NEW(unsigned char);
-    PUSH(files->paths, path);
-    PUSH(files->contents, bytes);
+    allow_for_file(bytes->size);
     if (files->digest)
         g_checksum_update(files->digest, bytes->data, (gssize)bytes->size);
-    return *bytes;
+    return add_file(files, path, &status, bytes);
 }
 
 void files_rest(const Files *files) {
@@ -62,6 +74,9 @@ static bool lies_under(const char *path, const char *folder) {
 
 Bytes files_read_external(Files *files, const char *location) {
     const char *model = files->paths.items[0], *folder = kept(g_path_get_dirname(model));
+    /* It is printed as it is, for other tools to read. */
+    if (!g_str_equal(text_printable(location), location))
+        refuse("the external data path %s holds a character that cannot be printed", location);
     if (g_path_is_absolute(location))
         refuse("the external data path %s is absolute, but must be relative to the model", location);
     const char *path = kept(g_build_filename(folder, location, NULL)), *real = resolved(path);

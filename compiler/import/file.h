@@ -12,6 +12,7 @@ typedef struct Bytes {
 
 typedef struct Files {
     TextList paths; /* the first file, then its external data */
+    LIST(struct stat *) statuses;
     LIST(Bytes *) contents;
     GChecksum *digest; /* of all of them, or NULL */
 } Files;

@@ -30,12 +30,15 @@ Graph *import_model(const Options *options) {
     *model = (Model){graph, {.digest = g_checksum_new(G_CHECKSUM_SHA256)}};
     model->stored = read_model(&model->files, options->model_path);
     Scope *scope = resolve_model(model);
+    allow_for_nodes(model->produced.count);
+    count_visits(true);
     FOR_EACH (CapacityOption, option, options->capacities)
         if (option->tensor)
             require_known_name("--capacity", "computed tensor", option->tensor, model->produced);
 
     deliver_outputs(scope, build_scope(&scope->body, bind_inputs(scope)));
     files_rest(&model->files);
+    count_visits(false);
     list_computed(graph, scope);
     graph->stored = model->stored;
     graph->scope = scope;

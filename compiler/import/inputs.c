@@ -31,6 +31,7 @@ static Expression *new_dimension(Inputs *inputs, const char *name) {
     if (least == most)
         return integer(least);
     PUSH(graph->dimensions, dimension(graph->dimensions.count, name, least, most));
+    check_argument_count(graph->dimensions.count, "open dimensions");
     return graph->dimensions.items[graph->dimensions.count - 1];
 }
 

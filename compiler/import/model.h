@@ -56,7 +56,7 @@ typedef struct Model {
     GHashTable *values;    /* every scope's names */
     GHashTable *functions; /* by domain, name and overload */
     TextList produced;     /* the outputs of the needed nodes */
-    int called_nodes;      /* in all copies of functions */
+    int64_t builds;        /* of nodes, so far */
     const Region *watched; /* the region whose outermost scope is being built */
     int forks;
     TextList unsupported, unsupported_places;
@@ -86,6 +86,13 @@ struct Scope {
 Scope *resolve_model(Model *model);
 /* Finds the step's opset and its row, or returns the model's function that it calls. Notes it if there is neither. */
 const Onnx__FunctionProto *find_operator(const Scope *scope, Step *step);
+/* The model's first function with the node's domain, operator and overload, or NULL. */
+const Onnx__FunctionProto *function_for(Model *model, const Onnx__NodeProto *node);
+/* NULL if the function gives none. */
+const Onnx__AttributeProto *default_attribute(const Onnx__FunctionProto *function, const char *name);
+/* These refuse a model that is past the limits. */
+void check_model_size(Model *model);
+void check_nesting(int depth);
 /* Refuses the model if its own opset is unknown. */
 void check_opset(const Scope *scope);
 /* Makes the graph's inputs and its open dimensions, as the file and the options describe them. */

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-enum { FIRST_IR_WITH_OPSETS = 3, NEWEST_CLASSICAL_OPSET = 5 };
+enum { FIRST_IR_WITH_OPSETS = 3, NEWEST_CLASSICAL_OPSET = 5, MOST_UNSUPPORTED_LISTED = 1000 };
 
 static const char *domain_of(const char *field) { return g_str_equal(text_of(field), "ai.onnx") ? "" : text_of(field); }
 
@@ -50,8 +50,7 @@ static gboolean same_function(const void *first, const void *second) {
            g_str_equal(text_of(a->overload), text_of(b->overload));
 }
 
-/* The first of that name, or NULL. */
-static const Onnx__FunctionProto *function_for(Model *model, const Onnx__NodeProto *node) {
+const Onnx__FunctionProto *function_for(Model *model, const Onnx__NodeProto *node) {
     if (!model->functions) {
         model->functions = g_hash_table_new(hash_function, same_function);
         for (size_t i = model->stored->n_functions; i-- > 0;)
@@ -59,6 +58,13 @@ static const Onnx__FunctionProto *function_for(Model *model, const Onnx__NodePro
     }
     Onnx__FunctionProto wanted = {.name = node->op_type, .domain = node->domain, .overload = node->overload};
     return g_hash_table_lookup(model->functions, &wanted);
+}
+
+const Onnx__AttributeProto *default_attribute(const Onnx__FunctionProto *function, const char *name) {
+    for (size_t i = 0; i < function->n_attribute_proto; i++)
+        if (g_str_equal(text_of(function->attribute_proto[i]->name), name))
+            return function->attribute_proto[i];
+    return NULL;
 }
 
 const Onnx__FunctionProto *find_operator(const Scope *scope, Step *step) {
@@ -72,7 +78,8 @@ const Onnx__FunctionProto *find_operator(const Scope *scope, Step *step) {
         return function;
     const char *full_name = *domain ? arena_format("%s.%s", domain, name) : name;
     PUSH(model->graph->operators, full_name);
-    if (!step->row && position_of(model->unsupported, full_name) < 0) {
+    if (!step->row && model->unsupported.count < MOST_UNSUPPORTED_LISTED &&
+        position_of(model->unsupported, full_name) < 0) {
         PUSH(model->unsupported, full_name);
         PUSH(model->unsupported_places, arena_format("opset %d, in node \"%s\"", step->opset, step->name));
     }

@@ -1,8 +1,9 @@
 /* Resolves names scope by scope, and orders the nodes that the outputs need, however the file has sorted them. */
+#include "base/text.h"
 #include "import/model.h"
 
-/* Far beyond any real model, and far within the stack. */
-enum { DEEPEST_NESTING = 64, MOST_CALLED_NODES = 1 << 20 };
+/* Of a call's name, which goes before the name of each node in it. */
+enum { LONGEST_CALL_NAME = 1024 };
 
 static guint hash_value(const void *value) {
     return g_str_hash(((const Value *)value)->name) ^ g_direct_hash(((const Value *)value)->scope);
@@ -44,7 +45,7 @@ static void define_step(Scope *scope, const Onnx__NodeProto *stored) {
     for (size_t i = 0; i < stored->n_output && !step->name[0]; i++)
         step->name = stored->output[i];
     if (scope->call)
-        step->name = arena_format("%s/%s", scope->call->step->name, step->name);
+        step->name = arena_format("%.*s/%s", LONGEST_CALL_NAME, scope->call->step->name, step->name);
     step->label = arena_format("%s \"%s\"", text_of(stored->op_type), step->name);
     refusal_set_place(step->label);
     for (size_t i = 0; i < stored->n_output; i++) {
@@ -59,8 +60,7 @@ static Scope *resolve_graph(Scope *scope, const Onnx__GraphProto *stored);
 static Scope *resolve_function(Scope *caller, const Step *step, const Onnx__FunctionProto *function);
 
 static Scope *inner_scope(const Scope *outer, Scope *parent, const Call *call) {
-    if (outer->depth == DEEPEST_NESTING)
-        refuse("graphs are nested more than %d deep", DEEPEST_NESTING);
+    check_nesting(outer->depth + 1);
     Scope *scope = NEW(Scope);
     *scope = (Scope){.model = outer->model, .parent = parent, .depth = outer->depth + 1, .call = call};
     return scope;
@@ -73,10 +73,7 @@ static Setting referred_setting(const Call *call, const char *name) {
     FOR_EACH (Setting, given, call->step->settings)
         if (g_str_equal(given->name, name))
             return *given;
-    for (size_t i = 0; i < call->function->n_attribute_proto; i++)
-        if (g_str_equal(text_of(call->function->attribute_proto[i]->name), name))
-            return (Setting){name, call->function->attribute_proto[i]};
-    return (Setting){name};
+    return (Setting){name, default_attribute(call->function, name)};
 }
 
 static void resolve_setting(Scope *scope, Step *step, const Onnx__AttributeProto *stored) {
@@ -226,9 +223,6 @@ static Scope *resolve_function(Scope *caller, const Step *step, const Onnx__Func
     if (step->inputs.count > (int)function->n_input || step->outputs.count > (int)function->n_output)
         refuse("it has %d inputs and %d outputs, but the function has %zu and %zu", step->inputs.count,
                step->outputs.count, function->n_input, function->n_output);
-    caller->model->called_nodes += (int)function->n_node;
-    if (caller->model->called_nodes > MOST_CALLED_NODES)
-        refuse("the model's functions expand to more than %d nodes", MOST_CALLED_NODES);
 
     Scope *scope = inner_scope(caller, NULL, arena_copy(&(Call){function, step, caller->call}, sizeof(Call)));
     for (size_t i = 0; i < function->n_input; i++)
@@ -246,6 +240,7 @@ Scope *resolve_model(Model *model) {
     Scope *scope = NEW(Scope);
     scope->model = model;
     check_opset(scope);
+    check_model_size(model);
     model->values = g_hash_table_new(hash_value, same_value);
     resolve_graph(scope, model->stored->graph);
     g_hash_table_destroy(g_steal_pointer(&model->values));
@@ -253,6 +248,7 @@ Scope *resolve_model(Model *model) {
         return scope;
     GString *list = g_string_new(NULL);
     for (int i = 0; i < model->unsupported.count; i++)
-        g_string_append_printf(list, "\n  %s (%s)", model->unsupported.items[i], model->unsupported_places.items[i]);
-    refuse("the model uses operators that are not supported:%s", arena_take(list));
+        g_string_append_printf(list, "%s  %s (%s)", i ? "\n" : "", text_printable(model->unsupported.items[i]),
+                               text_printable(model->unsupported_places.items[i]));
+    refuse("the model uses operators that are not supported:\n%s", arena_take(list));
 }

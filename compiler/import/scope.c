@@ -6,9 +6,6 @@
 #include "import/model.h"
 #include "ops/carrying.h"
 
-/* Each may double the code. */
-enum { MOST_FORKS = 64 };
-
 /* The steps of a scope from one of them on. */
 typedef struct Rest {
     Scope *scope;

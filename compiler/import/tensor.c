@@ -142,6 +142,7 @@ Array read_sparse_array(Files *files, const Onnx__SparseTensorProto *stored, con
     if (indices.type != TYPE_INT64 || values.rank != 1 || indices.extents[0] != values.extents[0] ||
         (indices.rank != 1 && (indices.rank != 2 || indices.extents[1] != dense.rank)))
         refuse("%s needs an int64 position, or a row of coordinates, for each of its values", what);
+    spend_on_storing((double)count * (double)size);
     char *data = arena_allocate(count, size);
     for (size_t i = 0; dense.type == TYPE_STRING && i < count; i++)
         scalar_write(TYPE_STRING, data, (int64_t)i, (Scalar){.text = ""});

@@ -204,6 +204,7 @@ static double table_reach(Tensor *table) {
 }
 
 double reach_of(Expression *whole) {
+    visit_formula();
     double reach = whole->type == TYPE_UINT64 ? 0x1p64 : fmax(-(double)whole->minimum, (double)whole->maximum);
     Operation operation = whole->operation;
     /* The range of a narrow value is tight already. Unsigned arithmetic wraps below zero. */

@@ -19,8 +19,14 @@ Tensor *graph_parameter(Graph *graph, Type type, Tuple shape) {
     return tensor;
 }
 
+void check_argument_count(int count, const char *kind) {
+    if (count > MOST_ARGUMENTS)
+        refuse("the model has more than %d %s", MOST_ARGUMENTS, kind);
+}
+
 Tensor *graph_input(Graph *graph, const char *name, Type type, Tuple shape) {
     PUSH(graph->input_names, name);
+    check_argument_count(graph->input_names.count, "inputs");
     /* Images and sequences mostly come one at a time, unlike the rows of a table. */
     if (shape.rank > 2 && shape.at[0]->operation == OP_DIMENSION)
         shape.at[0]->is_usually_one = true;
@@ -46,6 +52,7 @@ void graph_result(Graph *graph, Tensor *tensor) {
 
 void graph_output(Graph *graph, const char *name, Tensor *tensor) {
     PUSH(graph->output_names, name);
+    check_argument_count(graph->output_names.count, "outputs");
     graph_result(graph, tensor);
 }
 

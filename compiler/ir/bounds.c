@@ -80,6 +80,7 @@ static Expression *converted_bound(Expression *e, unsigned without, bool upper) 
 }
 
 static Expression *bound(Expression *e, unsigned without, bool upper) {
+    visit_formula();
     if (!(e->uses & without))
         return e;
     Expression *limits[2], **operands = e->operands;
@@ -138,7 +139,7 @@ Expression *stride_along(Expression *index, Expression *leaf) {
     return stride;
 }
 
-int64_t typical_value(Expression *index) {
+static int64_t find_typical_value(Expression *index) {
     const double far = 0x1p40;
     if (is_constant(index))
         return index->value.integer;
@@ -153,6 +154,14 @@ int64_t typical_value(Expression *index) {
     if (index->operation == OP_MULTIPLY)
         return (int64_t)CLAMP((double)operands[0].integer * (double)operands[1].integer, -far, far);
     return operation_apply(index->operation, TYPE_INDEX, TYPE_INDEX, operands).integer;
+}
+
+/* It is kept, since a formula may share its parts so often that it cannot be walked. */
+int64_t typical_value(Expression *index) {
+    if (!index->has_typical)
+        index->typical = find_typical_value(index);
+    index->has_typical = true;
+    return index->typical;
 }
 
 double typical_count(Tuple extents) {

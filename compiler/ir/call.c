@@ -31,8 +31,9 @@ static TensorList fold_call(Graph *graph, const Routine *routine, TensorList inp
     for (int i = 0; i < sizes.rank; i++)
         numbers[i] = sizes.at[i]->value.integer;
     for (int i = 0; i < room_count; i++) {
-        written[i] =
-            arena_allocate((size_t)tuple_product(rooms[i].shape)->value.integer, (size_t)type_info[rooms[i].type].size);
+        int64_t count = tuple_product(rooms[i].shape)->value.integer;
+        spend_on_storing((double)count * type_info[rooms[i].type].size);
+        written[i] = arena_allocate((size_t)count, (size_t)type_info[rooms[i].type].size);
         if (rooms[i].type == TYPE_STRING && !heap)
             heap = new_text_heap(MAX(graph_text_capacity(graph), DEFAULT_TEXT_CAPACITY));
     }

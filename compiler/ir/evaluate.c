@@ -152,6 +152,7 @@ static void fill(const Environment *environment, Tensor *tensor, const Array *ar
 static void evaluate_constant(Tensor *tensor, bool is_passing) {
     const Environment nothing = {0};
     Array array = describe(&nothing, tensor);
+    spend_on_storing((double)array_size(&array));
     void *data = is_passing ? arena_allocate_apart(array_size(&array)) : arena_allocate(array_size(&array), 1);
     fill(&nothing, tensor, &array, data);
     tensor->data = data;

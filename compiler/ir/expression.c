@@ -1,6 +1,7 @@
 /* Interning, and what is known of a node from its operands: its range, what it uses and its hash. */
 #include "ir/expression.h"
 
+#include "base/refusal.h"
 #include "ir/graph.h"
 #include "runtime/scalar.h"
 
@@ -133,6 +134,7 @@ static void derive(Expression *e) {
     e->minimum = range.low;
     e->maximum = range.high;
     e->uses = own_uses(e);
+    e->has_typical = false;
     e->is_unsized = e->type == TYPE_INDEX && (e->operation == OP_CAST || is_constant(e)) &&
                     (e->minimum < -MAXIMUM_EXTENT / 2 || e->maximum > MAXIMUM_EXTENT / 2);
     e->axes = e->operation == OP_AXIS ? 1u << e->value.integer : 0;
@@ -165,6 +167,7 @@ static gboolean node_equal(gconstpointer first, gconstpointer second) {
 
 Expression *expression_intern(Expression node) {
     static GHashTable *table;
+    visit_formula();
     if (!table)
         table = g_hash_table_new(node_hash, node_equal);
     bool is_text = node.operation == OP_CONSTANT && node.type == TYPE_STRING;
@@ -182,6 +185,8 @@ Expression *expression_intern(Expression node) {
         found = arena_copy(&node, sizeof node);
         found->operands = arena_copy(node.operands, (size_t)node.count * sizeof(Expression *));
         derive(found);
+        if (found->depth > DEEPEST_EXPRESSION)
+            refuse("a formula would be nested more than %d deep", DEEPEST_EXPRESSION);
         g_hash_table_add(table, found);
     }
     if (found->minimum == found->maximum && !is_constant(found) && !is_unbounded(found->minimum))

@@ -6,10 +6,10 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/limits.h"
 #include "ir/operation.h"
 
-enum { MAXIMUM_RANK = 16, FIRST_REDUCTION_AXIS = MAXIMUM_RANK, AXIS_COUNT = 2 * MAXIMUM_RANK };
-#define MAXIMUM_EXTENT INT64_C(2147483647)
+enum { FIRST_REDUCTION_AXIS = MAXIMUM_RANK, AXIS_COUNT = 2 * MAXIMUM_RANK };
 
 typedef struct Tensor Tensor;
 typedef struct Buffer Buffer;
@@ -49,7 +49,9 @@ struct Expression {
     bool is_unsized;     /* an index made of data or of a huge constant, which no buffer's size keeps small */
     bool is_usually_one; /* of a dimension: a hint for cost models */
     unsigned visit;      /* the latest walk that came by */
-    uint64_t hash;       /* of the structure alone, so it is the same on every machine */
+    bool has_typical;
+    int64_t typical; /* what typical_value has found */
+    uint64_t hash;   /* of the structure alone, so it is the same on every machine */
 };
 
 /* A shape, or a position in one. */

@@ -196,6 +196,8 @@ typedef struct Graph {
 } Graph;
 
 Graph *graph_new(const Options *options);
+/* Refuses more inputs, outputs or open dimensions than a C function should take. */
+void check_argument_count(int count, const char *kind);
 Tensor *graph_input(Graph *graph, const char *name, Type type, Tuple shape);
 void graph_output(Graph *graph, const char *name, Tensor *tensor);
 

@@ -72,13 +72,15 @@ Tensor *tensor_new(Graph *graph, Tensor fields) {
         if (tensor->shape.at[i]->maximum < 0)
             refuse_shapes("a tensor would have the negative shape %s", tuple_text(tensor->shape));
     }
-    if (tuple_product(tensor->shape)->minimum > INT64_C(1) << 40)
-        refuse_shapes("a tensor of shape %s is past the limit of 2^40 elements", tuple_text(tensor->shape));
+    if (tuple_product(tensor->shape)->minimum > INT64_C(1) << ELEMENT_COUNT_BITS)
+        refuse_shapes("a tensor of shape %s is past the limit of 2^%d elements", tuple_text(tensor->shape),
+                      ELEMENT_COUNT_BITS);
     return tensor;
 }
 
 /* Such as that of a reflection, which turns back at the edges. */
 static bool is_bent(const Expression *index) {
+    visit_formula();
     bool bends = index->operation == OP_MINIMUM || index->operation == OP_MAXIMUM || index->operation == OP_SELECT;
     for (int i = 0; i < index->count && index->axes && !is_leaf(index) && !bends; i++)
         bends = is_bent(index->operands[i]);

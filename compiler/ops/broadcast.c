@@ -17,6 +17,7 @@ static bool is_plain(Expression *extent) {
 }
 
 static bool is_at_most_one(Expression *extent) {
+    visit_formula();
     return extent->operation == OP_MAXIMUM ? is_at_most_one(extent->operands[0]) && is_at_most_one(extent->operands[1])
                                            : proves_at_most(extent, integer(1));
 }
@@ -29,6 +30,7 @@ static bool may_stretch(Expression *extent) {
 }
 
 static bool absorbs(Expression *extent, Expression *other) {
+    visit_formula();
     return extent == other || is_value(other, 1) ||
            (is_joined(extent) && (absorbs(extent->operands[1], other) || absorbs(extent->operands[2], other)));
 }

@@ -5,6 +5,7 @@
 static void build_identity(Node *node) { set_output(node, 0, input(node, 0)); }
 
 static void collect_factors(Expression *product, ExpressionList *factors) {
+    visit_formula();
     if (product->operation != OP_MULTIPLY)
         PUSH(*factors, product);
     else

@@ -21,6 +21,7 @@ static Tensor *joined(Graph *graph, Tuple shape, Expression *first, Expression *
 
 /* A routine's strings are in the heap already, and labels are picked from constants. */
 static bool is_owned(Tensor *tensor) {
+    visit_formula();
     bool is_picked = is_map(tensor) && tensor->body->operation == OP_LOAD && is_owned(tensor->body->tensor);
     return is_picked || tensor->is_constant ||
            (tensor->kind == TENSOR_RESULT && tensor->operands.items[0]->kind == TENSOR_CALL);

@@ -130,6 +130,7 @@ static void add_leaves(Planter *planter, Type type) {
         g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
     g_autoptr(GByteArray) values = g_byte_array_new();
     size_t size = (size_t)forest->width * (size_t)type_info[type].size;
+    spend_on_folding((double)size * planter->leaves.count);
     void *row = arena_allocate(size, 1);
     for (int i = 0, count = 0; i < planter->leaves.count; i++) {
         const TreeNode *own = &planter->nodes.items[planter->leaves.items[i]];

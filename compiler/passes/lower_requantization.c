@@ -20,6 +20,7 @@ static Expression *int32(int64_t value) { return whole_constant(TYPE_INT32, valu
 
 /* No value of an int32 formula is farther from 0. */
 static double reach_in(const Lowering *lowering, Expression *value) {
+    visit_formula();
     const Tensor *tensor = lowering->tensor;
     double reach = fmax(-(double)value->minimum, (double)value->maximum);
     if (value->operation == OP_ACCUMULATOR && tensor->combine == OP_ADD)

@@ -1,12 +1,11 @@
 /* Reads the structure of a pattern: choices, groups, repetitions and assertions. */
 #include "base/refusal.h"
+#include "base/limits.h"
 #include "text/reader.h"
-
-enum { LONGEST_SOURCE = 1 << 16, DEEPEST_GROUP = 1000, MOST_REPEATS = 1000, MOST_STEPS = 1 << 25 };
 
 void pattern_spend(int64_t *spent, int64_t steps) {
     *spent += steps;
-    if (*spent > MOST_STEPS)
+    if (*spent > MOST_PATTERN_STEPS)
         refuse("the pattern is too complex to become a table; use fewer or smaller counted repetitions");
 }
 
@@ -150,8 +149,8 @@ static Pattern *read_choice(Reader *reader) {
 }
 
 Pattern *pattern_parse(const char *source) {
-    if (strlen(source) > LONGEST_SOURCE)
-        refuse("the pattern is longer than %d bytes", LONGEST_SOURCE);
+    if (strlen(source) > LONGEST_PATTERN)
+        refuse("the pattern is longer than %d bytes", LONGEST_PATTERN);
     g_autoptr(GHashTable) characters = g_hash_table_new(g_str_hash, g_str_equal);
     Reader reader = {source, source, .characters = characters};
     Pattern *pattern = read_choice(&reader);

@@ -1,0 +1,71 @@
+"""The models that fuzzing starts from, and the check of one file with the real command."""
+
+import tempfile
+from pathlib import Path
+
+import onnx
+
+from tests import samples
+from tests.support import ROOT, onnxcc, run
+
+CASES = ROOT / ".venv/peers/onnx/backend/test/data"
+LARGEST = 8192
+# A file's size picks one, here as in the fuzzer.
+COMMAND_LINES = [
+    "-o - --target portable",
+    "-o - --target avx2",
+    "-o - --target portable --optimize speed --describe",
+    "-o - --target neon --threads 2",
+    "-o - --target cortex-m55",
+    "info --json --target cuda",
+    "-o - --target avx512 --blas",
+]
+
+
+def seed_cases():
+    """The folders of ONNX's small test models."""
+    paths = sorted(CASES.glob("*/*/model.onnx"))
+    return [path.parent for path in paths if path.stat().st_size < LARGEST and "_expanded" not in path.parent.name]
+
+
+def with_constants(case):
+    """The model with its small inputs after the first as initializers, as exporters write shapes and weights."""
+    model = onnx.load(case / "model.onnx")
+    taken = {tensor.name for tensor in model.graph.initializer}
+    for position, value in enumerate(model.graph.input):
+        path = case / f"test_data_set_0/input_{position}.pb"
+        is_free = position and value.name not in taken and value.type.HasField("tensor_type")
+        if is_free and path.exists() and path.stat().st_size < LARGEST // 8:
+            model.graph.initializer.append(onnx.load_tensor(path))
+            model.graph.initializer[-1].name = value.name
+    return model
+
+
+def seeds():
+    """Yields their bytes."""
+    for case in seed_cases():
+        yield (case / "model.onnx").read_bytes()
+        yield with_constants(case).SerializeToString()
+    for sample in samples.doubling_loop, samples.irregular, samples.stateful, samples.containers:
+        yield sample().SerializeToString()
+
+
+def is_accepted(path, **keywords):
+    """Asserts that the command ends in a refusal or in C that compiles."""
+    words = COMMAND_LINES[path.stat().st_size % len(COMMAND_LINES)].split()
+    result = onnxcc(*words, path, status=None, timeout=60, **keywords)
+    assert result.returncode in (0, 1), f"{path} {words} gave {result.returncode}:\n{result.stderr}"
+    if result.returncode:
+        assert result.stderr.startswith("onnxcc: "), f"{path} {words}:\n{result.stderr}"
+    elif "-o" in words and (compiler := compiler_for(words[words.index("--target") + 1])):
+        with tempfile.TemporaryDirectory() as folder:
+            run(*compiler, "-c", "-xc", "-", "-o", Path(folder) / "model.o", input=result.stdout, timeout=60)
+    return not result.returncode
+
+
+def compiler_for(target):
+    """TinyCC is by far the quickest, but has no vectors."""
+    if target in ("portable", "cortex-m55"):
+        return ["tcc", "-Werror"]
+    machine = ["--target=aarch64-linux-gnu"] if target == "neon" else ["--target=x86_64-linux-gnu"]
+    return ["clang", *machine, "-fsyntax-only", "-Wno-unused-command-line-argument"]

@@ -1,0 +1,253 @@
+"""Small files that ask for too much are refused under a cap on memory, and long chains do not overflow the stack."""
+
+import os
+import resource
+import subprocess
+
+import numpy as np
+import pytest
+from onnx import AttributeProto, GraphProto, ModelProto, TensorProto, helper
+
+from tests import samples
+from tests.support import (
+    ONNXCC,
+    compile_model,
+    make_graph,
+    make_model,
+    node,
+    onnxcc,
+    random,
+    refusal,
+    run,
+    save_model,
+)
+
+PORTABLE = "--target=portable"
+
+
+def capped(megabytes=1024, stack=8):
+    """The limit on processor time only turns a hang into a failure."""
+
+    def apply():
+        resource.setrlimit(resource.RLIMIT_AS, (megabytes << 20,) * 2)
+        resource.setrlimit(resource.RLIMIT_STACK, (int(stack * 2**20),) * 2)
+        resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
+
+    return {"preexec_fn": apply}
+
+
+def chain(count, link, first="x"):
+    """`link` makes the nodes from one name to the next. The last name is y."""
+    names = [first, *(f"t{i}" for i in range(1, count)), "y"]
+    return [part for i in range(count) for part in link(names[i], names[i + 1])]
+
+
+def with_functions(depth, calls, leaf):
+    """Each function calls the next so many times."""
+    imports = [helper.make_opsetid("", 17), helper.make_opsetid("own", 1)]
+    bodies = [chain(calls, lambda a, b, i=i: [node(f"F{i + 1}", a, b, domain="own")]) for i in range(depth)] + [leaf]
+    functions = [helper.make_function("own", f"F{i}", ["x"], ["y"], body, imports) for i, body in enumerate(bodies)]
+    graph = make_graph([node("F0", "x", "y", domain="own")], {"x": [2]}, ["y"])
+    return helper.make_model(graph, opset_imports=imports, functions=functions)
+
+
+def default_graphs():
+    """Each default of a function holds the next one in both branches."""
+
+    def choice(level):
+        made = node("If", "x", "y")
+        for name in "then_branch", "else_branch":
+            made.attribute.append(AttributeProto(name=name, ref_attr_name=f"g{level}", type=AttributeProto.GRAPH))
+        return [made]
+
+    model = with_functions(0, 0, choice(0))
+    for level in range(40):
+        body = make_graph(choice(level + 1) + [node("Neg", "x", f"t{i}") for i in range(20)], {}, ["y"])
+        model.functions[0].attribute_proto.append(helper.make_attribute(f"g{level}", body))
+    return model
+
+
+def many_nodes():
+    graph = GraphProto.FromString(b"\x0a\0" * (2**20 + 1))
+    graph.output.add(name="y")
+    return ModelProto(graph=graph)
+
+
+def growing_loops():
+    """Each loop learns from a first build that its value grows."""
+    nodes = []
+    for _ in range(24):
+        inner = [*nodes, node("Concat", ["v", "y" if nodes else "x"], "next", axis=0)]
+        body = make_graph(inner, {"i": (np.int64, []), "c": (np.bool_, []), "v": None}, ["c", "next"])
+        nodes = [node("Loop", ["n", "", "x"], "y", body=body)]
+    return make_model(nodes, {"x": [2], "n": (np.int64, [])}, ["y"])
+
+
+def sparse_constant():
+    values, places = (helper.make_tensor("", kind, [1], [1]) for kind in (TensorProto.FLOAT, TensorProto.INT64))
+    return make_model(
+        [node("Constant", "", "y", sparse_value=helper.make_sparse_tensor(values, places, [2**30]))], {}, ["y"]
+    )
+
+
+def on_huge_constant(*nodes, extents=(2**20, 2**20)):
+    constants = {"shape": np.int64(extents), "k": np.int64([2])}
+    return make_model([node("ConstantOfShape", "shape", "x"), *nodes], {}, ["y"], constants)
+
+
+def doubling(a, b):
+    return [node("Concat", [a, a], b, axis=0)]
+
+
+def negation(a, b):
+    return [node("Neg", a, b)]
+
+
+def heavy_leaf():
+    return [node("Constant", "", "w", value_floats=random(100_000).tolist()), node("Max", "x w", "y")]
+
+
+def long_sum_of_extents():
+    inputs = {name: [name] for name in separate(8500)}
+    return make_model([node("Concat", list(inputs), "y", axis=0)], inputs, ["y"])
+
+
+def doubled_slices():
+    """Each extent holds the one before several times."""
+    nodes = chain(
+        40,
+        lambda a, b: [node("Slice", f"{a} back zero one step", f"{b}."), node("Concat", f"{b}. {a}", b, axis=1)],
+        "found",
+    )
+    constants = {"back": np.int64([-2]), "zero": np.int64([0]), "one": np.int64([1]), "step": np.int64([-1])}
+    return make_model([node("NonZero", "x", "found"), *nodes], {"x": ["n"]}, ["y"], constants)
+
+
+def separate(count):
+    return {f"x{i}": [1] for i in range(count)}
+
+
+EXCESSES = {
+    "nodes": (many_nodes, "more than 1048576 nodes"),
+    "calls": (lambda: with_functions(40, 2, negation("x", "y")), "more than 1048576 nodes"),
+    "copied constants": (lambda: with_functions(16, 2, heavy_leaf()), "expand to more than"),
+    "default graphs": (default_graphs, "more than 1048576 nodes"),
+    "nested calls": (lambda: with_functions(1000, 1, negation("x", "y")), "nested more than 64 deep"),
+    "rebuilt bodies": (growing_loops, "built so often"),
+    "rank": (lambda: samples.unary("Relu", [1] * 17), "at most 16 axes"),
+    "elements": (lambda: samples.unary("Relu", [2**21, 2**20]), "limit of 2^40 elements"),
+    "overflow": (lambda: samples.unary("Relu", [2**31 - 1] * 3), "does not fit in 64 bits"),
+    "inputs": (lambda: make_model([], separate(2**14 + 1), ["x0"]), "more than 16384 inputs"),
+    "outputs": (lambda: make_model([], {"x": [1]}, ["x"] * (2**14 + 1)), "more than 16384 outputs"),
+    "dimensions": (lambda: make_model([], dict.fromkeys(separate(1025), [None] * 16), ["x0"]), "open dimensions"),
+    "formula": (long_sum_of_extents, "nested more than 8192"),
+    "shared formulas": (doubled_slices, "too involved"),
+    "folded sum": (lambda: on_huge_constant(node("ReduceMax", "x", "y")), "steps"),
+    "doubled constant": (lambda: make_model(chain(25, doubling), {}, ["y"], {"x": random(100)}), "steps"),
+    "sparse constant": (sparse_constant, "steps"),
+}
+
+
+@pytest.mark.parametrize("excess", EXCESSES)
+def test_past_a_limit(tmp_path, excess):
+    make, cause = EXCESSES[excess]
+    (line,) = onnxcc(save_model(make(), tmp_path), "-o", "-", status=1, **capped()).stderr.splitlines()
+    assert cause in line
+
+
+def test_a_long_chain_of_constants_folds(tmp_path):
+    model = make_model(chain(3000, lambda a, b: [node("Sin", a, b)]), {}, ["y"], {"x": random(100)})
+    assert "sinf" not in compile_model(model, tmp_path, PORTABLE, **capped(stack=1)).read_text()
+
+
+def test_the_end_of_the_stack_is_a_refusal(tmp_path):
+    nodes = [*chain(1000, lambda a, b: [node("Pad", [a, "margins"], b)]), node("Gather", "y first", "z")]
+    model = make_model(nodes, {"x": [2]}, ["z"], {"margins": np.int64([0, 1]), "first": np.int64(0)})
+    assert "ulimit -s" in onnxcc(save_model(model, tmp_path), "-o", "-", status=1, **capped(stack=0.25)).stderr
+
+
+@pytest.mark.parametrize("extents", [[2**14, 2**15], [2**10, 2**30]])
+def test_the_end_of_memory_is_a_refusal(tmp_path, extents):
+    """The reference of the self-test takes its memory from GLib, which would abort."""
+    model = make_model([node("Expand", "x shape", "y")], {"x": [1]}, ["y"], {"shape": np.int64(extents)})
+    assert "out of memory" in onnxcc(save_model(model, tmp_path), "-o", "-", "--self-test", status=1, **capped()).stderr
+
+
+def external(folder, *locations):
+    """The sum of one float from each file."""
+    model = make_model([node("Sum", [f"w{i}" for i in range(len(locations))], "y")], {}, ["y"])
+    for i, location in enumerate(locations):
+        tensor = model.graph.initializer.add(name=f"w{i}", data_type=TensorProto.FLOAT, data_location=1)
+        tensor.external_data.add(key="location", value=location)
+    return save_model(model, folder)
+
+
+def test_external_data_must_be_a_regular_file(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    (tmp_path / "device").symlink_to("/dev/zero")
+    (tmp_path / "folder").mkdir()
+    assert "not a regular file" in refusal(tmp_path / "pipe")
+    for location, cause in ("pipe", "not a regular file"), ("device", "outside"), ("folder", "it is a folder"):
+        assert cause in refusal(external(tmp_path, location))
+
+
+def test_a_file_with_many_names_is_mapped_once(tmp_path):
+    (tmp_path / "data").write_bytes(bytes(4 << 20))
+    compile_model(external(tmp_path, *("./" * i + "data" for i in range(400))), tmp_path, **capped())
+
+
+@pytest.mark.parametrize("name", ["data; false", "data!=false", "data|more", "data\\"])
+def test_a_depfile_holds_no_command(tmp_path, name):
+    (tmp_path / name).write_bytes(bytes(4))
+    assert "a depfile cannot name" in refusal(external(tmp_path, name), "--depfile", tmp_path / "model.d")
+    assert not (tmp_path / "model.d").exists()
+
+
+def test_listed_files_hold_no_control_character(tmp_path):
+    (tmp_path / "a\n\x1b[2J").write_bytes(bytes(4))
+    result = onnxcc(external(tmp_path, "a\n\x1b[2J"), "--list-files", status=1)
+    assert "a<U+000A><U+001B>[2J holds a character that cannot be printed" in result.stderr
+
+
+@pytest.mark.parametrize(("operator", "lines"), [("Add", 1), ("Odd\nerror: forged", 2)])
+def test_a_name_cannot_start_a_line_of_a_refusal(operator, lines):
+    model = make_model([node(operator, "x", "y", name="a\nerror: forged")], {"x": [1]}, ["y"])
+    assert len(refusal(model).splitlines()) == lines
+
+
+def test_sigkill_leaves_earlier_output_whole(tmp_path):
+    large = save_model(make_model([node("Add", "x w", "y")], {"x": [1]}, ["y"], {"w": random(8_000_000)}), tmp_path)
+    output = tmp_path / "output"
+    output.mkdir()
+    compile_model(samples.linear(), output)
+    before = {path: path.read_bytes() for path in output.iterdir()}
+    with subprocess.Popen([ONNXCC, large, "-o", output / "model.c"]) as process:
+        while len(list(output.iterdir())) == len(before) and process.poll() is None:
+            pass
+        process.kill()
+    assert process.returncode < 0
+    assert before == {path: path.read_bytes() for path in before}
+
+
+def test_paths_with_spaces_and_accents(tmp_path):
+    folder = tmp_path / "mes modèles (été)"
+    folder.mkdir()
+    (folder / "poids à part").write_bytes(bytes(4))
+    model, settings = external(folder, "poids à part"), {"TMPDIR": str(folder), "LC_ALL": "C"}
+    onnxcc(model, "-o", folder / "réseau 1.c", "--weights=file", "--depfile", folder / "é.d", PORTABLE, env=settings)
+    run("cc", "-c", "réseau 1.c", cwd=folder)
+    onnxcc(model, "-o", folder / "réseau 2.o", PORTABLE, env=settings)
+    onnxcc("verify", model, PORTABLE, "--reference=builtin", env=settings)
+
+
+@pytest.mark.parametrize("stem", ["onnxcc", "OnnxCC", "onnxcc-sweep"])
+def test_a_prefix_keeps_clear_of_the_runtime(tmp_path, stem):
+    source = compile_model(samples.irregular(), tmp_path, PORTABLE, name=stem)
+    run("cc", "-fsyntax-only", "-Werror", source)
+    assert f"model_{stem.replace('-', '_')}_run(" in source.read_text()
+    assert "such as model_onnxcc" in refusal(samples.linear(), "--name=onnxcc", status=2)
+
+
+def test_a_capacity_keeps_clear_of_the_statuses(tmp_path):
+    model = make_model([node("NonZero", "x", "error")], {"x": [7]}, ["error"])
+    run("cc", "-fsyntax-only", "-Werror", compile_model(model, tmp_path, PORTABLE))
