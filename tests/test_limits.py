@@ -107,20 +107,16 @@ def heavy_leaf():
     return [node("Constant", "", "w", value_floats=random(100_000).tolist()), node("Max", "x w", "y")]
 
 
-def long_sum_of_extents():
-    inputs = {name: [name] for name in separate(8500)}
-    return make_model([node("Concat", list(inputs), "y", axis=0)], inputs, ["y"])
+def reversals(count, doubles=False):
+    """Each extent is a formula that holds the one before several times."""
 
+    def link(a, b):
+        rest = node("Concat", [f"{b}.", a], b, axis=1) if doubles else node("Identity", f"{b}.", b)
+        return [node("Slice", f"{a} back zero one step", f"{b}."), rest]
 
-def doubled_slices():
-    """Each extent holds the one before several times."""
-    nodes = chain(
-        40,
-        lambda a, b: [node("Slice", f"{a} back zero one step", f"{b}."), node("Concat", f"{b}. {a}", b, axis=1)],
-        "found",
-    )
     constants = {"back": np.int64([-2]), "zero": np.int64([0]), "one": np.int64([1]), "step": np.int64([-1])}
-    return make_model([node("NonZero", "x", "found"), *nodes], {"x": ["n"]}, ["y"], constants)
+    first = node("NonZero" if doubles else "Identity", "x", "first")
+    return make_model([first, *chain(count, link, "first")], {"x": ["n"] if doubles else [1, "n"]}, ["y"], constants)
 
 
 def separate(count):
@@ -140,8 +136,8 @@ EXCESSES = {
     "inputs": (lambda: make_model([], separate(2**14 + 1), ["x0"]), "more than 16384 inputs"),
     "outputs": (lambda: make_model([], {"x": [1]}, ["x"] * (2**14 + 1)), "more than 16384 outputs"),
     "dimensions": (lambda: make_model([], dict.fromkeys(separate(1025), [None] * 16), ["x0"]), "open dimensions"),
-    "formula": (long_sum_of_extents, "nested more than 8192"),
-    "shared formulas": (doubled_slices, "too involved"),
+    "formula": (lambda: reversals(3000), "nested more than 4096"),
+    "shared formulas": (lambda: reversals(40, doubles=True), "too involved"),
     "folded sum": (lambda: on_huge_constant(node("ReduceMax", "x", "y")), "steps"),
     "doubled constant": (lambda: make_model(chain(25, doubling), {}, ["y"], {"x": random(100)}), "steps"),
     "sparse constant": (sparse_constant, "steps"),
@@ -251,3 +247,9 @@ def test_a_prefix_keeps_clear_of_the_runtime(tmp_path, stem):
 def test_a_capacity_keeps_clear_of_the_statuses(tmp_path):
     model = make_model([node("NonZero", "x", "error")], {"x": [7]}, ["error"])
     run("cc", "-fsyntax-only", "-Werror", compile_model(model, tmp_path, PORTABLE))
+
+
+@pytest.mark.parametrize("operator", ["CumSum", "CumProd"])
+def test_an_axis_of_a_scalar_that_comes_at_run_time(operator):
+    model = make_model([node(operator, "x axis", "y")], {"x": [], "axis": (np.int64, [])}, ["y"], opset=26)
+    assert "a scalar has no axis" in refusal(model)

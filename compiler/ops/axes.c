@@ -6,6 +6,8 @@
 static Expression *axis_from(Node *node, Expression *value, int rank) {
     if (is_constant(value))
         return integer(checked_axis(value->value.integer, rank));
+    if (rank == 0)
+        refuse_shapes("a scalar has no axis");
     Expression *listed = index_from(value);
     graph_require(node->graph, both(less_equal(integer(-rank), listed), less(listed, integer(rank))), STATUS_SHAPE,
                   "an axis is out of range for rank %d", rank);
