@@ -243,10 +243,12 @@ ONNXCC_INLINE bool onnxcc_is_text(const char *const *texts, size_t count, const 
         const unsigned char *at = (const unsigned char *)texts[i];
         if (!at)
             return false;
-        while (*at) {
+        for (;;) {
+            while (*(const signed char *)at > 0)
+                at++;
+            if (!*at)
+                break;
             uint32_t code = *at++;
-            if (code < 0x80)
-                continue;
             int more = code < 0xe0 ? 1 : code < 0xf0 ? 2 : 3;
             uint32_t least = more == 1 ? 0x80 : more == 2 ? 0x800 : 0x10000;
             if (code < 0xc0 || code > 0xf4)
@@ -260,6 +262,7 @@ ONNXCC_INLINE bool onnxcc_is_text(const char *const *texts, size_t count, const 
                 return false;
         }
         const uintptr_t end = (uintptr_t)at, length = end - (uintptr_t)texts[i];
+        ONNXCC_UNROLLED
         for (int j = 0; j < written; j++)
             if (end - spans[j][0] < spans[j][1] + length && spans[j][1] != 0)
                 *overlaps = true;

@@ -4,6 +4,7 @@ that the last one left in the folder, where an input that breaks a model is kept
 import argparse
 import sys
 import warnings
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -11,9 +12,13 @@ from pathlib import Path
 import numpy as np
 from onnx.backend.test.case.node import collect_testcases
 
+from tests.fuzz.builder import model_of
+from tests.fuzz.graphs import random_graph
 from tests.hostile.generated.cases import CASES, opened
 from tests.hostile.generated.fuzzing import VARIANTS, Case, Fuzzer, build_driver
 from tests.support import declare, onnxcc, save_model
+
+GRAPHS = 200
 
 
 def stock_cases(folder):
@@ -34,6 +39,16 @@ def stock_cases(folder):
             yield f"onnx_{operator}", Case(stock.model, example)
 
 
+def random_case(seed):
+    """A graph of `make fuzz`."""
+    b, results = random_graph(seed, Counter())
+    model, example = model_of(b.nodes, b.inputs, list(results), b.constants), dict(b.feeds()[0])
+    for value in model.graph.input:
+        for declared, extent in zip(value.type.tensor_type.shape.dim, example[value.name].shape, strict=True):
+            example[declared.dim_param] = extent
+    return Case(model, example, ("--capacity=64", "--text-capacity=4096"), 1 << 22)
+
+
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.hostile.generated", description=__doc__)
     parser.add_argument("patterns", nargs="*", default=["*"], metavar="GLOB", help="the cases, such as 'onnx_*'")
@@ -47,7 +62,12 @@ def main():
     arguments = parser.parse_args()
     folder = arguments.folder.resolve()
     folder.mkdir(parents=True, exist_ok=True)
-    driver, cases = build_driver(folder), CASES
+    driver = build_driver(folder)
+
+    def is_chosen(name):
+        return any(fnmatchcase(name, pattern) for pattern in arguments.patterns)
+
+    cases = CASES | {f"graph_{seed}": random_case(seed) for seed in range(GRAPHS) if is_chosen(f"graph_{seed}")}
     if arguments.model:
         cases = {arguments.model.stem: Case(arguments.model, {}, tuple(arguments.options.split()), 1 << 28)}
     elif any(pattern.startswith(("*", "onnx")) for pattern in arguments.patterns):
@@ -64,7 +84,7 @@ def main():
             return False
         return True
 
-    names = [name for name in cases if any(fnmatchcase(name, pattern) for pattern in arguments.patterns)]
+    names = filter(is_chosen, cases)
     with ThreadPoolExecutor(arguments.jobs) as pool:
         results = list(pool.map(passes, [(name, each) for name in names for each in arguments.variant or VARIANTS]))
     print(f"{sum(results)} of {len(results)} passed")

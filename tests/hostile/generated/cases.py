@@ -43,7 +43,7 @@ def loop(nodes, carried, results, **example):
     inputs = {"step": (np.int64, []), "go": (np.bool_, [])} | dict.fromkeys(f"{name}_in" for name in carried.split())
     body = make_graph([*nodes, node("Identity", "step", "seen")], inputs, [*results.split(), "seen"])
     outputs = [f"{name}_last" for name in results.split()[1:]] + ["steps"]
-    return case([node("Loop", f"limit start {carried}", outputs, body=body)], limit=3, start=True, **example)
+    return case([node("Loop", f"limit start {carried}", outputs, body=body)], limit=2, start=True, **example)
 
 
 def forest(*options, **attributes):
@@ -129,12 +129,25 @@ def grouped_attention():
     return single("GroupQueryAttention", *values, outputs="y keys values", fixed=[4, 8], domain=DOMAIN, **heads)
 
 
+def cropped_layers():
+    """Layers on extents that the data decides, whose NaNs then pick a row."""
+    nodes = [
+        node("Slice", "x starts ends axes", "a"),
+        node("Conv", "a filter", "b", pads=[1, 0, 0, 1]),
+        node("AveragePool", "b", "c", kernel_shape=[2, 2], strides=[2, 2], ceil_mode=1),
+        node("MaxPool", "b", "d places", kernel_shape=[2, 1], auto_pad="SAME_LOWER"),
+        node("MaxUnpool", "d places", "e", kernel_shape=[2, 1]),
+        node("Softmax", "c", "f"),
+        node("ArgMax", "f", "indices", axis=1),
+        node("Gather", "filter indices", "y"),
+    ]
+    return case(nodes, {"axes": [2, 3], "filter": random(9, 2, 3, 3)}, fixed=[2], x=IMAGE, starts=[0, 1], ends=[5, 6])
+
+
 def growing_loop():
     nodes = [node("Concat", "x_in x_in", "x_out", axis=0), node("Gather", "x_in step", "row")]
     nodes += [node("ReduceMax", "row", "most", keepdims=0), node("Less", "most bound", "go_on")]
-    result = loop(nodes, "x", "go_on x_out row", x=ROWS, bound=np.float32(9))
-    result.example["limit"] = 2
-    return result
+    return loop(nodes, "x", "go_on x_out row", x=ROWS, bound=np.float32(9))
 
 
 BOXES = np.float32([[0, 0, 3, 3], [1, 0, 4, 2.5], [-1, 2, 9, 3]])
@@ -189,6 +202,8 @@ CASES = QUICK | {
     "given_sequence": given_sequence(),
     "branches": Case(samples.irregular(), {"length": 3}),
     "network": Case(samples.network(), most_bytes=1 << 18),
+    "network_in_little_ram": Case(samples.network(), options=("--dim=batch=0..2", "--optimize=size")),
+    "cropped_layers": cropped_layers(),
     "classifier": classifier(),
     "masked_forest": forest("--optimize=speed", trees=21, leaves=40),
     "swept_forest": forest("--optimize=speed", trees=30, leaves=250, modes=MODES[:4]),
