@@ -94,13 +94,15 @@ static void print_statuses(void) {
 
 int LLVMFuzzerInitialize(int *count, char ***words) {
     (void)count, (void)words;
-    void *library = dlopen(getenv("MODEL_LIBRARY"), RTLD_NOW);
+    const char *path = getenv("MODEL_LIBRARY"), *limit = getenv("MOST_BYTES");
+    REQUIRE(path && limit);
+    void *library = dlopen(path, RTLD_NOW);
     if (!library)
         fail(dlerror());
     const char *(*describe)(void) = dlsym(library, "model_description");
     find_sizes = dlsym(library, "model_sizes");
     run_model = dlsym(library, "model_run_named");
-    most_bytes = strtoul(getenv("MOST_BYTES"), NULL, 10);
+    most_bytes = strtoul(limit, NULL, 10);
     const json_t *listed = json_object_get(json_loads(describe(), 0, NULL), "arguments");
     argument_count = json_array_size(listed);
     REQUIRE(argument_count <= MOST_ARGUMENTS);
