@@ -160,7 +160,7 @@ fuzz-generated: all .venv/installed
 	    $(foreach glob,$(CASES),'$(glob)')
 
 fuzz-compiler: all .venv/installed $(OLDER_ONNX)/installed
-	@$(INSTALL_PACKAGES) check clang libclang-rt-dev llvm tcc $(AARCH64_PACKAGES)
+	@$(INSTALL_PACKAGES) check clang libclang-rt-dev llvm tcc $(AARCH64_PACKAGES) $(CORTEX_PACKAGES)
 	cmake -S . -B $(BUILD)/$@ -G Ninja --log-level=WARNING -DCMAKE_C_COMPILER=clang -DONNXCC_SANITIZE=ON -DONNXCC_FUZZ=ON
 	cmake --build $(BUILD)/$@ --target fuzzer
 	$(PYTHON) -m tests.hostile.compiler --seconds $(FUZZ_SECONDS) --jobs $(JOBS) $(BUILD)/$@

@@ -57,7 +57,8 @@ def is_accepted(path, **keywords):
     assert result.returncode in (0, 1), f"{path} {words} gave {result.returncode}:\n{result.stderr}"
     if result.returncode:
         assert result.stderr.startswith("onnxcc: "), f"{path} {words}:\n{result.stderr}"
-    elif "-o" in words and (compiler := compiler_for(words[words.index("--target") + 1])):
+    elif "-o" in words:
+        compiler = compiler_for(words[words.index("--target") + 1])
         with tempfile.TemporaryDirectory() as folder:
             run(*compiler, "-c", "-xc", "-", "-o", Path(folder) / "model.o", input=result.stdout, timeout=60)
     return not result.returncode
@@ -65,7 +66,9 @@ def is_accepted(path, **keywords):
 
 def compiler_for(target):
     """TinyCC is by far the quickest, but has no vectors."""
-    if target in ("portable", "cortex-m55"):
+    if target == "portable":
         return ["tcc", "-Werror"]
+    if target == "cortex-m55":
+        return ["arm-none-eabi-gcc", "-mcpu=cortex-m55", "-mfloat-abi=hard", "-fsyntax-only"]
     machine = ["--target=aarch64-linux-gnu"] if target == "neon" else ["--target=x86_64-linux-gnu"]
     return ["clang", *machine, "-fsyntax-only", "-Wno-unused-command-line-argument"]
