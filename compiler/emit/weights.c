@@ -8,6 +8,8 @@
 
 /* A row stays within the length that C promises for a literal. */
 enum { MOST_NUMBERS = 64, NUMBERS_PER_LINE = 8, ROW_BYTES = 2048, LINE_BYTES = 512 };
+/* GCC walks through all members of an object each time that one is passed to a function. */
+enum { MOST_MEMBERS = 1024 };
 
 static bool is_readable(const Buffer *buffer) {
     int64_t count = buffer->count->maximum;
@@ -81,11 +83,17 @@ void emit_bytes(FILE *out, const char *name, const void *bytes, int64_t count) {
     fputs(";\n\n", out);
 }
 
+static const char *object_name(const Buffer *buffer) {
+    int object = buffer->number / MOST_MEMBERS;
+    return object ? arena_format("onnxcc_weights_%d", object) : "onnxcc_weights";
+}
+
 const char *weights_pointer(const Buffer *buffer) {
     if (is_in_weights_file(buffer))
         return arena_format("((const %s *)(onnxcc_weights_file() + %" PRId64 "))", type_info[buffer->type].spelling,
                             buffer->offset->value.integer);
-    return arena_format("onnxcc_weights%stensor_%d.values", is_readable(buffer) ? "_" : ".", buffer->number);
+    return arena_format("%s%ctensor_%d.values", is_readable(buffer) ? "onnxcc_weights" : object_name(buffer),
+                        is_readable(buffer) ? '_' : '.', buffer->number);
 }
 
 /* One object keeps them in the order of their use, which the kernels rely on to fetch ahead. */
@@ -94,7 +102,7 @@ static void emit_large_tensors(FILE *out, BufferList buffers) {
     FOR_EACH (Buffer, buffer, buffers)
         fprintf(out, "    union { %s bytes; %s } tensor_%d ONNXCC_ALIGNED;\n", rows_type(size_of(buffer)),
                 values_member(buffer, buffer->type), buffer->number);
-    fputs("} onnxcc_weights ONNXCC_PLACED = {", out);
+    fprintf(out, "} %s ONNXCC_PLACED = {", object_name(buffers.items[0]));
     FOR_EACH (Buffer, buffer, buffers) {
         fputs("\n{", out);
         emit_rows(out, buffer->tensor->data, size_of(buffer));
@@ -164,12 +172,15 @@ const char *weights_file_name(const Program *program) {
 
 void emit_weights(FILE *out, const Program *program, GHashTable *used) {
     const char *file = weights_file_name(program);
-    BufferList all = program_weights(program), large = {0};
+    BufferList all = program_weights(program),
+               *large = NEW_ARRAY(BufferList, program->buffers.count / MOST_MEMBERS + 1);
+    bool has_large = false;
     FOR_EACH (Buffer, buffer, all) {
         if (!g_hash_table_contains(used, buffer) || is_in_weights_file(buffer))
             continue;
         if (!is_readable(buffer)) {
-            PUSH(large, buffer);
+            PUSH(large[buffer->number / MOST_MEMBERS], buffer);
+            has_large = true;
             continue;
         }
         /* Pointers may need relocating, and so cannot share a section with plain constants. */
@@ -179,7 +190,7 @@ void emit_weights(FILE *out, const Program *program, GHashTable *used) {
         emit_numbers(out, buffer);
         fputs("\n}};\n\n", out);
     }
-    if (large.count || program->target->is_gpu || (file && g_hash_table_size(used)))
+    if (has_large || program->target->is_gpu || (file && g_hash_table_size(used)))
         fputs(embedded_file("templates/bytes.c.in"), out);
     if (file && program->has_weights_in_llvm)
         fputs(embedded_template("templates/weights_llvm.c.in", "size",
@@ -189,6 +200,7 @@ void emit_weights(FILE *out, const Program *program, GHashTable *used) {
         fputs(embedded_template("templates/weights_file.c.in", "name", program->graph->options->name, "file", file,
                                 "at", "@", NULL),
               out);
-    if (large.count)
-        emit_large_tensors(out, large);
+    for (int i = 0; i <= program->buffers.count / MOST_MEMBERS; i++)
+        if (large[i].count)
+            emit_large_tensors(out, large[i]);
 }
