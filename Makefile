@@ -171,10 +171,11 @@ bench: all .venv/installed $(BUILD)/bench/race $(BUILD)/bench/start_onnxruntime 
     $(if $(filter all portable,$(PARTS)),.venv-emx/installed) \
     $(if $(filter all forests,$(PARTS)),.venv-tabular/installed)
 	@$(INSTALL_PACKAGES) locales $(if $(filter all clang,$(PARTS)),clang) \
+	    $(if $(filter growth,$(PARTS)),time) \
 	    $(if $(filter all cortex,$(PARTS)),gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-system-arm)
 	@files=$$($(bench_parts) --list-models $(MODELS)) && $(MAKE) --no-print-directory -s .venv/installed $$files
 	@$(bench_parts) --build $(BUILD) --onnxcc-flags='$(ONNXCC_FLAGS)' --cc-flags='$(CC_FLAGS)' \
-	    $(addprefix --shape=,$(SHAPES)) $(addprefix --seconds=,$(DURATION)) $(MODELS)
+	    $(addprefix --shape=,$(SHAPES)) $(addprefix --seconds=,$(DURATION)) $(addprefix --scale=,$(SCALE)) $(MODELS)
 
 build/models/%.onnx: models/networks.py models/unseen.py models/export.py | .venv-export/installed
 	@echo "Exporting $@"

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
-from bench import cortex, report, sessions
+from bench import cortex, growth, report, sessions
 from bench.measure import measure
 from bench.parts import PARTS, Part
 from models import catalogue
@@ -23,13 +23,14 @@ def named_shape(text: str) -> tuple[str, tuple[int, ...]]:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     parser.add_argument("models", nargs="*", help="in place of the part's own: names from the catalogue, .onnx files")
-    parser.add_argument("--part", choices=[*PARTS, "cortex", "python", "all"], action="append", default=[])
+    parser.add_argument("--part", choices=[*PARTS, "cortex", "python", "growth", "all"], action="append", default=[])
     parser.add_argument("--list-models", action="store_true", help="print the scripted files that a run needs")
     parser.add_argument("--build", type=Path, default=Path("build"), help="the folder of onnxcc and bench/race")
     parser.add_argument("--shape", type=named_shape, action="append", default=[], metavar="INPUT=1x3x224x224")
     parser.add_argument("--onnxcc-flags", type=shlex.split, default=[])
     parser.add_argument("--cc-flags", type=shlex.split, default=[], help="added to -O2")
     parser.add_argument("--seconds", type=float, default=1.0, help="least time spent timing each model")
+    parser.add_argument("--scale", type=float, default=1.0, help="of the growth part's sizes")
     return parser.parse_args()
 
 
@@ -66,7 +67,8 @@ def main() -> int:
     counted = (arguments.models or ["tiny"]) if "cortex" in names else []
     called = (arguments.models or ["python"]) if "python" in names else []
     if arguments.list_models:
-        print(*catalogue.scripted_files(arguments.models or [*(part.models for part in parts), *counted, *called]))
+        words = [*(part.models for part in parts), *counted, *called]
+        print(*catalogue.scripted_files(arguments.models or words) if words else [])
         return 0
     provide_locale(arguments.build.resolve() / "locales")
     faults = [run_part(with_flags(part, arguments), arguments) for part in parts]
@@ -76,6 +78,11 @@ def main() -> int:
         flags = shlex.join(arguments.onnxcc_flags), shlex.join(arguments.cc_flags)
         cases = [with_shapes(case, arguments) for case in catalogue.select(called)]
         faults.append(sessions.print_times(cases, arguments.build.resolve(), *flags, arguments.seconds))
+    if "growth" in arguments.part:
+        onnxcc = arguments.build / "onnxcc"
+        faults.append(
+            growth.print_growth(arguments.models, arguments.scale, onnxcc, arguments.onnxcc_flags, arguments.cc_flags)
+        )
     return int(any(faults))
 
 
