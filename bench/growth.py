@@ -37,7 +37,9 @@ def cost_of(model: onnx.ModelProto, onnxcc: Path, options: Sequence[str], cc_fla
         onnx.save(model, path)
         ours = usage(folder, onnxcc, path, "-o", source, *options)
         theirs = usage(folder, "cc", "-O2", *cc_flags, "-I", folder, "-c", source, "-o", folder / "model.o")
-        weights = sum(map(int, re.findall(r"^\.rodata\S* +(\d+)", run("size", "-A", folder / "model.o"), re.MULTILINE)))
+        weights = sum(
+            map(int, re.findall(r"^\.l?rodata\S* +(\d+)", run("size", "-A", folder / "model.o"), re.MULTILINE))
+        )
     return Cost(weights / MEGABYTE, (*ours, *theirs))
 
 
