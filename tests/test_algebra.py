@@ -77,3 +77,15 @@ def test_softmax_divides_after_the_product_and_a_masked_row_stays_nan():
     with np.errstate(invalid="ignore"):
         powers = np.exp(scores - scores.max(1, keepdims=True))
     assert_agrees(model, [feeds], *QUICK, expected_list=[[powers / powers.sum(1, keepdims=True) @ values]])
+
+
+@pytest.mark.parametrize(("is_constant", "between"), [(False, "Identity"), (False, "Neg"), (True, "Identity")])
+def test_shuffles_that_never_cancel(is_constant, between):
+    nodes, constants = [], {"shape0": [6, 35], "shape1": [10, 21]}
+    for i in range(40):
+        nodes += [node("Reshape", f"x{i} shape{i % 2}", f"r{i}"), node("Transpose", f"r{i}", f"t{i}")]
+        nodes.append(node(between, f"t{i}", f"x{i + 1}"))
+    fed = {"other": random(21, 10)}
+    (constants if is_constant else fed)["x0"] = random(210)
+    model = make_model([*nodes, node("Add", "x40 other", "y")], fed, ["y"], constants)
+    assert_agrees(model, [fed], "--target=portable", "--cflags=-O0 -fsanitize=undefined -fno-sanitize-recover=all")

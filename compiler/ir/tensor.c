@@ -87,11 +87,24 @@ static bool is_bent(const Expression *index) {
     return bends && index->axes;
 }
 
+enum { MOST_NESTED_DIVISIONS = 4 };
+
+/* Reshapes that do not cancel nest their divisions, and the coefficients grow by a factor with each. */
+static bool nests_divisions(const Expression *index, int levels) {
+    levels -= index->operation == OP_FLOOR_DIVIDE || index->operation == OP_MODULO;
+    bool nests = levels == 0;
+    for (int i = 0; i < index->count && index->uses & USES_DIVISION && index->axes && !is_leaf(index) && !nests; i++)
+        nests = nests_divisions(index->operands[i], levels);
+    return nests;
+}
+
+bool is_tangled(const Expression *formula) { return nests_divisions(formula, MOST_NESTED_DIVISIONS); }
+
 bool only_moves(const Expression *body) {
     for (int i = 0; i < body->count && body->operation == OP_LOAD; i++)
         if (body->operands[i]->uses & USES_DATA || (body->uses & USES_DATA && is_bent(body->operands[i])))
             return false;
-    return body->operation == OP_LOAD;
+    return body->operation == OP_LOAD && !is_tangled(body);
 }
 
 static bool dissolves(const Tensor *tensor, Tuple index) {

@@ -23,6 +23,8 @@ Expression *graph_bound(const Graph *graph, Expression *value);
 
 /* Whether the formula is a load whose index costs next to nothing, so that it may be repeated in its users. */
 bool only_moves(const Expression *body);
+/* Whether its indices nest so many divisions that no other formula should be substituted into it, nor it into one. */
+bool is_tangled(const Expression *formula);
 /* The formula that a load of a constant came from, or NULL if the model holds it as it is. */
 Expression *unfolded_element(Expression *access);
 static inline bool is_map(const Tensor *tensor) { return tensor->kind == TENSOR_COMPUTE && !tensor->term; }

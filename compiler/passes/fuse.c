@@ -60,14 +60,23 @@ static bool is_trivial(Tensor *map) {
     return expression_cost(map->body) <= 1 && full_sized <= 1;
 }
 
+static bool is_read_through_a_tangle(Tensor *map, Tensor *user) {
+    ExpressionList loads = loads_from(user, map);
+    FOR_EACH (Expression, access, loads)
+        if (is_tangled(access))
+            return true;
+    return false;
+}
+
 static bool inline_map(Tensor *map, bool is_last_round) {
-    if (!is_fusable(map) || map->term || map->users.count == 0)
+    if (!is_fusable(map) || map->term || map->users.count == 0 || is_tangled(map->body))
         return false;
     bool is_movement = only_moves(map->body) && !(map->body->uses & USES_WEIGHTS);
     if (!is_movement && map->users.count > 1 && !(is_last_round && is_trivial(map)))
         return false;
     FOR_EACH (Tensor, user, map->users)
-        if (is_movement ? is_operand_of(map, user) : (user->term && !is_last_round) || !may_inline(map, user))
+        if (is_read_through_a_tangle(map, user) ||
+            (is_movement ? is_operand_of(map, user) : (user->term && !is_last_round) || !may_inline(map, user)))
             return false;
     tally("rewrite: inline a map");
     TensorList users = map->users;
