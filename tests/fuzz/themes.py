@@ -47,7 +47,7 @@ def small_trees(b, _):
 
 
 def large_trees(b, _):
-    return forest(b, b.pick(16, 30), b.pick(200, 250), MODES[:4], b.pick(70, 300))
+    return forest(b, b.pick(30, 33), b.pick(200, 250), MODES[:4], b.pick(150, 300))
 
 
 def large_trees_with_equality(b, _):
