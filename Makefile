@@ -169,6 +169,7 @@ bench_parts = PYTHONPATH=python $(PYTHON) -m bench $(addprefix --part=,$(PARTS))
 
 bench: all .venv/installed $(BUILD)/bench/race $(BUILD)/bench/start_onnxruntime \
     $(if $(filter all portable,$(PARTS)),.venv-emx/installed) \
+    $(if $(filter all operators,$(PARTS)),build/models/operators/made) \
     $(if $(filter all forests,$(PARTS)),.venv-tabular/installed)
 	@$(INSTALL_PACKAGES) locales $(if $(filter all clang,$(PARTS)),clang) \
 	    $(if $(filter growth,$(PARTS)),time) \
@@ -180,6 +181,11 @@ bench: all .venv/installed $(BUILD)/bench/race $(BUILD)/bench/start_onnxruntime 
 build/models/%.onnx: models/networks.py models/unseen.py models/export.py | .venv-export/installed
 	@echo "Exporting $@"
 	.venv-export/bin/python -W ignore -m models.export $@
+
+build/models/operators/made: models/operators.py | .venv/installed
+	@rm -rf $(@D) && mkdir -p $(@D)
+	$(PYTHON) -m models.operators $(@D)
+	@touch $@
 
 QUANTIZED_MODELS := $(patsubst %,build/models/%_int8.onnx,mobilenet_v2 resnet50 minilm qoperator per_tensor)
 

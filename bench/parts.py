@@ -87,6 +87,7 @@ PARTS = {
     "idle_threads": on_two_threads("Two threads, on the others", "small"),
     "forests": on_rows("Forests, on one row and on 1,024", "forests", TREE_COMPILERS),
     "pipelines": on_rows("scikit-learn pipelines, on one row and on 1,024", "pipelines"),
+    "operators": Part("Each operator alone", "operators", peers=(RUNTIME,), ratios=(Ratio(DEFAULT.name, (RUNTIME,)),)),
     "start": Part(
         "From the start of a process to its first answer",
         "start",

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from models import operators
 from models.inputs import Ranges, Shapes
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -126,6 +127,7 @@ SELECTIONS |= {
         *LARGE[1:],
     ],
     "python": [*named("linear_dynamo forest_small_1"), *SELECTIONS["suite"]],
+    "operators": [Case(path.stem, path, ranges=operators.RANGES) for path in sorted(SCRIPTED.glob("operators/*.onnx"))],
     "start": named("linear_dynamo mobilenet_v2_dynamo resnet50_dynamo"),
 }
 
@@ -139,7 +141,9 @@ def find(word: str) -> list[Case]:
         if not path.exists() and path.parent != SCRIPTED:
             sys.exit(f"{word}: no such file")
         return [case for case in CASES.values() if case.path == path] or [Case(path.stem, path)]
-    if cases := [case for name, case in CASES.items() if f"{name}_".startswith(f"{word}_")]:
+    if cases := [
+        case for case in (*CASES.values(), *SELECTIONS["operators"]) if f"{case.name}_".startswith(f"{word}_")
+    ]:
         return cases
     sys.exit(f"{word}: neither an .onnx file nor one of {', '.join([*SELECTIONS, *sorted(CASES)])}")
 
