@@ -6,6 +6,7 @@
 #include "ir/walk.h"
 
 #include <stdlib.h>
+#include <math.h>
 #include <string.h>
 
 Tensor *storage_owner(Tensor *tensor, Tuple *index) {
@@ -156,4 +157,12 @@ bool has_several_sizes(Tuple extents) {
         if (extents.at[i]->uses & USES_SIZE)
             expression_collect(extents.at[i], OP_SIZE, &sizes);
     return sizes.count > 1;
+}
+
+bool weights_are_finite(Tensor *weights) {
+    const float *values = tensor_data(weights);
+    for (int64_t i = tensor_count(weights); i-- > 0;)
+        if (!isfinite(values[i]))
+            return false;
+    return true;
 }

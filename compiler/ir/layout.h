@@ -51,3 +51,5 @@ Expression *main_load(Expression *formula);
 int64_t typical_step(Expression *position, Expression *leaf);
 /* Whether the extents depend on more than one found size. */
 bool has_several_sizes(Tuple extents);
+/* Of a constant of floats. Zero times any other weight is NaN, so such a term cannot be skipped. */
+bool weights_are_finite(Tensor *weights);

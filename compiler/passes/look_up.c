@@ -47,14 +47,6 @@ static Expression *hot_place(Graph *graph, Expression *condition, Expression *st
     return plus(cast(TYPE_INDEX, given), -(int64_t)values[0]);
 }
 
-static bool is_finite(Tensor *table) {
-    const float *values = tensor_data(table);
-    for (int64_t i = tensor_count(table); i-- > 0;)
-        if (!isfinite(values[i]))
-            return false;
-    return true;
-}
-
 static void look_up(Graph *graph, Tensor *tensor) {
     int side = is_foldable(tensor->term->operands[1]);
     Expression *weight = tensor->term->operands[side], *condition = condition_of(tensor->term->operands[!side]);
@@ -81,7 +73,7 @@ static void look_up(Graph *graph, Tensor *tensor) {
     weight = expression_replace_all(weight, from.rank, from.at, to.at);
     Tensor *rows = graph_map(graph, TYPE_FLOAT, shape, choose(less(row, count), weight, number(TYPE_FLOAT, 0)));
     /* Zero times an infinite weight is NaN, whichever row is picked. */
-    if (!is_finite(rows))
+    if (!weights_are_finite(rows))
         return;
     tally("rewrite: look up a one-hot product");
     rows = graph_constant(graph, TYPE_FLOAT, shape, tensor_data(rows));

@@ -2,12 +2,10 @@
    zero, so a list of the other places saves reading half of them. The sums keep their order, and so their bits. */
 #include "base/tally.h"
 #include "ir/bounds.h"
-#include "ir/evaluate.h"
+#include "ir/layout.h"
 #include "ir/tensor.h"
 #include "ir/walk.h"
 #include "schedule/nest.h"
-
-#include <math.h>
 
 /* With fewer columns the list costs more than it saves, and a longer one would take too much of the stack. */
 enum { FEWEST_COLUMNS = 64, LONGEST_LIST = 4096 };
@@ -19,15 +17,6 @@ static bool is_rectified(const Tensor *tensor) {
     if (body && body->operation == OP_MINIMUM)
         body = body->operands[0];
     return body && body->operation == OP_MAXIMUM && is_value(body->operands[1], 0);
-}
-
-/* Zero times an infinite weight is NaN, which must not be skipped. */
-static bool are_finite(Tensor *weights) {
-    const float *values = tensor_data(weights);
-    for (int64_t i = tensor_count(weights); i-- > 0;)
-        if (!isfinite(values[i]))
-            return false;
-    return true;
 }
 
 /* The factor that is worth sifting, or NULL. */
@@ -54,7 +43,7 @@ Block *schedule_sparse_row(Block *block, Nest nest) {
     Tuple rows = tuple_slice(nest.outer, 0, nest.outer.rank - 1);
     Expression *is_lone = equal(tuple_product(extents_of(rows)), integer(1));
     if (!element || is_false(is_lone) ||
-        !are_finite(nest.term->operands[nest.term->operands[0] == element]->buffer->tensor))
+        !weights_are_finite(nest.term->operands[nest.term->operands[0] == element]->buffer->tensor))
         return block;
     tally("schedule: a sparse row");
     Statement *choice = is_true(is_lone) ? NULL : block_add(block, STATEMENT_IF, is_lone);
