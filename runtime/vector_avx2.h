@@ -11,6 +11,7 @@
 #define VECTOR_FIRST_LANES(count) _mm256_cmpgt_epi32(_mm256_set1_epi32((int)(count)), VECTOR_LANE_NUMBERS)
 typedef __m256 vector_float;
 typedef __m256i vector_int;
+typedef __v8si vector_places;
 typedef __m256 vector_mask;
 #define vector_first_lanes(count) _mm256_castsi256_ps(VECTOR_FIRST_LANES(count))
 #define vector_splat _mm256_set1_ps

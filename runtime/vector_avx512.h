@@ -10,6 +10,7 @@
 #define VECTOR_LANES 16
 typedef __m512 vector_float;
 typedef __m512i vector_int;
+typedef __v16si vector_places;
 typedef __mmask16 vector_mask;
 #define vector_first_lanes(count) ((vector_mask)((1u << (count)) - 1))
 #define vector_splat _mm512_set1_ps

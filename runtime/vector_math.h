@@ -2,6 +2,13 @@
    of the relative error; the bounds that the comments give are tested. NaN passes through every function. */
 #pragma once
 
+/* Lanes of two vectors, at constant places that count through both. The C compiler finds the instructions. */
+#if defined(__clang__)
+#define vector_pick __builtin_shufflevector
+#else
+#define vector_pick(a, b, ...) __builtin_shuffle(a, b, (vector_places){__VA_ARGS__})
+#endif
+
 VECTOR_INLINE vector_float vector_negate(vector_float a) { return vector_subtract(vector_splat(-0.0f), a); }
 
 #ifndef vector_scale

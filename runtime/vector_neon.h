@@ -32,7 +32,7 @@
     VECTOR_ACCUMULATE(vector_int, VECTOR_SDOT " %0.4s, %2.16b, %1.16b", total, data, weights)
 #define VECTOR_LANES 4
 typedef float32x4_t vector_float;
-typedef int32x4_t vector_int;
+typedef int32x4_t vector_int, vector_places;
 typedef uint32x4_t vector_mask;
 #define vector_splat vdupq_n_f32
 #define vector_of(a, b, c, d) ((vector_float){a, b, c, d})

@@ -104,6 +104,7 @@ const char *spell_scalar(Printer *printer, Expression *value);
 const char *spell_vector(Printer *printer, Expression *value);
 /* `lanes` are those that the position mentions, and `in_use` the fewest of theirs. */
 const char *spell_gather(Printer *printer, Expression *read, ExpressionList lanes, Expression *in_use);
+const char *spell_weave(Printer *printer, Expression *value);
 /* Integers that lie in lanes of 32 bits, and those of them that mean the same there. */
 static inline bool fits_lanes(Type type) {
     return type >= TYPE_INT8 && type <= TYPE_UINT32 && type_info[type].size <= 4;

@@ -101,9 +101,9 @@ static const char *spell_extreme(Printer *printer, Expression *e) {
         return arena_format("onnxcc_within_int8(%s)", value_text(printer, inner->operands[0]));
     TextList texts = spell_operands(printer, e, atom_text);
     const char *a = texts.items[0], *b = texts.items[1], *beats = e->operation == OP_MINIMUM ? "<" : ">";
-    /* The comparison fails for NaN, so a NaN in `a` is kept by itself. */
+    /* The comparison fails for NaN, so a NaN in `a` is kept by itself. With `||`, GCC would branch on the data. */
     if (type_is_real(e->type) && !is_constant(e->operands[1]))
-        return arena_format("%s %s %s || %s != %s ? %s : %s", b, beats, a, b, b, b, a);
+        return arena_format("%s != %s ? %s : %s %s %s ? %s : %s", b, b, b, b, beats, a, b, a);
     return arena_format("%s %s %s ? %s : %s", b, beats, a, b, a);
 }
 

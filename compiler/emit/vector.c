@@ -186,6 +186,8 @@ static const char *spell_with_primitive(Printer *printer, Expression *e) {
         if (first->type == TYPE_BOOL)
             return spell_vector(printer, choose(first, number(e->type, 1), number(e->type, 0)));
         return e->type == TYPE_FLOAT && has_signed_lanes(first) ? call(printer, "of_int", e) : NULL;
+    case OP_WEAVE:
+        return spell_weave(printer, e);
     case OP_REINTERPRET:
         return e->type == TYPE_FLOAT ? call(printer, "of_bits", e) : NULL;
     case OP_ADD:

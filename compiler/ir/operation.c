@@ -20,6 +20,7 @@ const OperationInfo operation_info[OP_COUNT] = {
     [OP_READ] = {"read"},
     [OP_ACROSS] = {"across", 8},
     [OP_EXCHANGE] = {"exchange", 2},
+    [OP_WEAVE] = {"weave", 1},
     [OP_DOT] = {"dot", 1},
     [OP_CAST] = {"cast", 1},
     [OP_REINTERPRET] = {"reinterpret", 1},

@@ -18,6 +18,7 @@ typedef enum Operation {
     OP_READ,     /* an element of a buffer; the operand is its position */
     OP_ACROSS,   /* all lanes of the operand, combined by the operation in `value` */
     OP_EXCHANGE, /* the operand in the thread of the warp whose number differs by the bits in `value` */
+    OP_WEAVE,    /* runs of `value` lanes from each operand in turn: the even runs, or if it is negative the odd ones */
     OP_DOT,      /* the sum of the products of `value` neighbours, from those that the two operands read on */
 
     OP_CAST,

@@ -16,6 +16,7 @@ Expression *expression_rebuild(Expression *expression, Expression **operands) {
     case OP_READ:
     case OP_ACROSS:
     case OP_EXCHANGE:
+    case OP_WEAVE:
     case OP_DOT: {
         Expression node = *expression;
         node.operands = operands;

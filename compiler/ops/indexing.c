@@ -8,6 +8,9 @@ Tensor *checked_positions(Node *node, Tuple shape, Expression *listed, Expressio
     Expression *value = cast(TYPE_INT64, listed), *count = cast(TYPE_INT64, extent);
     Expression *is_inside = both(less_equal(negative(count), value), less(value, count));
     Expression *position = add(value, choose(is_below_zero(value), count, like(value, 0)));
+    /* What passes the check fits, so the cast to an index need not clamp it. */
+    if (position->uses & USES_DATA)
+        position = cast(TYPE_INT32, position);
     return graph_guarded_map(node->graph, TYPE_INDEX, shape, position, is_inside, STATUS_INDEX);
 }
 

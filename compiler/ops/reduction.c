@@ -98,7 +98,8 @@ static void build_find(Node *node) {
     int along = checked_axis(integer_attribute(node, "axis", 0), x->shape.rank);
     require_at_most(node, integer(1), x->shape.at[along], "the axis to search is empty");
     Rows rows = rows_of(node, x->shape, 1U << along, integer_attribute(node, "keepdims", 1));
-    set_output(node, 0, rows_find(&rows, x, node->row->operation, flag_attribute(node, "select_last_index")));
+    Tensor *places = rows_find(&rows, x, node->row->operation, flag_attribute(node, "select_last_index"));
+    set_output(node, 0, graph_map(node->graph, TYPE_INT64, rows.shape, own_element(places)));
 }
 
 static Tensor *accumulated(Node *node, int along) {

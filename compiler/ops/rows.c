@@ -68,8 +68,9 @@ Tensor *rows_find(const Rows *rows, Tensor *tensor, Operation combine, bool pref
     Expression *is_best = equal(value, own_element(rows_reduce(rows, combine, value)));
     if (type_is_real(value->type))
         is_best = either(is_best, is_nan(value));
-    Expression *position = cast(TYPE_INT64, flatten_index(reduction_axes_of(rows->extents), rows->extents));
+    Type type = tuple_product(rows->extents)->maximum <= INT32_MAX ? TYPE_INT32 : TYPE_INT64;
+    Expression *position = cast(type, flatten_index(reduction_axes_of(rows->extents), rows->extents));
     Operation preference = prefers_last ? OP_MAXIMUM : OP_MINIMUM;
-    Expression *never = constant(TYPE_INT64, operation_identity(preference, TYPE_INT64));
+    Expression *never = constant(type, operation_identity(preference, type));
     return rows_reduce(rows, preference, choose(is_best, position, never));
 }

@@ -20,5 +20,5 @@ Tensor *rows_mean(const Rows *rows, Expression *term);
 Expression *rows_log_sum(const Rows *rows, Expression *term);
 /* Computes a value once for each row, and reads it for each element. */
 Expression *per_row(const Rows *rows, Expression *value);
-/* Where in each row its greatest or least element stands, as an int64 in row-major order. */
+/* Where in each row its greatest or least element stands, in row-major order: an int32 if that fits, else an int64. */
 Tensor *rows_find(const Rows *rows, Tensor *tensor, Operation combine, bool prefers_last);

@@ -1,4 +1,5 @@
 /* Operators that read an image at coordinates which the data decides. */
+#include "ir/walk.h"
 #include "ops/convolution.h"
 #include "ops/filter.h"
 
@@ -31,20 +32,24 @@ static Tensor *sampled(const Sampler *sampler, Tensor *x, Tuple shape, Tuple pla
     int reach = filter_reach(sampler->filter);
     Tuple extents = tuple_filled(sampler->coordinates.rank, is_nearest ? 1 : 2 * reach),
           tap = reduction_axes_of(extents);
-    Tuple table = tuple_join(sampler->points, TUPLE(extents.at[0])), index = plane;
-    Expression *offset = plus(axes_of(table).at[table.rank - 1], 1 - reach);
+    Tuple table = tuple_join(TUPLE(extents.at[0]), sampler->points), index = plane;
+    Expression *offset = plus(axes_of(table).at[0], 1 - reach);
+    Tuple own_point = tuple_slice(axes_of(table), 1, table.rank);
     Expression *is_inside = boolean(true), *weight = number(interpolated_type(x->type), 1);
     for (int i = 0; i < extents.rank; i++) {
-        Expression *extent = x->shape.at[FIRST_SPATIAL + i], *coordinate = sampler->coordinates.at[i];
+        Expression *extent = x->shape.at[FIRST_SPATIAL + i],
+                   *coordinate = expression_at(sampler->coordinates.at[i], own_point, SCALAR_SHAPE);
         require_at_most(node, integer(1), extent, "the image is empty");
         Expression *whole = unary(is_nearest ? OP_ROUND : OP_FLOOR, coordinate);
-        Tuple entry = tuple_join(point, TUPLE(tap.at[i]));
+        Tuple entry = tuple_join(TUPLE(tap.at[i]), point);
         Tensor *positions = graph_map(node->graph, TYPE_INT32, table,
                                       bordered_position(sampler, add(whole_index(whole), offset), extent));
-        Expression *position = cast(TYPE_INDEX, load(positions, entry));
-        tuple_push(&index, rectified(position));
+        Expression *position = load(positions, entry);
+        /* In a table of its own, since every channel would otherwise clamp it again. */
+        Tensor *inside = graph_map(node->graph, TYPE_INDEX, table, rectified(cast(TYPE_INDEX, own_element(positions))));
+        tuple_push(&index, load(inside, entry));
         if (sampler->border == BORDER_ZEROS)
-            is_inside = both(is_inside, less_equal(integer(0), position));
+            is_inside = both(is_inside, less(like(position, -1), position));
         Expression *distance = subtract(cast(whole->type, offset), subtract(coordinate, whole));
         if (!is_nearest)
             weight = multiply(weight, load(graph_map(node->graph, weight->type, table,

@@ -62,7 +62,7 @@ static void build_hardmax(Node *node) {
     Rows rows = softmax_rows(node);
     Expression *position = flatten_index(tuple_pick(axes_of(x->shape), rows.reduced), rows.extents);
     Tensor *best = rows_find(&rows, x, OP_MAXIMUM, false);
-    output_map(node, x->shape, equal(cast(TYPE_INT64, position), load(best, rows.row)));
+    output_map(node, x->shape, equal(cast(best->type, position), load(best, rows.row)));
 }
 
 const Operator softmax_operators[] = {

@@ -9,6 +9,8 @@ enum { FIRST_KERNEL_VARIABLE = 1 << 24 };
 void schedule_kernel(Block *block, StorageMap *map, const Variant *variant, Tensor *tensor, Box box);
 /* Picks the schedule for a nest that does the tensor's work, or a part of it. */
 void schedule_compute(Block *block, Nest nest, Tensor *tensor);
+/* The same for a nest that only stores one value. */
+void schedule_fill(Block *block, Nest nest);
 /* Returns false, having added nothing, unless the nest has rows and columns. Fills the three buffers as it needs. */
 bool schedule_with_blas(Block *block, Nest nest, Tensor *tensor, Buffer **buffers);
 void add_kernel(Block *block, Program *program, Tensor *tensor, Block body, Expression *steps);

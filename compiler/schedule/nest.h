@@ -65,6 +65,8 @@ void schedule_naive(Block *block, Nest nest);
 void schedule_tiles(Block *block, Nest nest);
 /* Tiles that skip the zeros of a product's only row. Returns the place for the other cases, or NULL if none is left. */
 Block *schedule_sparse_row(Block *block, Nest nest);
+/* Square blocks of a map whose one scattered read lies along another counter. Returns like the one before. */
+Block *schedule_transposition(Block *block, Nest nest);
 /* Vectors along the last reduction counter. */
 void schedule_rows(Block *block, Nest nest);
 /* Vectors along the last output counter, for a whole block at once. After a shortcut, returns the place for the
