@@ -62,3 +62,15 @@ def test_a_tile_of_an_open_extent_divides_nothing(tmp_path):
     kernels = compile_model(model, tmp_path, "--target=avx512").read_text().split("onnxcc_kernel_0(")[1]
     assert "avx512_store(" in kernels and "avx512_of(" not in kernels
     assert_agrees(model, [{"x": random(3, width)} for width in (0, 1, 16, 37)], sanitized=True)
+
+
+def test_an_epilogue_in_place_takes_each_element_once():
+    nodes = [
+        node("MatMul", "x weights", "product"),
+        node("Transpose", "z", "turned"),
+        node("Add", "product turned", "y"),
+    ]
+    feeds = {"x": random(37, 96), "z": random(50, 37)}
+    model = make_model(nodes, feeds, ["y"], {"weights": random(96, 50)})
+    assert fired(model, "--blas")["schedule: BLAS"]
+    assert_agrees(model, [feeds], "--blas")

@@ -9,7 +9,8 @@
 static Expression *crossing_read(const Nest *nest, int *row) {
     ExpressionList values = expression_values(nest->body);
     FOR_EACH (Expression, value, values) {
-        if (value->operation != OP_READ || (value->type != TYPE_FLOAT && value->type != TYPE_INT32 && !type_is_byte(value->type)))
+        if (value->operation != OP_READ ||
+            (value->type != TYPE_FLOAT && value->type != TYPE_INT32 && !type_is_byte(value->type)))
             continue;
         Expression *across = stride_along(value->operands[0], last_of(nest->outer));
         if (!across || is_value(across, 0) || is_value(across, 1))
@@ -19,6 +20,16 @@ static Expression *crossing_read(const Nest *nest, int *row) {
                 return value;
     }
     return NULL;
+}
+
+/* Blocks overlap, so one would read what the one before has written. */
+static bool runs_in_place(const Nest *nest) {
+    const Buffer *written = nest->target->buffer;
+    ExpressionList values = expression_values(nest->body);
+    FOR_EACH (Expression, value, values)
+        if (value->operation == OP_READ && (value->buffer == written || value->buffer == written->overwrites))
+            return true;
+    return false;
 }
 
 /* How much of a block a counter fills, or 0 if that is too little to pay. */
@@ -31,7 +42,8 @@ static int block_extent(Expression *counter, int lanes) {
 
 /* The last block moves back to end with the counter. */
 static Expression *loop_over_blocks(Block **block, Expression *counter, int size) {
-    Expression *extent = extent_of(counter), *first = times(block_loop(block, ceiling_divide(extent, integer(size))), size);
+    Expression *extent = extent_of(counter),
+               *first = times(block_loop(block, ceiling_divide(extent, integer(size))), size);
     if (is_value(modulo(extent, integer(size)), 0))
         return first;
     return block_let(*block, maximum(minimum(first, plus(extent, -size)), integer(0)));
@@ -61,7 +73,8 @@ static void turn(Block *block, Expression **vectors, int lanes, int wanted) {
             Expression *first = vectors[i], *second = vectors[i + width] ? vectors[i + width] : first;
             for (int side = 0; side < 2; side++) {
                 int own = i + side * width;
-                vectors[own] = (own & -width) < wanted ? named(step, weave(first, second, side ? -width : width)) : NULL;
+                vectors[own] =
+                    (own & -width) < wanted ? named(step, weave(first, second, side ? -width : width)) : NULL;
             }
         }
     }
@@ -72,18 +85,20 @@ Block *schedule_transposition(Block *block, Nest nest) {
     Expression *read = crossing_read(&nest, &place);
     Expression *row = read ? nest.outer.at[place] : NULL, *column = last_of(nest.outer);
     int rows = read ? block_extent(row, lanes) : 0, columns = block_extent(column, lanes);
-    if (!rows || !columns)
+    if (!rows || !columns || runs_in_place(&nest))
         return block;
     tally("schedule: transposition");
     Expression *fits = both(less_equal(integer(rows), extent_of(row)), less_equal(integer(columns), extent_of(column)));
-    Block *loop = open_loops(block_when(block, fits), tuple_join(tuple_slice(nest.outer, 0, place),
-                                                                 tuple_slice(nest.outer, place + 1, nest.outer.rank - 1)));
+    Block *loop =
+        open_loops(block_when(block, fits), tuple_join(tuple_slice(nest.outer, 0, place),
+                                                       tuple_slice(nest.outer, place + 1, nest.outer.rank - 1)));
     Expression *counters[] = {row, column}, *top = loop_over_blocks(&loop, row, rows);
     Expression *left = loop_over_blocks(&loop, column, columns), *vectors[MOST_LANES] = {0};
     bool is_float = read->type == TYPE_FLOAT;
     Statement *loads = block_add(loop, STATEMENT_DECLARE, NULL);
     for (int i = 0; i < columns; i++) {
-        Expression *run = expression_replace_all(read, 2, counters, (Expression *[]){add(top, lane(integer(rows))), plus(left, i)});
+        Expression *run =
+            expression_replace_all(read, 2, counters, (Expression *[]){add(top, lane(integer(rows))), plus(left, i)});
         vectors[i] = named(loads, is_float ? run : reinterpret(TYPE_FLOAT, cast(TYPE_INT32, run)));
     }
     turn(loop, vectors, lanes, rows);
