@@ -3,7 +3,7 @@
 
 #include "base/refusal.h"
 #include "cli/board.h"
-#include "cli/counts.h"
+#include "cli/bench_counts.h"
 #include "cli/dimensions.h"
 #include "cli/draw.h"
 #include "cli/profile.h"

@@ -4,7 +4,7 @@
 #include "base/refusal.h"
 #include "cli/manual.h"
 #include "cli/temporary.h"
-#include "cli/values.h"
+#include "cli/option_values.h"
 #include "emit/emit.h"
 #include "ops/operator.h"
 #include "ir/expression.h"

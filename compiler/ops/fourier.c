@@ -6,7 +6,7 @@
 #include "ops/calls.h"
 #include "ops/filter.h"
 #include "ops/shapes.h"
-#include "ops/tables.h"
+#include "ops/computed_table.h"
 
 enum { LARGEST_RADIX = 32, SCRATCH_PER_SAMPLE = 22, FORWARDS = -1, BACKWARDS = 1 };
 

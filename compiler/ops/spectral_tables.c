@@ -1,7 +1,7 @@
 /* The tables of signal processing: windows, and the filters of the mel scale. */
 #include "ops/formulas.h"
 #include "ops/shapes.h"
-#include "ops/tables.h"
+#include "ops/computed_table.h"
 
 static Type result_type(Node *node) {
     Type type = element_type(integer_attribute(node, "output_datatype", 1), "the result");

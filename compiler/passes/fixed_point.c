@@ -2,7 +2,7 @@
 #include "base/tally.h"
 #include "ir/evaluate.h"
 #include "ir/layout.h"
-#include "passes/quantized.h"
+#include "passes/keep_integers.h"
 
 #include <math.h>
 

@@ -6,7 +6,7 @@
 #include "ir/layout.h"
 #include "ir/walk.h"
 #include "passes/passes.h"
-#include "passes/quantized.h"
+#include "passes/keep_integers.h"
 
 #include <math.h>
 

@@ -2,7 +2,7 @@
    order does not matter and every target gives the same bits. */
 #include "base/tally.h"
 #include "ir/walk.h"
-#include "passes/quantized.h"
+#include "passes/keep_integers.h"
 
 static bool find_term(Expression *real, Expression **whole, Expression **factor) {
     Expression *wholes[2], *factors[2];

@@ -7,7 +7,7 @@
 #include "ir/evaluate.h"
 #include "ir/layout.h"
 #include "ir/walk.h"
-#include "passes/interpolation.h"
+#include "passes/winograd_transforms.h"
 
 #include <math.h>
 #include <string.h>

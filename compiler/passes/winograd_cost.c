@@ -2,7 +2,7 @@
  */
 #include "ir/bounds.h"
 #include "ir/layout.h"
-#include "passes/interpolation.h"
+#include "passes/winograd_transforms.h"
 #include "passes/winograd.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
 /* The other end of templates/counting.c.in. Probes disturb the code around them, so the figures for the whole model
    come from a second compilation that has none. */
-#include "cli/counts.h"
+#include "cli/bench_counts.h"
 
 #include "cli/board.h"
 #include "cli/pipeline.h"

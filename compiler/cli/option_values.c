@@ -1,5 +1,5 @@
 /* Parses the values of options. The caller has set the option as the place of any refusal. */
-#include "cli/values.h"
+#include "cli/option_values.h"
 
 #include "base/refusal.h"
 #include "ir/expression.h"

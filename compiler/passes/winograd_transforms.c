@@ -1,4 +1,4 @@
-#include "passes/interpolation.h"
+#include "passes/winograd_transforms.h"
 
 #include <math.h>
 #include <string.h>
