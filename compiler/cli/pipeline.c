@@ -1,13 +1,12 @@
 #include "cli/pipeline.h"
 
+#include "ir/work.h"
 #include "base/progress.h"
 #include "base/refusal.h"
 #include "base/tally.h"
 #include "cli/budget.h"
 #include "emit/emit.h"
-#include "ir/layout.h"
 #include "passes/passes.h"
-#include "passes/statistics.h"
 #include "schedule/program.h"
 
 #include <stdio.h>

@@ -1,5 +1,6 @@
 #include "cli/profile.h"
 
+#include "ir/work.h"
 #include "base/refusal.h"
 #include "base/text.h"
 #include "cli/dimensions.h"

@@ -1,7 +1,7 @@
 #include "ir/affine.h"
 
+#include "ir/work.h"
 #include "ir/evaluate.h"
-#include "ir/layout.h"
 #include "ir/walk.h"
 
 #include <math.h>

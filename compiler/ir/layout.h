@@ -26,30 +26,7 @@ static inline bool has_blocks(const Tensor *tensor) {
 static inline int block_span(Blocking blocks) { return MAX(blocks.count * blocks.spacing, 1); }
 /* Which block a position belongs to. */
 Expression *block_number(Blocking blocks, Expression *position);
-/* A sum of products of two values: a matrix product or a convolution of any kind. */
-bool is_contraction(const Tensor *tensor);
-/* A sum of squared differences from constant points, which is tiled like a product. */
-bool is_distance(const Tensor *tensor);
-/* Of a product: how many neighbours along its innermost axis multiply the same element of the data. */
-int64_t columns_per_element(const Tensor *product);
-/* Of a product: the reduction axis that moves through the data as the axis outside the innermost does, or -1. */
-int sliding_taps(const Tensor *product);
-/* The constants that the terms read through, unless a shortcut takes their place. */
-double term_weight_bytes(const Tensor *tensor);
-/* The typical number of terms or elements that the tensor computes. */
-double typical_steps(const Tensor *tensor);
-/* Whether a formula's value is known at compile time for every position. */
-static inline bool is_foldable(const Expression *e) {
-    return !(e->uses & ~(unsigned)(USES_AXIS | USES_WEIGHTS | USES_DIVISION));
-}
-/* Such a formula's values, as a constant with an extent of 1 along the axes that it does not use. NULL if an axis that
-   it uses is open. */
-Tensor *tabulated(Graph *graph, Tuple shape, Expression *formula);
-/* The load of data that a formula depends on most, or NULL. */
-Expression *main_load(Expression *formula);
 /* How far a position typically moves when the axis goes from 0 to 1. */
 int64_t typical_step(Expression *position, Expression *leaf);
 /* Whether the extents depend on more than one found size. */
 bool has_several_sizes(Tuple extents);
-/* Of a constant of floats. Zero times any other weight is NaN, so such a term cannot be skipped. */
-bool weights_are_finite(Tensor *weights);

@@ -1,6 +1,6 @@
+#include "ir/work.h"
 #include "base/tally.h"
 #include "ir/evaluate.h"
-#include "ir/layout.h"
 #include "ir/walk.h"
 #include "passes/passes.h"
 

@@ -1,5 +1,6 @@
 /* Gives an integer product a last reduction axis along which both factors lie side by side, as many as one instruction
    multiplies. The term keeps its meaning, so a variant without such an instruction loops over that axis. */
+#include "ir/work.h"
 #include "base/tally.h"
 #include "ir/bounds.h"
 #include "ir/layout.h"

@@ -1,6 +1,6 @@
 /* Groups for the sake of the caches. A tensor joins if it is much larger than the sink, and then never leaves the
    cache. Where RAM matters more, fit_memory chooses the groups instead. */
-#include "ir/layout.h"
+#include "ir/work.h"
 #include "passes/fit_memory.h"
 #include "passes/strip_height.h"
 #include "passes/strips.h"

@@ -1,8 +1,8 @@
 /* Fusion replaces a load by the formula of what it loads. A map moves into its user where that repeats no work, and
    a reduction moves into the map that follows it, which so becomes its epilogue. */
+#include "ir/work.h"
 #include "base/tally.h"
 #include "ir/bounds.h"
-#include "ir/layout.h"
 #include "ir/walk.h"
 #include "passes/passes.h"
 

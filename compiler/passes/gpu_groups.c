@@ -1,5 +1,6 @@
 /* On a GPU a kernel's launch costs more than a row of work, so tensors that only need one row of each other share one.
  */
+#include "ir/work.h"
 #include "base/tally.h"
 #include "ir/bounds.h"
 #include "ir/layout.h"

@@ -1,6 +1,6 @@
 /* Writes a real formula out down to the integers that it reads, through margins and interpolations. */
+#include "ir/work.h"
 #include "ir/evaluate.h"
-#include "ir/layout.h"
 #include "ir/walk.h"
 #include "passes/keep_integers.h"
 

@@ -1,7 +1,7 @@
 /* Requantization has one meaning, and a quick way to it wherever the scales are known to allow one. */
+#include "ir/work.h"
 #include "base/tally.h"
 #include "ir/evaluate.h"
-#include "ir/layout.h"
 #include "ir/walk.h"
 #include "passes/passes.h"
 

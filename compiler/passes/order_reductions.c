@@ -1,3 +1,4 @@
+#include "ir/work.h"
 #include "base/tally.h"
 #include "ir/layout.h"
 #include "ir/walk.h"

@@ -1,8 +1,8 @@
 /* A reduction along the rows of a sparse matrix visits only its entries, if the zeros between them add nothing. It sees
    through the maps and Concats in between, so the dense matrix is never made unless something else reads it. */
+#include "ir/work.h"
 #include "base/tally.h"
 #include "ir/evaluate.h"
-#include "ir/layout.h"
 #include "ir/walk.h"
 #include "passes/passes.h"
 

@@ -1,5 +1,6 @@
 #include "passes/stretches.h"
 
+#include "ir/work.h"
 #include "ir/bounds.h"
 #include "ir/layout.h"
 

@@ -1,5 +1,6 @@
 #include "passes/strips.h"
 
+#include "ir/work.h"
 #include "base/tally.h"
 #include "ir/bounds.h"
 #include "ir/layout.h"

@@ -2,6 +2,7 @@
    tensor's shortcut: its own term stays, since the transforms would spread a NaN or an infinity over a whole tile. */
 #include "passes/winograd.h"
 
+#include "ir/work.h"
 #include "base/tally.h"
 #include "ir/bounds.h"
 #include "ir/evaluate.h"

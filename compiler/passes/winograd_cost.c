@@ -1,5 +1,6 @@
 /* Winograd's algorithm trades multiplications for two transforms and larger weights. This weighs the trade in cycles.
  */
+#include "ir/work.h"
 #include "ir/bounds.h"
 #include "ir/layout.h"
 #include "passes/winograd_transforms.h"

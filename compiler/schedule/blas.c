@@ -1,9 +1,9 @@
 /* Products through cblas_sgemm. A factor or a result that lies in memory as a matrix is handed over in place. Any
    other, such as a convolution's windows, passes through a buffer of bounded size, a block at a time. */
+#include "ir/work.h"
 #include "base/tally.h"
 #include "ir/bounds.h"
 #include "ir/call.h"
-#include "ir/layout.h"
 #include "ir/walk.h"
 #include "schedule/kernel.h"
 

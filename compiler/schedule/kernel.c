@@ -1,5 +1,6 @@
 #include "schedule/kernel.h"
 
+#include "ir/work.h"
 #include "base/tally.h"
 #include "ir/layout.h"
 #include "ir/tensor.h"

@@ -1,5 +1,6 @@
 #include "schedule/nest.h"
 
+#include "ir/work.h"
 #include "base/tally.h"
 #include "ir/graph.h"
 #include "ir/layout.h"

@@ -1,5 +1,6 @@
 #include "schedule/threads.h"
 
+#include "ir/work.h"
 #include "base/tally.h"
 #include "ir/bounds.h"
 #include "ir/layout.h"
