@@ -53,5 +53,7 @@ typedef struct Command {
 
 /* Answers --help and --version itself, and stops on wrong usage. */
 const Command *command_parse(int count, char **words);
+/* Its last step. `verify_option` is one that was given and that only verify and bench take, or NULL. */
+void command_settle(Command *command, const char *verify_option);
 
 static inline bool writes_standard_output(const Command *command) { return g_strcmp0(command->output_path, "-") == 0; }

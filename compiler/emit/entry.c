@@ -3,7 +3,6 @@
 #include "emit/parts.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 const char *variant_macro(const char *stem, const Variant *variant) {
     g_autofree char *name = g_ascii_strup(variant->name, -1);
@@ -19,98 +18,6 @@ const char *variant_parameters(const Signature *signature) {
         g_string_append_printf(out, ", %s%s", type, argument->internal);
     }
     return arena_take(out);
-}
-
-static const char *dimension_arguments(const Signature *signature) {
-    const char *text = "";
-    FOR_EACH (Expression, dimension, signature->program->graph->dimensions)
-        text = arena_format("%s%s, ", text, dimension_name(dimension));
-    return text;
-}
-
-static void print_refusal(Printer *printer, const char *condition, Status status) {
-    print_line(printer, "if (%s)", condition);
-    print_line(printer, "    return %s_%s;", printer->unit->macro_prefix, status_info[status].name);
-}
-
-static void print_device_limits(Printer *printer) {
-    ExpressionList counts = {0};
-    FOR_EACH (Buffer, buffer, printer->unit->program->buffers)
-        if (buffer->count->maximum > MOST_DEVICE_ELEMENTS)
-            PUSH_UNIQUE(counts, buffer->count);
-    FOR_EACH (Expression, count, counts)
-        print_refusal(printer, arena_format("%s > %d", atom_text(printer, count), MOST_DEVICE_ELEMENTS),
-                      STATUS_DIMENSION);
-}
-
-/* An empty tensor takes no room, but kernels still multiply its other extents. So the sizes must also fit with 1 in
-   place of each 0. */
-static const char *with_empty_check(const Signature *signature, const char *parameters, const char *body) {
-    ExpressionList dimensions = signature->program->graph->dimensions;
-    const char *is_empty = "", *filled = "", *given = "";
-    for (int i = 0; i < dimensions.count; i++) {
-        if (dimensions.items[i]->minimum == 0)
-            is_empty = arena_format("%s%sgiven%d == 0", is_empty, *is_empty ? " || " : "", i);
-        filled = arena_format("%sgiven%d ? given%d : 1, ", filled, i, i);
-        given = arena_format("%sgiven%d, ", given, i);
-    }
-    if (dimensions.count > 1 && *is_empty)
-        return embedded_template("templates/measure.c.in", "NAME", signature->macro_prefix, "parameters", parameters,
-                                 "body", body, "is_empty", is_empty, "filled", filled, "given", given, NULL);
-    return arena_format("static int onnxcc_measure(%ssize_t *sizes) {\n%s}\n\n", parameters, body);
-}
-
-/* One function validates the dimensions and finds every size that depends on them. */
-static const char *measure_text(Unit *unit, const Signature *signature) {
-    Printer printer;
-    printer_begin(&printer, unit, NULL, 0);
-    printer.checks_overflow = true;
-    const char *parameters = "";
-    FOR_EACH (Expression, dimension, unit->program->graph->dimensions) {
-        const char *given = arena_format("given%d", (int)dimension->value.integer);
-        parameters = arena_format("%ssize_t %s, ", parameters, given);
-        const char *too_low =
-            dimension->minimum ? arena_format("%s < %" PRId64 "u || ", given, dimension->minimum) : "";
-        print_refusal(&printer, arena_format("%s%s > %" PRId64 "u", too_low, given, dimension->maximum),
-                      STATUS_DIMENSION);
-        print_line(&printer, "const ptrdiff_t %s = (ptrdiff_t)%s;", dimension_name(dimension), given);
-        print_line(&printer, "(void)%s;", dimension_name(dimension));
-    }
-    print_line(&printer, "bool fits = true;");
-    for (int i = 0; i < signature->sizes.count; i++)
-        if (!is_constant(signature->sizes.items[i]->value))
-            print_line(&printer, "sizes[%d] = (size_t)%s;", i, atom_text(&printer, signature->sizes.items[i]->value));
-    FOR_EACH (Argument, argument, signature->arguments)
-        if (argument->buffer && !is_constant(argument->buffer->count))
-            print_line(&printer, "(void)%s;",
-                       atom_text(&printer, times(argument->buffer->count, type_info[argument->buffer->type].size)));
-    if (unit->program->target->is_gpu)
-        print_device_limits(&printer);
-    print_line(&printer, "(void)sizes;");
-    print_refusal(&printer, "!fits", STATUS_DIMENSION);
-    FOR_EACH (Tensor, check, unit->program->entry_checks)
-        print_refusal(&printer, value_text(&printer, opposite(check->guard)), check->status);
-    print_line(&printer, "return fits ? %s_OK : %s_ERROR_DIMENSION;", unit->macro_prefix, unit->macro_prefix);
-    return with_empty_check(signature, parameters, printer_end(&printer));
-}
-
-static const char *size_text(const Signature *signature, int position) {
-    const Size *size = signature->sizes.items[position];
-    return is_constant(size->value) ? macro_name(signature, size->name) : arena_format("sizes[%d]", position);
-}
-
-static void append_size_functions(GString *out, const Signature *signature, bool measures) {
-    for (int i = 0; i < signature->sizes.count; i++) {
-        if (i > 0 && is_constant(signature->sizes.items[i]->value))
-            continue;
-        g_string_append_printf(out, "size_t %s_%s(%s) {\n", signature->prefix, signature->sizes.items[i]->name,
-                               dimension_parameters(signature, true));
-        if (measures)
-            g_string_append_printf(
-                out, "    size_t sizes[%d];\n    if (onnxcc_measure(%ssizes) != %s_OK)\n        return SIZE_MAX;\n",
-                signature->sizes.count, dimension_arguments(signature), signature->macro_prefix);
-        g_string_append_printf(out, "    return %s;\n}\n\n", size_text(signature, i));
-    }
 }
 
 static void append_labels(GString *out, const Signature *signature, const Argument *argument) {
@@ -225,23 +132,13 @@ static const char *gpu_run_text(Unit *unit, const Signature *signature, const ch
                              staging->str, "fields", fields->str, NULL);
 }
 
-static bool has_measure(const Program *program) {
-    return program->graph->dimensions.count || program->entry_checks.count;
-}
-
 const char *entry_text(Unit *unit, const Signature *signature, int variant_count) {
     const Program *program = unit->program;
-    bool measures = has_measure(program);
-    GString *out = g_string_new(measures ? measure_text(unit, signature) : NULL);
-    append_size_functions(out, signature, measures);
+    GString *out = g_string_new(size_functions_text(unit, signature));
     FOR_EACH (Argument, argument, signature->arguments)
         if (argument->labels)
             append_labels(out, signature, argument);
-    const char *measure =
-        !measures ? ""
-                  : arena_format("    size_t sizes[%d];\n    const int status = onnxcc_measure(%ssizes);\n"
-                                 "    if (status != %s_OK)\n        return status;\n",
-                                 signature->sizes.count, dimension_arguments(signature), signature->macro_prefix);
+    const char *measure = measuring_lines(signature);
     g_autoptr(GString) named = g_string_new(program->target->is_gpu ? "gpu, stream" : "workspace, workspace_size");
     const char *texts = "";
     FOR_EACH (Argument, argument, signature->arguments)
@@ -261,28 +158,4 @@ const char *entry_text(Unit *unit, const Signature *signature, int variant_count
                                            signature->macro_prefix, "leading", leading_parameters(signature), "named",
                                            named->str, "texts", texts, NULL));
     return arena_take(out);
-}
-
-const char *description_declarations(const Signature *signature) {
-    if (!signature->program->description)
-        return "";
-    return embedded_template("templates/description.h.in", "name", signature->prefix, NULL);
-}
-
-void emit_described(FILE *out, const Signature *signature) {
-    const Program *program = signature->program;
-    if (!program->description)
-        return;
-    g_autoptr(GString) fixed = g_string_new(NULL), measure = g_string_new("onnxcc_measure(");
-    for (int i = 0; i < signature->sizes.count; i++)
-        if (is_constant(signature->sizes.items[i]->value))
-            g_string_append_printf(fixed, "    sizes[%d] = %s;\n", i, size_text(signature, i));
-    for (int i = 0; i < program->graph->dimensions.count; i++)
-        g_string_append_printf(measure, "dimensions[%d], ", i);
-    g_string_append(measure, "sizes)");
-    fprintf(out, "\n%s", embedded_file("templates/bytes.c.in"));
-    emit_bytes(out, "onnxcc_json", program->description, (int64_t)strlen(program->description) + 1);
-    fputs(embedded_template("templates/description.c.in", "name", signature->prefix, "fixed", fixed->str, "status",
-                            has_measure(program) ? measure->str : macro_name(signature, "ok"), NULL),
-          out);
 }

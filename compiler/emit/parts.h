@@ -26,6 +26,17 @@ void emit_cuda_source(FILE *out, const Program *program);
 /* A template with the model's names, the counts that size its handle, and one more key. */
 const char *gpu_template(const Signature *signature, const char *path, const char *key, const char *text);
 
+/* Whether the file has onnxcc_measure, which checks the dimensions and fills `sizes`. */
+bool has_measure(const Program *program);
+/* That function and the public ones of the sizes. */
+const char *size_functions_text(Unit *unit, const Signature *signature);
+/* The statements that call it, and return its status if that is an error. */
+const char *measuring_lines(const Signature *signature);
+/* A size after those statements. */
+const char *size_text(const Signature *signature, int position);
+/* Returns the status if the condition holds. */
+void print_refusal(Printer *printer, const char *condition, Status status);
+
 /* The parameters of the function that runs one variant. */
 const char *variant_parameters(const Signature *signature);
 /* The public functions. `variant_count` is 1 where all variants are the same code. */

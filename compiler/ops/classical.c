@@ -1,5 +1,6 @@
 #include "ops/classical.h"
 
+#include "ops/views.h"
 #include "ops/formulas.h"
 #include "ops/rows.h"
 

@@ -1,4 +1,5 @@
 /* ONNX Runtime's fusions of multi-head attention, with and without the projection of the input. */
+#include "ops/views.h"
 #include "ops/heads.h"
 #include "ops/microsoft.h"
 #include "ops/product.h"

@@ -1,4 +1,5 @@
 /* Operators that add margins to a tensor, or cut them off. */
+#include "ops/views.h"
 #include "ops/axes.h"
 #include "ops/formulas.h"
 

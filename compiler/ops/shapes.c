@@ -1,6 +1,6 @@
 /* Requirements on ranks and extents, and the handling of sets of axes. */
-#include "ops/shapes.h"
 
+#include "ops/views.h"
 #include "ir/bounds.h"
 
 #include <inttypes.h>
@@ -135,18 +135,4 @@ Tuple tuple_merge(AxisSet set, Tuple chosen, Tuple others) {
     for (int i = 0, taken = 0; i < chosen.rank + others.rank; i++)
         tuple_push(&merged, has_axis(set, i) ? chosen.at[taken++] : others.at[i - taken]);
     return merged;
-}
-
-Tensor *insert_axes(Node *node, Tensor *tensor, AxisSet set) {
-    if (!set)
-        return tensor;
-    Tuple shape = tuple_merge(set, tuple_filled(__builtin_popcount(set), 1), tensor->shape);
-    return graph_map(node->graph, tensor->type, shape, load(tensor, tuple_pick(axes_of(shape), ~set)));
-}
-
-Tensor *box_of(Node *node, Tensor *tensor, Tuple start, Tuple shape) {
-    Tuple index = axes_of(shape);
-    for (int i = 0; i < shape.rank; i++)
-        index.at[i] = add(index.at[i], start.at[i]);
-    return graph_map(node->graph, tensor->type, shape, load(tensor, index));
 }

@@ -42,11 +42,6 @@ Tuple broadcast_index(Tuple shape, Tuple target, Tuple at);
 Expression *broadcast_element(Tensor *tensor, Tuple target);
 /* Gives `tensor` trailing axes of 1, so that its first axis meets axis `along` of a tensor of that rank. */
 Tensor *align_at(Node *node, Tensor *tensor, int along, int rank);
-/* The tensor with an axis of 1 at each position of the result that is in the set. */
-Tensor *insert_axes(Node *node, Tensor *tensor, AxisSet set);
-
-/* The box with this shape that starts at `start`. */
-Tensor *box_of(Node *node, Tensor *tensor, Tuple start, Tuple shape);
 
 /* Builds a row's operation or its formula over its broadcast inputs. Any number of inputs meet by the operation, and a
  * formula then takes that result. */

@@ -1,4 +1,5 @@
 /* Operators that cut tensors apart and join them. */
+#include "ops/views.h"
 #include "ops/axes.h"
 #include "ops/formulas.h"
 

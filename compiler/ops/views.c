@@ -20,3 +20,17 @@ Tensor *move_axis(Node *node, Tensor *tensor, int from, int to) {
     Tuple shape = move_item(tensor->shape, from, to);
     return graph_map(node->graph, tensor->type, shape, load(tensor, move_item(axes_of(shape), to, from)));
 }
+
+Tensor *insert_axes(Node *node, Tensor *tensor, AxisSet set) {
+    if (!set)
+        return tensor;
+    Tuple shape = tuple_merge(set, tuple_filled(__builtin_popcount(set), 1), tensor->shape);
+    return graph_map(node->graph, tensor->type, shape, load(tensor, tuple_pick(axes_of(shape), ~set)));
+}
+
+Tensor *box_of(Node *node, Tensor *tensor, Tuple start, Tuple shape) {
+    Tuple index = axes_of(shape);
+    for (int i = 0; i < shape.rank; i++)
+        index.at[i] = add(index.at[i], start.at[i]);
+    return graph_map(node->graph, tensor->type, shape, load(tensor, index));
+}
