@@ -1,6 +1,19 @@
 #include "base/text.h"
 
-#include "base/arena.h"
+char *text_copy(const char *text) { return arena_copy(text, strlen(text) + 1); }
+
+char *text_kept(char *allocated) {
+    char *copy = text_copy(allocated);
+    g_free(allocated);
+    return copy;
+}
+
+const char *text_joined(TextList texts, const char *separator) {
+    GString *out = g_string_new(NULL);
+    for (int i = 0; i < texts.count; i++)
+        g_string_append(g_string_append(out, i ? separator : ""), texts.items[i]);
+    return arena_take(out);
+}
 
 static bool is_visible(gunichar character) {
     GUnicodeType type = g_unichar_type(character);

@@ -1,6 +1,7 @@
 /* Builds in a temporary folder, under fixed names, so that no path or time reaches the result. */
 #include "cli/clang.h"
 
+#include "base/text.h"
 #include "base/refusal.h"
 #include "cli/sources.h"
 #include "cli/temporary.h"
@@ -17,7 +18,7 @@ typedef struct Build {
 } Build;
 
 static const char *ask(TextList command, TextList words, const char *purpose) {
-    return g_strchomp(arena_format("%s", run_tool(joined_words(command, words), purpose, NULL, true)));
+    return g_strchomp(text_copy(run_tool(joined_words(command, words), purpose, NULL, true)));
 }
 
 Clang clang_for(TextList given, const char *triple, const Target *target) {

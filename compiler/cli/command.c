@@ -155,10 +155,10 @@ static void apply_verify_option(VerifyOptions *verify, Key key, const char *valu
         verify->reference = parse_choice(value, "onnxruntime", "builtin") ? REFERENCE_BUILTIN : REFERENCE_ONNXRUNTIME;
         break;
     case KEY_RTOL:
-        verify->tolerance.relative = parse_tolerance(value);
+        verify->tolerance.relative = parse_amount(value);
         break;
     case KEY_ATOL:
-        verify->tolerance.absolute = parse_tolerance(value);
+        verify->tolerance.absolute = parse_amount(value);
         break;
     case KEY_CC:
         verify->compiler = parse_words(value);
@@ -284,7 +284,7 @@ static void apply_option(Command *command, Key key, const char *value) {
         command->html = true;
         break;
     case KEY_SECONDS:
-        options->profiled_seconds = parse_tolerance(value);
+        options->profiled_seconds = parse_amount(value);
         if (options->profiled_seconds <= 0 || options->profiled_seconds > 3600)
             stop(EXIT_USAGE, "expected more than 0 and at most 3600 seconds");
         break;

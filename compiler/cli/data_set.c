@@ -16,7 +16,7 @@ static const char *numbered_path(const char *folder, const char *kind, int posit
 }
 
 static const char *named_path(const char *folder, const char *tensor) {
-    return arena_format("%s/%s.npy", folder, g_strdelimit(arena_format("%s", tensor), "/", '_'));
+    return arena_format("%s/%s.npy", folder, g_strdelimit(text_copy(tensor), "/", '_'));
 }
 
 /* Numbered files go by the model's own lists, whatever --bind and --output make of those. */

@@ -1,4 +1,5 @@
 /* What a program needs to call the generated code: a part of the report of onnxcc info, which --describe embeds. */
+#include "base/text.h"
 #include "cli/info.h"
 
 #include "cli/report.h"
@@ -103,7 +104,7 @@ json_t *interface_json(const Program *program) {
 
 const char *description_of(const Program *program) {
     json_t *interface = interface_json(program);
-    g_autofree char *text = json_dumps(interface, JSON_COMPACT | JSON_ENSURE_ASCII);
+    const char *text = text_kept(json_dumps(interface, JSON_COMPACT | JSON_ENSURE_ASCII));
     json_decref(interface);
-    return arena_format("%s", text);
+    return text;
 }

@@ -93,14 +93,12 @@ static json_t *parting_json(Parting parting) {
 }
 
 void print_findings_as_json(const Findings *findings) {
-    json_t *trials = json_array(), *unvarying = json_array(), *variants = json_array(), *reconsidered = json_array();
+    json_t *trials = json_array(), *variants = json_array(), *reconsidered = json_array();
     bool agrees = true;
     FOR_EACH (Trial, trial, findings->reference->reconsidered)
         json_array_append_new(reconsidered, json_text(trial->label));
     FOR_EACH (Trial, trial, findings->trials)
         json_array_append_new(trials, json_text(trial->label));
-    FOR_EACH (const char, output, findings->unvarying)
-        json_array_append_new(unvarying, json_text(output));
     FOR_EACH (VariantFinding, variant, findings->variants) {
         json_array_append_new(variants, variant_json(variant));
         agrees &= variant->skipped || variant->agrees;
@@ -109,6 +107,6 @@ void print_findings_as_json(const Findings *findings) {
     const char *kind = !reference->name ? "data" : reference->choice == REFERENCE_BUILTIN ? "builtin" : "onnxruntime";
     print_json(json_pack("{sb s{ss so so so} so so so so}", "agrees", agrees, "reference", "kind", kind, "name",
                          json_text(reference->name), "note", json_text(reference->excuse), "integer_kernels",
-                         reconsidered, "trials", trials, "unvarying_outputs", unvarying, "variants", variants,
-                         "first_difference", parting_json(findings->parting)));
+                         reconsidered, "trials", trials, "unvarying_outputs", json_texts(findings->unvarying),
+                         "variants", variants, "first_difference", parting_json(findings->parting)));
 }

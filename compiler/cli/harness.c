@@ -1,6 +1,7 @@
 /* The other end of templates/harness.c.in, which describes the two files that pass between them. */
 #include "cli/harness.h"
 
+#include "base/text.h"
 #include "base/embedded.h"
 #include "base/refusal.h"
 #include "cli/board.h"
@@ -181,10 +182,8 @@ static void execute_here(const Harness *harness, const Variant *forced) {
     TextList command = compiler_of(harness), runner = runner_of(harness);
     if (harness->program->graph->options->threads > 1)
         PUSH(command, "-fopenmp");
-    if (forced) {
-        g_autofree char *name = g_ascii_strup(forced->name, -1);
-        PUSH(command, arena_format("-DONNXCC_FORCE_%s", name));
-    }
+    if (forced)
+        PUSH(command, arena_format("-DONNXCC_FORCE_%s", text_in_capitals(forced->name)));
     append_words(&command,
                  WORDS("-I", harness->folder, harness->model_source, harness->main_source, "-o", harness->executable));
     /* After the files, so that libraries among the flags link. */

@@ -9,6 +9,13 @@ json_t *json_text(const char *text) {
     return valid ? json_string(valid) : json_null();
 }
 
+json_t *json_texts(TextList texts) {
+    json_t *list = json_array();
+    FOR_EACH (const char, text, texts)
+        json_array_append_new(list, json_text(text));
+    return list;
+}
+
 json_t *json_amount(double value) { return isfinite(value) ? json_real(value) : json_null(); }
 
 void print_json(json_t *document) {

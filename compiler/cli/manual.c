@@ -1,5 +1,6 @@
 #include "cli/manual.h"
 
+#include "base/text.h"
 #include "base/embedded.h"
 #include "base/refusal.h"
 #include "cli/pipeline.h"
@@ -37,7 +38,7 @@ static Values values_of(const char *name) {
     bool is_list = strchr(name, '|') && g_ascii_islower(*name);
     const char *choices = g_str_equal(name, "TARGET") ? target_names(" ")
                           : g_str_equal(name, "PASS") ? pass_names(" ")
-                          : is_list                   ? g_strdelimit(arena_format("%s", name), "|", ' ')
+                          : is_list                   ? g_strdelimit(text_copy(name), "|", ' ')
                                                       : "";
     return (Values){*choices                       ? KIND_CHOICE
                     : g_str_equal(name, "PATH")    ? KIND_FILE

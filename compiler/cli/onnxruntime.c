@@ -2,6 +2,7 @@
    of output names, it sends a complaint and the outputs. An empty complaint is success. */
 #include "cli/onnxruntime.h"
 
+#include "base/text.h"
 #include "cli/onnxruntime_library.h"
 #include "cli/wire.h"
 #include "ops/operator.h"
@@ -19,7 +20,7 @@ typedef struct Server {
 
 static bool succeeds(Server *server, void *failure) {
     if (failure && !*server->complaint)
-        server->complaint = g_strstrip(arena_format("%s", server->call->failure_text(failure)));
+        server->complaint = g_strstrip(text_copy(server->call->failure_text(failure)));
     return !*server->complaint;
 }
 

@@ -1,6 +1,7 @@
 /* Parses the values of options. The caller has set the option as the place of any refusal. */
 #include "cli/option_values.h"
 
+#include "base/text.h"
 #include "base/refusal.h"
 #include "ir/expression.h"
 
@@ -18,7 +19,7 @@ int64_t parse_integer(const char *text, int64_t least, int64_t most) {
 
 int64_t parse_bytes(const char *text) {
     static const char units[] = "KMG";
-    char *digits = arena_format("%s", text), *last = digits + MAX(strlen(text), 1) - 1;
+    char *digits = text_copy(text), *last = digits + MAX(strlen(text), 1) - 1;
     const char *unit = *last ? strchr(units, *last) : NULL;
     int shift = unit ? 10 * (int)(unit - units + 1) : 0;
     if (unit)
@@ -26,7 +27,7 @@ int64_t parse_bytes(const char *text) {
     return parse_integer(digits, 1, MAXIMUM_EXTENT >> shift) << shift;
 }
 
-double parse_tolerance(const char *text) {
+double parse_amount(const char *text) {
     char *end;
     double value = g_ascii_strtod(text, &end);
     if (end == text || *end || !isfinite(value) || value < 0)
@@ -43,13 +44,13 @@ TextList parse_words(const char *text) {
     if (!g_shell_parse_argv(text, NULL, &words, &error))
         stop(EXIT_USAGE, "%s", error->message);
     for (char **word = words; *word; word++)
-        PUSH(list, arena_format("%s", *word));
+        PUSH(list, text_copy(*word));
     return list;
 }
 
 /* Returns the value. It splits at the last '=', since a name may hold one. */
 static char *split_pair(const char *text, const char *form, const char **name) {
-    char *copy = arena_format("%s", text);
+    char *copy = text_copy(text);
     char *sign = strrchr(copy, '=');
     if (!sign || sign == copy)
         stop(EXIT_USAGE, "expected %s", form);
@@ -83,7 +84,7 @@ ShapeOption *parse_shape(const char *text) {
         if (!*place || (!is_number && !has_commas))
             stop(EXIT_USAGE, "expected %s", form);
         PUSH(option->places,
-             is_number ? arena_format("%" PRId64, parse_integer(place, 0, MAXIMUM_EXTENT)) : arena_format("%s", place));
+             is_number ? arena_format("%" PRId64, parse_integer(place, 0, MAXIMUM_EXTENT)) : text_copy(place));
     }
     if (option->places.count > MAXIMUM_RANK)
         stop(EXIT_USAGE, "a shape has at most %d places", MAXIMUM_RANK);

@@ -6,7 +6,7 @@
 int64_t parse_integer(const char *text, int64_t least, int64_t most);
 /* A count that may end in K, M or G. */
 int64_t parse_bytes(const char *text);
-double parse_tolerance(const char *text);
+double parse_amount(const char *text);
 /* Splits as a shell would, but expands nothing. */
 TextList parse_words(const char *text);
 DimensionOption *parse_dimension(const char *text);

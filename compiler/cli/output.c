@@ -1,6 +1,7 @@
 /* Each file is written under a temporary name beside its place, and all are renamed once all are complete. */
 #include "cli/output.h"
 
+#include "base/text.h"
 #include "base/refusal.h"
 #include "cli/clang.h"
 #include "cli/temporary.h"
@@ -19,9 +20,9 @@ typedef LIST(OutputFile *) OutputFileList;
 
 /* The file itself need not exist. */
 static const char *resolve(const char *path) {
-    g_autofree char *whole = realpath(path, NULL);
+    char *whole = realpath(path, NULL);
     if (whole)
-        return arena_format("%s", whole);
+        return text_kept(whole);
     g_autofree char *written_folder = g_path_get_dirname(path);
     g_autofree char *folder = realpath(written_folder, NULL);
     if (!folder)

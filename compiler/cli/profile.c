@@ -64,9 +64,6 @@ void print_kernel(const Tensor *tensor) {
 }
 
 json_t *json_kernel(const Tensor *tensor, double steps, double share) {
-    json_t *nodes = json_array();
-    FOR_EACH (const char, node, tensor->origins)
-        json_array_append_new(nodes, json_text(node));
     return json_pack("{ss so so so so}", "kind", kernel_kind(tensor), "result", json_text(tuple_text(tensor->shape)),
-                     "nodes", nodes, "steps", json_amount(steps), "share", json_amount(share));
+                     "nodes", json_texts(tensor->origins), "steps", json_amount(steps), "share", json_amount(share));
 }

@@ -11,10 +11,8 @@ static json_t *peak_json(const Program *program) {
     Peak peak = find_peak(program, usual_dimensions(program->graph));
     if (!peak.kernel)
         return json_null();
-    json_t *nodes = json_array();
-    FOR_EACH (const char, origin, peak.origins)
-        json_array_append_new(nodes, json_text(origin));
-    return json_pack("{sI si so}", "bytes", (json_int_t)peak.bytes, "kernel", peak.kernel, "nodes", nodes);
+    return json_pack("{sI si so}", "bytes", (json_int_t)peak.bytes, "kernel", peak.kernel, "nodes",
+                     json_texts(peak.origins));
 }
 
 /* With no "<" in it, nothing in the data can end its script. */

@@ -1,5 +1,6 @@
 #include "cli/tool.h"
 
+#include "base/text.h"
 #include "base/progress.h"
 #include "base/refusal.h"
 
@@ -23,9 +24,8 @@ TextList tool_command(TextList given, const char *usual, const char *packages) {
     g_autofree char *path = g_find_program_in_path(name);
     if (!path)
         refuse("%s was not found; on Debian and Ubuntu, install %s", name, packages);
-    g_autofree char *absolute = g_canonicalize_filename(path, NULL);
     TextList command = {0};
-    PUSH(command, arena_format("%s", absolute));
+    PUSH(command, text_kept(g_canonicalize_filename(path, NULL)));
     for (int i = 1; i < given.count; i++)
         PUSH(command, given.items[i]);
     return command;
@@ -42,7 +42,7 @@ const char *run_tool(TextList command, const char *purpose, const char *folder, 
     bool has_succeeded = has_run && g_spawn_check_wait_status(wait_status, &error);
     progress_step(has_succeeded ? outer_step : NULL);
     if (has_succeeded)
-        return output ? arena_format("%s", output) : NULL;
+        return output ? text_copy(output) : NULL;
     g_auto(GStrv) lines = g_strsplit(complaints ? complaints : "", "\n", -1);
     for (char **line = lines; *line; line++)
         if (**line && !strstr(*line, ": warning: "))

@@ -1,6 +1,7 @@
 /* Chooses the variants, gathers the trials, and finds how each variant's outputs compare. */
 #include "cli/verify.h"
 
+#include "base/text.h"
 #include "base/progress.h"
 #include "base/refusal.h"
 #include "cli/board.h"
@@ -131,14 +132,14 @@ void verify_program(const Program *program, const VerifyOptions *options, bool a
         print_trials(&findings);
 
     Harness harness = harness_prepare(program, findings.trials, options);
-    const char *differing = "";
+    TextList differing = {0};
     FOR_EACH (const Variant, variant, variants) {
         VariantFinding *finding = check_variant(&harness, variant, &reference);
         PUSH(findings.variants, finding);
         if (!as_json)
             print_variant(finding);
         if (!finding->agrees)
-            differing = arena_format("%s%s%s", differing, *differing ? ", " : "", finding->name);
+            PUSH(differing, finding->name);
         FOR_EACH (OutputFinding, output, finding->outputs)
             if (output->comparison.difference && !findings.parting.text)
                 findings.parting = find_parting(&harness, variant, output->trial);
@@ -153,6 +154,6 @@ void verify_program(const Program *program, const VerifyOptions *options, bool a
     else
         print_conclusion(&findings);
     refusal_set_status(EXIT_REFUSED);
-    if (*differing)
-        refuse("the generated code differs from the reference on %s", differing);
+    if (differing.count)
+        refuse("the generated code differs from the reference on %s", text_joined(differing, ", "));
 }

@@ -163,8 +163,7 @@ void emit_cuda_source(FILE *out, const Program *program) {
     const char *code = host_code(&module, images.count);
 
     emit_header(out, program);
-    fputs(embedded_template("templates/preamble.c.in", "alignment", arena_format("%" PRId64, program->alignment), NULL),
-          out);
+    fputs(preamble_text(program->alignment), out);
     fputs(routines_text((TextList){0}, calls_in(code), false), out);
     emit_weights(out, program, module.unit.weights);
     for (int i = 0; i < images.count; i++)

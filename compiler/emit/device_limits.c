@@ -1,4 +1,5 @@
 /* What a GPU cannot run is refused before anything is written. */
+#include "base/text.h"
 #include "base/refusal.h"
 #include "emit/emit.h"
 #include "emit/parts.h"
@@ -25,12 +26,6 @@ static void find_text(Block block, TextList origins, TextList *culprits) {
     }
 }
 
-static const char *joined(TextList texts) {
-    PUSH(texts, NULL);
-    g_autofree char *text = g_strjoinv(", ", (char **)texts.items);
-    return arena_format("%s", text);
-}
-
 void check_device_limits(const Program *program) {
     const Graph *graph = program->graph;
     TextList culprits = {0};
@@ -43,10 +38,10 @@ void check_device_limits(const Program *program) {
         if (buffer->count->minimum > MOST_DEVICE_ELEMENTS)
             refuse("a tensor%s%s has more than the %d elements that --target cuda can index",
                    buffer->tensor && buffer->tensor->origins.count ? " of " : "",
-                   buffer->tensor ? joined(buffer->tensor->origins) : "", MOST_DEVICE_ELEMENTS);
+                   buffer->tensor ? text_joined(buffer->tensor->origins, ", ") : "", MOST_DEVICE_ELEMENTS);
     }
     if (culprits.count)
         refuse("strings cannot be used with --target cuda, but these need them: %s. Leave them out with --output, or "
                "compile for the CPU",
-               joined(culprits));
+               text_joined(culprits, ", "));
 }

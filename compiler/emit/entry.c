@@ -1,12 +1,12 @@
 /* The public functions. They check everything that the caller hands over, so that the kernels need not. */
+#include "base/text.h"
 #include "base/embedded.h"
 #include "emit/parts.h"
 
 #include <inttypes.h>
 
 const char *variant_macro(const char *stem, const Variant *variant) {
-    g_autofree char *name = g_ascii_strup(variant->name, -1);
-    return arena_format("%s%s", stem, name);
+    return arena_format("%s%s", stem, text_in_capitals(variant->name));
 }
 
 const char *variant_parameters(const Signature *signature) {

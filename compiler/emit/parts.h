@@ -6,7 +6,9 @@
 
 #include <stdio.h>
 
-/* Each name that the code calls, once. It stands for the code in the next two, which search it often. */
+/* The includes and macros that every source starts with. */
+const char *preamble_text(int64_t alignment);
+/* Each name that the code calls, once. The next two search their `code` often, so they are given this in its place. */
 const char *calls_in(const char *code);
 /* The definitions of a runtime file that `code` needs. With a variant, its name replaces the word "vector". */
 const char *runtime_text(const char *path, const Variant *variant, const char *code);

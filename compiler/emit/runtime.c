@@ -119,6 +119,11 @@ const char *routines_text(TextList paths, const char *code, bool are_linked) {
     return cut_files(paths, code, are_linked ? LINKAGE_IMPORTED : LINKAGE_INLINE);
 }
 
+const char *preamble_text(int64_t alignment) {
+    return embedded_template("templates/preamble.c.in", "alignment", arena_format("%" G_GINT64_FORMAT, alignment),
+                             NULL);
+}
+
 void emit_runtime_library(FILE *out) {
     TextList paths = {0};
     for (const char *const *entry = embedded_files; *entry; entry += 2)
@@ -127,7 +132,6 @@ void emit_runtime_library(FILE *out) {
     fputs(GENERATED_MARK " " ONNXCC_VERSION
                          ". Do not edit.\n   The routines that models share under --runtime link. */\n",
           out);
-    fputs(embedded_template("templates/preamble.c.in", "alignment", arena_format("%d", WORKSPACE_ALIGNMENT), NULL),
-          out);
+    fputs(preamble_text(WORKSPACE_ALIGNMENT), out);
     fputs(cut_files(paths, "", LINKAGE_EXPORTED), out);
 }

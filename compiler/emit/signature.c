@@ -25,13 +25,6 @@ typedef struct Namer {
     const char *macro_prefix;
 } Namer;
 
-static const char *in_capitals(const char *text) {
-    char *copy = arena_copy(text, strlen(text) + 1);
-    for (char *at = copy; *at; at++)
-        *at = g_ascii_toupper(*at);
-    return copy;
-}
-
 /* Each run of other characters becomes one underscore. */
 static const char *plain_identifier(const char *name) {
     GString *out = g_string_new(NULL);
@@ -53,7 +46,7 @@ static const char *claim(Namer *namer, const char *name) {
         plain = arena_format("%s_value", plain);
     const char *identifier = plain;
     int number = MAX(GPOINTER_TO_INT(g_hash_table_lookup(namer->numbers, plain)), 1);
-    while (!g_hash_table_add(namer->taken, (gpointer)in_capitals(identifier)))
+    while (!g_hash_table_add(namer->taken, (gpointer)text_in_capitals(identifier)))
         identifier = arena_format("%s_%d", plain, ++number);
     g_hash_table_insert(namer->numbers, (gpointer)plain, GINT_TO_POINTER(number));
     return identifier;
@@ -109,11 +102,10 @@ static void add_size(Signature *signature, const char *name, Expression *value) 
 }
 
 static const char *shape_text(Tuple shape) {
-    const char *text = "";
+    TextList extents = {0};
     for (int i = 0; i < shape.rank; i++)
-        text = arena_format("%s%s%s", text, i ? ", " : "",
-                            is_found_size(shape.at[i]) ? "found" : expression_text(shape.at[i]));
-    return text;
+        PUSH(extents, is_found_size(shape.at[i]) ? "found" : expression_text(shape.at[i]));
+    return text_joined(extents, ", ");
 }
 
 static void add_tensor(Signature *signature, Buffer *buffer, const char *name) {
@@ -151,7 +143,7 @@ static void add_tensor_sizes(Signature *signature, Argument *argument) {
 
 Signature signature_of(const Program *program) {
     const Graph *graph = program->graph;
-    Signature signature = {program, graph->options->name, in_capitals(graph->options->name)};
+    Signature signature = {program, graph->options->name, text_in_capitals(graph->options->name)};
     TextList names = {0};
     FOR_EACH (Expression, dimension, graph->dimensions) {
         const char *description = arena_format("dimension \"%s\": %" G_GINT64_FORMAT " to %" G_GINT64_FORMAT,
@@ -208,7 +200,7 @@ const char *labels_declarator(const Signature *signature, const Argument *argume
 }
 
 const char *macro_name(const Signature *signature, const char *name) {
-    return arena_format("%s_%s", signature->macro_prefix, in_capitals(name));
+    return arena_format("%s_%s", signature->macro_prefix, text_in_capitals(name));
 }
 
 static const char *parameters(const Signature *signature, Role last, bool internal, const char *separator) {

@@ -1,4 +1,5 @@
 /* Puts the source file together: declarations, the runtime that is used, weights, kernels and the entry. */
+#include "base/text.h"
 #include "base/embedded.h"
 #include "emit/emit.h"
 #include "emit/parts.h"
@@ -42,12 +43,11 @@ static void emit_variant_choice(FILE *out, const Target *target) {
 }
 
 static const char *variants_condition(const Target *target, unsigned variants) {
-    const char *text = NULL;
+    TextList macros = {0};
     for (int i = 0; i < target->variant_count; i++)
         if (variants >> i & 1)
-            text = arena_format("%s%s%s", text ? text : "", text ? " || " : "",
-                                variant_macro("ONNXCC_HAS_", target->variants[i]));
-    return text;
+            PUSH(macros, variant_macro("ONNXCC_HAS_", target->variants[i]));
+    return text_joined(macros, " || ");
 }
 
 const char *functions_text(const Unit *unit) {
@@ -104,8 +104,7 @@ void emit_source(FILE *out, const Program *program) {
     const char *calls = arena_format("%s%s", calls_in(functions), calls_in(entry));
 
     emit_header(out, program);
-    fputs(embedded_template("templates/preamble.c.in", "alignment", arena_format("%" PRId64, program->alignment), NULL),
-          out);
+    fputs(preamble_text(program->alignment), out);
     if (program->graph->options->threads > 1)
         fputs(embedded_file("templates/threads.c.in"), out);
     if (program->kernels.count)

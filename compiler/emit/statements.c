@@ -49,7 +49,7 @@ static void print_nested(Printer *printer, Block block) {
 static const char *function_head(const Printer *kernel, const Statement *statement) {
     if (is_on_device(kernel))
         return arena_format("extern \"C\" __global__ void __launch_bounds__(%d)", statement->threads);
-    g_autofree char *variant = g_ascii_strup(kernel->variant->name, -1);
+    const char *variant = text_in_capitals(kernel->variant->name);
     return arena_format("ONNXCC_KERNEL %s%s", kernel->uses_vectors ? arena_format("%s_TARGET ", variant) : "",
                         kernel->may_fail ? "int" : "void");
 }
@@ -168,11 +168,9 @@ static void print_copy(Printer *printer, const Statement *statement) {
 static const char *array_text(Printer *printer, const char *type, TextList items) {
     if (!items.count)
         return "NULL";
-    PUSH(items, NULL);
-    g_autofree char *joined = g_strjoinv(", ", (char **)items.items);
     /* C++ has no compound literals. */
     const char *name = fresh_name(printer, "list");
-    print_line(printer, "%s %s[] = {%s};", type, name, joined);
+    print_line(printer, "%s %s[] = {%s};", type, name, text_joined(items, ", "));
     return name;
 }
 

@@ -55,17 +55,11 @@ void files_rest(const Files *files) {
         madvise((void *)bytes->data, bytes->size, MADV_DONTNEED);
 }
 
-static const char *kept(char *allocated) {
-    const char *copy = arena_format("%s", allocated);
-    g_free(allocated);
-    return copy;
-}
-
 static const char *resolved(const char *path) {
     char *real = realpath(path, NULL);
     if (!real)
         refuse("cannot read the external data file %s: %s", path, g_strerror(errno));
-    return kept(real);
+    return text_kept(real);
 }
 
 static bool lies_under(const char *path, const char *folder) {
@@ -73,15 +67,15 @@ static bool lies_under(const char *path, const char *folder) {
 }
 
 Bytes files_read_external(Files *files, const char *location) {
-    const char *model = files->paths.items[0], *folder = kept(g_path_get_dirname(model));
+    const char *model = files->paths.items[0], *folder = text_kept(g_path_get_dirname(model));
     /* It is printed as it is, for other tools to read. */
     if (!g_str_equal(text_printable(location), location))
         refuse("the external data path %s holds a character that cannot be printed", location);
     if (g_path_is_absolute(location))
         refuse("the external data path %s is absolute, but must be relative to the model", location);
-    const char *path = kept(g_build_filename(folder, location, NULL)), *real = resolved(path);
+    const char *path = text_kept(g_build_filename(folder, location, NULL)), *real = resolved(path);
     /* Model caches keep both files as links into another folder. */
-    if (!lies_under(real, resolved(folder)) && !lies_under(real, kept(g_path_get_dirname(resolved(model)))))
+    if (!lies_under(real, resolved(folder)) && !lies_under(real, text_kept(g_path_get_dirname(resolved(model)))))
         refuse("the external data file %s lies outside the model's folder", location);
     return files_read(files, path);
 }

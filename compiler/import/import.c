@@ -1,6 +1,7 @@
 /* The steps from a file to the tensor graph. */
 #include "import/import.h"
 
+#include "base/text.h"
 #include "import/model.h"
 
 static const Onnx__ModelProto *read_model(Files *files, const char *path) {
@@ -43,7 +44,7 @@ Graph *import_model(const Options *options) {
     graph->stored = model->stored;
     graph->scope = scope;
     graph->files = model->files.paths;
-    graph->digest = arena_format("%s", g_checksum_get_string(model->files.digest));
+    graph->digest = text_copy(g_checksum_get_string(model->files.digest));
     g_checksum_free(g_steal_pointer(&model->files.digest));
     return graph;
 }

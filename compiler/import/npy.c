@@ -1,6 +1,7 @@
 /* A .npy file is a magic string, a version, a header's length, the header as a Python literal, and the elements. */
 #include "import/npy.h"
 
+#include "base/text.h"
 #include "base/refusal.h"
 
 #include <string.h>
@@ -20,8 +21,7 @@ static const char *header_field(const char *header, const char *key, const char 
     g_autoptr(GMatchInfo) match = NULL;
     if (!g_regex_match(expression, header, 0, &match))
         refuse("its header has no %s that onnxcc can read", key);
-    g_autofree char *text = g_match_info_fetch(match, 1);
-    return arena_format("%s", text);
+    return text_kept(g_match_info_fetch(match, 1));
 }
 
 static Type read_type(const char *header) {

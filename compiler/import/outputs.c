@@ -1,4 +1,5 @@
 /* The model's outputs: which they are, and which of them are the next values of states. */
+#include "base/text.h"
 #include "import/model.h"
 #include "ir/walk.h"
 #include "ops/text.h"
@@ -12,14 +13,14 @@ static const char *paired_name(const PairOption *option, const char *input) {
     const char *pattern = NULL;
     for (char **part = from; *part; part++) {
         g_autofree char *literal = g_regex_escape_string(*part, -1);
-        pattern = pattern ? arena_format("%s(.*)%s", pattern, literal) : arena_format("%s", literal);
+        pattern = pattern ? arena_format("%s(.*)%s", pattern, literal) : text_copy(literal);
     }
     g_autoptr(GRegex) expression =
         g_regex_new(arena_format("\\A%s\\z", text_of(pattern)), G_REGEX_RAW | G_REGEX_DOTALL, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     if (!expression || !g_regex_match(expression, input, 0, &match))
         return NULL;
-    const char *name = arena_format("%s", text_of(to[0]));
+    const char *name = text_copy(text_of(to[0]));
     for (int i = 1; i < (int)g_strv_length(to); i++) {
         g_autofree char *matched = g_match_info_fetch(match, i);
         name = arena_format("%s%s%s", name, matched, to[i]);

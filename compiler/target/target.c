@@ -1,5 +1,6 @@
 #include "target/target.h"
 
+#include "base/text.h"
 #include "base/refusal.h"
 
 #if defined(__aarch64__)
@@ -79,10 +80,11 @@ bool variant_runs_here(const Variant *variant) {
 }
 
 const char *target_names(const char *separator) {
-    const char *names = "native";
+    TextList names = {0};
+    PUSH(names, "native");
     for (size_t i = 0; i < G_N_ELEMENTS(targets); i++)
-        names = arena_format("%s%s%s", names, separator, targets[i].name);
-    return names;
+        PUSH(names, targets[i].name);
+    return text_joined(names, separator);
 }
 
 const Target *target_for(const Options *options) {
@@ -119,13 +121,14 @@ const Target *target_for_integers(const Target *target) {
 }
 
 const Variant *variant_named(const Target *target, const char *name) {
-    const char *names = "";
+    TextList names = {0};
     for (int i = 0; i < target->variant_count; i++) {
         if (strcmp(target->variants[i]->name, name) == 0)
             return target->variants[i];
-        names = arena_format("%s%s%s", names, i ? ", " : "", target->variants[i]->name);
+        PUSH(names, target->variants[i]->name);
     }
-    stop(EXIT_USAGE, "--variant %s: the variants of the target %s are %s", name, target->name, names);
+    stop(EXIT_USAGE, "--variant %s: the variants of the target %s are %s", name, target->name,
+         text_joined(names, ", "));
 }
 
 /* One cache line of floats suits every vector variant. Plain C that is meant to be quick needs loops long enough that

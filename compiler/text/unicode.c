@@ -1,5 +1,7 @@
 #include "text/unicode.h"
 
+#include "base/text.h"
+
 #include <stdlib.h>
 
 /* In the order of GLib's numbers for them. */
@@ -140,7 +142,7 @@ static GHashTable *all_classes(bool of_scripts) {
     }
     CharacterSet *group = NULL;
     for (int i = 0; i < count; i++) {
-        g_hash_table_insert(classes, arena_format("%s", names[i]), &sets[i]);
+        g_hash_table_insert(classes, text_copy(names[i]), &sets[i]);
         if (of_scripts)
             continue;
         if (!group || names[i][0] != names[i - 1][0])
