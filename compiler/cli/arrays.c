@@ -15,8 +15,6 @@ Array array_like(Type type, Tuple shape, const int64_t *dimensions) {
     return array;
 }
 
-size_t array_bytes(const Array *array) { return (size_t)array_count(array) * type_info[array->type].size; }
-
 Array array_of_zeros(Array like) {
     void *data = arena_allocate(array_bytes(&like), 1);
     for (int64_t position = 0; like.type == TYPE_STRING && position < array_count(&like); position++)
@@ -26,10 +24,7 @@ Array array_of_zeros(Array like) {
 }
 
 const char *array_text(const Array *array) {
-    Tuple shape = {0};
-    for (int i = 0; i < array->rank; i++)
-        tuple_push(&shape, integer(array->extents[i]));
-    return arena_format("%s %s", type_info[array->type].name, tuple_text(shape));
+    return arena_format("%s %s", type_info[array->type].name, tuple_text(array_shape(array)));
 }
 
 double array_value(const Array *array, int64_t position) {

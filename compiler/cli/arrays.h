@@ -7,7 +7,6 @@
 Array array_like(Type type, Tuple shape, const int64_t *dimensions);
 /* With the type and extents of `like`. Texts are empty. */
 Array array_of_zeros(Array like);
-size_t array_bytes(const Array *array);
 /* Such as "float [2, 3]". */
 const char *array_text(const Array *array);
 /* A text counts as 0. */

@@ -87,4 +87,4 @@ ParcelList read_parcels(FILE *file) {
     return parcels;
 }
 
-int wire_bits(Type type) { return type == TYPE_STRING ? 0 : (int)packed_size(type, 8); }
+int wire_bits(Type type) { return type == TYPE_STRING ? 0 : type_bits(type); }

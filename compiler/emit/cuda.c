@@ -30,11 +30,10 @@ static int64_t place_weights(const Program *program, int64_t *offsets) {
 /* Only the part that was found goes back to the host. */
 static void print_used_bytes(Printer *printer, const Argument *output) {
     const Tensor *tensor = output->buffer->tensor;
-    const TypeInfo *info = &type_info[tensor->type];
     Expression *count = tuple_product(tensor->shape);
     if (is_found_size(count))
         print_line(printer, "call->buffers[%d].bytes = ((size_t)%s * %d + 7) / 8;", output->slot,
-                   operand_text(printer, count), info->packed_bits ? info->packed_bits : 8 * info->size);
+                   operand_text(printer, count), type_bits(tensor->type));
 }
 
 static const char *launches_text(Unit *unit, const Signature *signature) {

@@ -153,8 +153,5 @@ Array read_sparse_array(Files *files, const Onnx__SparseTensorProto *stored, con
 }
 
 Tensor *constant_from(Graph *graph, Array array) {
-    Tuple shape = {0};
-    for (int i = 0; i < array.rank; i++)
-        tuple_push(&shape, integer(array.extents[i]));
-    return graph_constant(graph, array.type, shape, array.data);
+    return graph_constant(graph, array.type, array_shape(&array), array.data);
 }

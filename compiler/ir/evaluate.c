@@ -16,7 +16,14 @@ int64_t array_count(const Array *array) {
     return count;
 }
 
-static size_t array_size(const Array *array) { return (size_t)array_count(array) * type_info[array->type].size; }
+size_t array_bytes(const Array *array) { return (size_t)array_count(array) * type_info[array->type].size; }
+
+Tuple array_shape(const Array *array) {
+    Tuple shape = {0};
+    for (int i = 0; i < array->rank; i++)
+        tuple_push(&shape, integer(array->extents[i]));
+    return shape;
+}
 
 static Array describe(const Environment *environment, const Tensor *tensor) {
     Array array = {tensor->type, tensor->shape.rank};
@@ -152,8 +159,8 @@ static void fill(const Environment *environment, Tensor *tensor, const Array *ar
 static void evaluate_constant(Tensor *tensor, bool is_passing) {
     const Environment nothing = {0};
     Array array = describe(&nothing, tensor);
-    spend_on_storing((double)array_size(&array));
-    void *data = is_passing ? arena_allocate_apart(array_size(&array)) : arena_allocate(array_size(&array), 1);
+    spend_on_storing((double)array_bytes(&array));
+    void *data = is_passing ? arena_allocate_apart(array_bytes(&array)) : arena_allocate(array_bytes(&array), 1);
     fill(&nothing, tensor, &array, data);
     tensor->data = data;
 }
@@ -203,7 +210,7 @@ int64_t evaluate_index(Expression *index, const int64_t *dimensions) {
 
 /* Gives the tensor fresh room, in the same block as its description. */
 static Array *bind_array(const Environment *environment, Tensor *tensor, Array description, const void *content) {
-    size_t size = array_size(&description);
+    size_t size = array_bytes(&description);
     Array *array = g_malloc0(sizeof(Array) + size);
     *array = description;
     array->data = content && size ? memcpy(array + 1, content, size) : array + 1;
@@ -251,7 +258,7 @@ static Status run_loop(const Environment *environment, Tensor *tensor) {
             return status;
         for (int i = carried; i < body->results.count; i++) {
             Array value = array_of(environment, body->results.items[i]);
-            g_byte_array_append(stacks->pdata[i - carried], value.data, (guint)array_size(&value));
+            g_byte_array_append(stacks->pdata[i - carried], value.data, (guint)array_bytes(&value));
         }
     }
     /* The shapes of the stacks may use carried results. */
@@ -313,7 +320,7 @@ Status evaluate_graph(Graph *graph, const int64_t *dimensions, uint64_t seed, co
     Status status = run_region(&environment, graph->main);
     for (int i = 0; i < graph->main->results.count && status == STATUS_OK; i++) {
         outputs[i] = array_of(&environment, graph->main->results.items[i]);
-        outputs[i].data = arena_copy(outputs[i].data, array_size(&outputs[i]));
+        outputs[i].data = arena_copy(outputs[i].data, array_bytes(&outputs[i]));
     }
     return status;
 }

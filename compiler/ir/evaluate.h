@@ -13,6 +13,8 @@ typedef struct Array {
 } Array;
 
 int64_t array_count(const Array *array);
+size_t array_bytes(const Array *array);
+Tuple array_shape(const Array *array);
 
 /* The elements of a tensor whose `is_constant` is set. */
 const void *tensor_data(Tensor *tensor);

@@ -70,6 +70,10 @@ Expression *number(Type type, double value);
 static inline Expression *whole_constant(Type type, int64_t value) {
     return constant(type, (Scalar){.integer = value});
 }
+/* What a reduction starts from. */
+static inline Expression *identity_of(Operation combine, Type type) {
+    return constant(type, operation_identity(combine, type));
+}
 Expression *boolean(bool value);
 Expression *text_constant(const char *text);
 Expression *dimension(int position, const char *name, int64_t minimum, int64_t maximum);
@@ -123,6 +127,7 @@ uint64_t hash_mix(uint64_t hash, uint64_t value);
 
 /* Tuples. */
 void tuple_push(Tuple *tuple, Expression *item); /* refuses past MAXIMUM_RANK */
+Tuple tuple_filled(int rank, int64_t value);
 Tuple tuple_slice(Tuple tuple, int from, int to);
 Tuple tuple_join(Tuple first, Tuple second);
 Tuple tuple_with(Tuple tuple, int position, Expression *item);
@@ -133,6 +138,9 @@ Expression *tuple_product(Tuple tuple);
 Tuple axes_of(Tuple shape);
 /* The position within a reduction over these extents. */
 Tuple reduction_axes_of(Tuple extents);
+/* Of axes or counters. */
+static inline Expression *extent_of(const Expression *leaf) { return leaf->operands[0]; }
+Tuple extents_of(Tuple leaves);
 /* Between a position and its row-major number. */
 Expression *flatten_index(Tuple index, Tuple shape);
 Tuple unflatten_index(Expression *flat, Tuple shape);

@@ -160,7 +160,7 @@ Tensor *graph_reduce(Graph *graph, Type type, Tuple shape, Operation combine, Tu
     if (!is_constant(count) || count->value.integer > unrolled)
         return build(graph, (Tensor){TENSOR_COMPUTE, type, shape, .body = cast(type, accumulator(term->type)),
                                      .term = term, .reduction = extents, .combine = combine});
-    Expression *total = constant(term->type, operation_identity(combine, term->type));
+    Expression *total = identity_of(combine, term->type);
     for (int64_t i = 0; i < count->value.integer; i++) {
         Expression *next = expression_at(term, SCALAR_SHAPE, unflatten_index(integer(i), extents));
         total = i ? binary(combine, total, next) : next;

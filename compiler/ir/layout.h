@@ -30,3 +30,7 @@ Expression *block_number(Blocking blocks, Expression *position);
 int64_t typical_step(Expression *position, Expression *leaf);
 /* Whether the extents depend on more than one found size. */
 bool has_several_sizes(Tuple extents);
+/* The room of a tensor whose owner has several is checked as a whole, before it is computed. */
+static inline bool has_found_owner(Tensor *tensor) {
+    return has_several_sizes(storage_owner(tensor, &(Tuple){0})->shape);
+}

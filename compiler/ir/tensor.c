@@ -46,6 +46,20 @@ ExpressionList tensor_loads(Tensor *tensor) {
     return loads;
 }
 
+ExpressionList loads_from(Tensor *user, const Tensor *source) {
+    ExpressionList all = tensor_loads(user), found = {0};
+    FOR_EACH (Expression, access, all)
+        if (access->tensor == source)
+            PUSH(found, access);
+    return found;
+}
+
+void replace_reduction(Tensor *tensor, Expression *total) {
+    tensor->body = expression_replace(tensor->body, accumulator(tensor->term->type), total);
+    tensor->term = NULL;
+    tensor->reduction = SCALAR_SHAPE;
+}
+
 void tensor_replace(Tensor *tensor, Expression *from, Expression *to) {
     Formulas formulas = tensor_formulas(tensor);
     for (int i = 0; i < formulas.count; i++)
@@ -175,9 +189,7 @@ Expression *size_from(Tensor *scalar, Expression *bound) {
 Tuple piece_offset(const Tensor *whole, int position) {
     if (whole->kind == TENSOR_PAD)
         return whole->target;
-    Tuple offset = whole->shape;
-    for (int k = 0; k < offset.rank; k++)
-        offset.at[k] = integer(0);
+    Tuple offset = tuple_filled(whole->shape.rank, 0);
     for (int i = 1; i <= position; i++)
         offset = next_piece_offset(whole, i, offset);
     return offset;

@@ -45,6 +45,9 @@ typedef struct Formulas {
 Formulas tensor_formulas(Tensor *tensor);
 /* The distinct loads in them. */
 ExpressionList tensor_loads(Tensor *tensor);
+ExpressionList loads_from(Tensor *user, const Tensor *source);
+/* Makes the tensor a map, whose epilogue takes this total. */
+void replace_reduction(Tensor *tensor, Expression *total);
 void tensor_replace(Tensor *tensor, Expression *from, Expression *to);
 void tensor_add_origins(Tensor *tensor, TextList origins);
 int64_t typical_bytes(const Tensor *tensor);

@@ -56,6 +56,12 @@ Tuple axes_of(Tuple shape) { return numbered_axes(shape, 0); }
 
 Tuple reduction_axes_of(Tuple extents) { return numbered_axes(extents, FIRST_REDUCTION_AXIS); }
 
+Tuple extents_of(Tuple leaves) {
+    for (int i = 0; i < leaves.rank; i++)
+        leaves.at[i] = extent_of(leaves.at[i]);
+    return leaves;
+}
+
 Expression *flatten_index(Tuple index, Tuple shape) {
     Expression *flat = integer(0);
     for (int i = 0; i < shape.rank; i++)
@@ -74,4 +80,11 @@ Tuple unflatten_index(Expression *flat, Tuple shape) {
             flat = floor_divide(flat, extent);
     }
     return shape;
+}
+
+Tuple tuple_filled(int rank, int64_t value) {
+    Tuple tuple = {0};
+    while (tuple.rank < rank)
+        tuple_push(&tuple, integer(value));
+    return tuple;
 }

@@ -66,6 +66,9 @@ static inline bool type_is_unsigned(Type type) { return type >= TYPE_UINT8 && ty
 
 /* The largest finite value of a narrow float. */
 double type_largest(Type type);
+static inline int type_bits(Type type) {
+    return type_info[type].packed_bits ? type_info[type].packed_bits : 8 * type_info[type].size;
+}
 /* The bytes that so many elements take in a file or at the model's boundary. */
 size_t packed_size(Type type, size_t count);
 /* Between that form and one element to a byte. Other types come back as they are. */

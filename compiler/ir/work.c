@@ -68,6 +68,19 @@ Tensor *tabulated(Graph *graph, Tuple shape, Expression *formula) {
     return graph_constant(graph, formula->type, shape, tensor_data(graph_map(graph, formula->type, shape, formula)));
 }
 
+Tuple axes_among(const Tensor *tensor, uint32_t axes) {
+    Tuple all[] = {axes_of(tensor->shape), reduction_axes_of(tensor->reduction)}, found = {0};
+    for (int part = 0; part < 2; part++)
+        for (int i = 0; i < all[part].rank; i++)
+            if (all[part].at[i]->axes & axes)
+                tuple_push(&found, all[part].at[i]);
+    return found;
+}
+
+bool is_function_of(Expression *formula, Expression *part) {
+    return !(expression_replace(formula, part, accumulator(part->type))->uses & ~USES_ACCUMULATOR);
+}
+
 Expression *main_load(Expression *formula) {
     Expression *best = NULL;
     ExpressionList values = expression_values(formula);

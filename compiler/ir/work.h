@@ -5,12 +5,20 @@
 
 /* A sum of products of two values: a matrix product or a convolution of any kind. */
 bool is_contraction(const Tensor *tensor);
+/* One that is computed at run time, and whose terms have this type. */
+static inline bool is_contraction_of(const Tensor *tensor, Type type) {
+    return !tensor->is_constant && is_contraction(tensor) && tensor->term->type == type;
+}
 /* A sum of squared differences from constant points, which is tiled like a product. */
 bool is_distance(const Tensor *tensor);
 /* Of a product: how many neighbours along its innermost axis multiply the same element of the data. */
 int64_t columns_per_element(const Tensor *product);
 /* Of a product: the reduction axis that moves through the data as the axis outside the innermost does, or -1. */
 int sliding_taps(const Tensor *product);
+/* The tensor's own axes and then those of its reduction, as far as they are in the mask. */
+Tuple axes_among(const Tensor *tensor, uint32_t axes);
+/* Whether the formula depends on nothing but this part of it. */
+bool is_function_of(Expression *formula, Expression *part);
 /* The load of data that a formula depends on most, or NULL. */
 Expression *main_load(Expression *formula);
 

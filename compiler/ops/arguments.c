@@ -85,10 +85,7 @@ int64_t checked_size(const char *name, int64_t value, int64_t least) {
 Expression *scalar_of(Node *node, Tensor *tensor, const char *name) {
     graph_require(node->graph, equal(tuple_product(tensor->shape), integer(1)), STATUS_SHAPE,
                   "%s must be a single value", name);
-    Tuple first = tensor->shape;
-    for (int i = 0; i < first.rank; i++)
-        first.at[i] = integer(0);
-    return tensor_count(tensor) == 1 ? tensor_element(tensor, 0) : load(tensor, first);
+    return tensor_count(tensor) == 1 ? tensor_element(tensor, 0) : load(tensor, tuple_filled(tensor->shape.rank, 0));
 }
 
 ExpressionList list_argument(Node *node, const char *name, int position) {

@@ -6,11 +6,7 @@
 enum { QUERY, KEY, VALUE, MASK, PAST_KEY, PAST_VALUE, KEY_LENGTHS };
 
 static Type softmax_type(Node *node) {
-    const Attribute *precision = attribute(node, "softmax_precision", ATTRIBUTE_INTEGER);
-    Type type = precision ? element_type(precision->integers[0], precision->name) : computed_type(node->type);
-    if (!(REALS >> type & 1))
-        refuse("softmax_precision cannot be %s", type_info[type].name);
-    return type;
+    return type_attribute(node, "softmax_precision", computed_type(node->type), REALS);
 }
 
 /* Other layers take a scale of 0 for the default. Here it would be meant. */

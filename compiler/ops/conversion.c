@@ -45,19 +45,15 @@ static void build_cast(Node *node) {
     set_output(node, 0, graph_map(node->graph, type, x->shape, value));
 }
 
-static int width_of(Type type) {
-    return type_info[type].packed_bits ? type_info[type].packed_bits : 8 * type_info[type].size;
-}
-
 static void build_bit_cast(Node *node) {
     Tensor *x = input(node, 0);
     Type type = cast_type(node);
-    if (type == TYPE_STRING || width_of(type) != width_of(x->type))
+    if (type == TYPE_STRING || type_bits(type) != type_bits(x->type))
         refuse("the bits of %s cannot be read as %s", type_info[x->type].name, type_info[type].name);
     Expression *bits = own_element(x);
     bits = type_is_real(x->type) ? reinterpret(bits_type(type), cast(x->type, bits)) : cast(bits_type(type), bits);
     if (type_info[type].packed_bits)
-        bits = both(bits, like(bits, ldexp(1, width_of(type)) - 1));
+        bits = both(bits, like(bits, ldexp(1, type_bits(type)) - 1));
     set_output(node, 0, graph_map(node->graph, type, x->shape, type_is_real(type) ? reinterpret(type, bits) : bits));
 }
 

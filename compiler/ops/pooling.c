@@ -28,7 +28,7 @@ static Pool pool_of(Node *node, Tensor *x) {
 /* The padding is whatever `combine` ignores. */
 static Expression *pooled_element(Node *node, const Pool *pool, Operation combine) {
     Type type = computed_type(pool->x->type);
-    Expression *fill = constant(type, operation_identity(combine, type));
+    Expression *fill = identity_of(combine, type);
     return load(window_pad(node, &pool->window, pool->x, fill), pool->rows.index);
 }
 

@@ -9,7 +9,7 @@
 static const Routine twister_mask = ROUTINE("random.h", onnxcc_twister_mask),
                      draw_classes = ROUTINE("random.h", onnxcc_draw_classes);
 
-static Expression *word(uint64_t value) { return constant(TYPE_UINT64, (Scalar){.integer = (int64_t)value}); }
+static Expression *word(uint64_t value) { return whole_constant(TYPE_UINT64, (int64_t)value); }
 
 static Expression *folded(Expression *bits, int shift) {
     return binary(OP_XOR, bits, binary(OP_SHIFT_RIGHT, bits, word((uint64_t)shift)));

@@ -111,7 +111,7 @@ static Tensor *accumulated(Node *node, int along) {
     Expression *source = is_exclusive ? rectified(plus(step, -1)) : step;
     Expression *term = load(x, tuple_with(at, along, is_reverse ? subtract(last, source) : source));
     if (is_exclusive)
-        term = choose(equal(step, integer(0)), constant(term->type, operation_identity(combine, term->type)), term);
+        term = choose(equal(step, integer(0)), identity_of(combine, term->type), term);
     Tensor *running = graph_scan(node->graph, term->type, x->shape, combine, along, term);
     return graph_map(node->graph, x->type, x->shape,
                      load(running, tuple_with(at, along, is_reverse ? subtract(last, step) : step)));

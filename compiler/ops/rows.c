@@ -71,6 +71,6 @@ Tensor *rows_find(const Rows *rows, Tensor *tensor, Operation combine, bool pref
     Type type = tuple_product(rows->extents)->maximum <= INT32_MAX ? TYPE_INT32 : TYPE_INT64;
     Expression *position = cast(type, flatten_index(reduction_axes_of(rows->extents), rows->extents));
     Operation preference = prefers_last ? OP_MAXIMUM : OP_MINIMUM;
-    Expression *never = constant(type, operation_identity(preference, type));
+    Expression *never = identity_of(preference, type);
     return rows_reduce(rows, preference, choose(is_best, position, never));
 }

@@ -9,7 +9,7 @@
 /* A sequence that nothing bounds has room for this many elements for each unit of capacity. */
 enum { ELEMENTS_PER_CAPACITY = 256 };
 
-static Expression *whole(int64_t value) { return constant(TYPE_INT64, (Scalar){.integer = value}); }
+static Expression *whole(int64_t value) { return whole_constant(TYPE_INT64, value); }
 
 Table *table_new(Form form, Tensor *data, Tensor *shapes) {
     return arena_copy(&(Table){form, data, shapes}, sizeof(Table));

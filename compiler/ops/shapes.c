@@ -1,4 +1,4 @@
-/* Requirements on ranks and extents, and the handling of sets of axes. */
+/* Requirements on ranks and extents, and picking from tuples by sets of axes. */
 
 #include "ops/views.h"
 #include "ir/bounds.h"
@@ -113,13 +113,6 @@ Expression *exact_share(Node *node, Expression *whole, Expression *parts, const 
         graph_require(node->graph, equal(multiply(share, parts), whole), STATUS_SHAPE,
                       "%s (%s) cannot be divided by %s", what, expression_text(whole), expression_text(parts));
     return share;
-}
-
-Tuple tuple_filled(int rank, int64_t value) {
-    Tuple tuple = {0};
-    while (tuple.rank < rank)
-        tuple_push(&tuple, integer(value));
-    return tuple;
 }
 
 Tuple tuple_pick(Tuple tuple, AxisSet set) {

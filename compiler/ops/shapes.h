@@ -26,7 +26,6 @@ Tensor *checked_lengths(Node *node, Tensor *listed, Expression *batch, Expressio
 /* `whole` divided by `parts`, which must leave nothing over. */
 Expression *exact_share(Node *node, Expression *whole, Expression *parts, const char *what);
 
-Tuple tuple_filled(int rank, int64_t value);
 /* The items at the axes in the set. */
 Tuple tuple_pick(Tuple tuple, AxisSet set);
 /* Interleaves: `chosen` goes to the axes in the set, and `others` to the rest. */

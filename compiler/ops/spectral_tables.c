@@ -3,15 +3,9 @@
 #include "ops/shapes.h"
 #include "ops/computed_table.h"
 
-static Type result_type(Node *node) {
-    Type type = element_type(integer_attribute(node, "output_datatype", 1), "the result");
-    if (!(NUMBERS >> type & 1))
-        refuse("the result cannot have the type %s", type_info[type].name);
-    return type;
-}
-
 static void output_table(Node *node, Tuple shape, Expression *value) {
-    set_output(node, 0, computed_table(node, result_type(node), shape, value));
+    set_output(node, 0,
+               computed_table(node, type_attribute(node, "output_datatype", TYPE_FLOAT, NUMBERS), shape, value));
 }
 
 static Expression *whole_input(Node *node, int position, const char *name) {
@@ -21,7 +15,7 @@ static Expression *whole_input(Node *node, int position, const char *name) {
 /* A sum of cosines with alternating signs. */
 static void output_window(Node *node, double mean, double first, double second) {
     Tuple shape = TUPLE(checked_extent(node, whole_input(node, 0, "size"), NULL));
-    Type real = table_precision(result_type(node), shape);
+    Type real = table_precision(type_attribute(node, "output_datatype", TYPE_FLOAT, NUMBERS), shape);
     Expression *period = cast(real, plus(shape.at[0], integer_attribute(node, "periodic", 1) ? 0 : -1));
     Expression *angle = divide(multiply(cast(real, axes_of(shape).at[0]), number(real, 2 * G_PI)), period);
     Expression *sum = multiply(unary(OP_COS, angle), number(real, -first));
@@ -61,7 +55,7 @@ static void build_mel_weights(Node *node) {
     require_at_most(node, integer(0), length, "dft_length is negative");
     Tuple shape = TUPLE(checked_extent(node, plus(floor_divide(length, integer(2)), 1), NULL), bands),
           at = axes_of(shape);
-    Type real = table_precision(result_type(node), shape);
+    Type real = table_precision(type_attribute(node, "output_datatype", TYPE_FLOAT, NUMBERS), shape);
     Tensor *corners = mel_corners(node, real, bands, length);
     Expression *bin = cast(real, at.at[0]), *peak = load(corners, TUPLE(plus(at.at[1], 1)));
     Expression *foot = choose(less(bin, peak), load(corners, TUPLE(at.at[1])), load(corners, TUPLE(plus(at.at[1], 2))));

@@ -22,9 +22,8 @@ static double uses_of(const Tensor *product, Expression *factor) {
 void choose_blas(Graph *graph, const Target *target G_GNUC_UNUSED) {
     TensorList all = graph->options->uses_blas ? graph_tidy(graph) : (TensorList){0};
     FOR_EACH (Tensor, tensor, all) {
-        if (tensor->is_constant || !is_contraction(tensor) || tensor->term->type != TYPE_FLOAT || tensor->guard ||
-            tensor->keeps_order || innermost_axis(tensor) < 0 ||
-            tensor->shape.rank + tensor->reduction.rank >= MAXIMUM_RANK)
+        if (!is_contraction_of(tensor, TYPE_FLOAT) || tensor->guard || tensor->keeps_order ||
+            innermost_axis(tensor) < 0 || tensor->shape.rank + tensor->reduction.rank >= MAXIMUM_RANK)
             continue;
         double columns = uses_of(tensor, tensor->term->operands[0]), rows = uses_of(tensor, tensor->term->operands[1]),
                terms = typical_count(tensor->reduction);

@@ -59,10 +59,9 @@ static void fold_into_weights(Graph *graph, Tensor *tensor) {
     tensor->body = expression_replace(tensor->body, linear, offset ? add(sum, offset) : sum);
 }
 
-void fold_scales(Graph *graph, const Target *target) {
-    (void)target;
+void fold_scales(Graph *graph, const Target *target G_GNUC_UNUSED) {
     TensorList all = graph_tidy(graph);
     FOR_EACH (Tensor, tensor, all)
-        if (!tensor->is_constant && is_contraction(tensor) && tensor->term->type == TYPE_FLOAT)
+        if (is_contraction_of(tensor, TYPE_FLOAT))
             fold_into_weights(graph, tensor);
 }

@@ -48,7 +48,7 @@ Tensor *forest_by_steps(Graph *graph, const Forest *forest) {
     Expression *target = axes_of(scores).at[1], *width = integer(slots.width);
     Expression *leaf = cast(TYPE_INDEX, unary(OP_NOT, expression_at(place, TUPLE(at.at[0], tree.at[0]), SCALAR_SHAPE)));
     Expression *value = load(slots.values, TUPLE(add(multiply(leaf, width), modulo(target, width))));
-    Expression *none = constant(value->type, operation_identity(slots.combine, value->type));
+    Expression *none = identity_of(slots.combine, value->type);
     Expression *first = cast(TYPE_INDEX, load(integer_table(graph, TYPE_INT32, slots.first_targets), tree));
     Expression *counts =
         both(equal(first, floor_divide(target, width)), slots.combine == OP_ADD ? boolean(true) : equal(value, value));

@@ -71,9 +71,7 @@ static void lengthen_taps(Graph *graph, Tensor *product, Expression **data, Expr
         return;
     if (!proves_at_most(plus((*data)->operands[along], 2), source->shape.at[along])) {
         if (source->kind == TENSOR_COMPUTE) {
-            Tuple none = source->shape;
-            for (int i = 0; i < none.rank; i++)
-                none.at[i] = integer(0);
+            Tuple none = tuple_filled(source->shape.rank, 0);
             source->host = graph_pad(graph, source, none, tuple_with(none, along, integer(1)), number(source->type, 0));
             memcpy(source->host->order, source->order, sizeof source->order);
             *data = cast(source->type, load(source->host, load_index(*data)));
@@ -143,8 +141,7 @@ static void form(Graph *graph, const Target *target, Tensor *product) {
 void form_dots(Graph *graph, const Target *target) {
     TensorList all = graph_tidy(graph);
     FOR_EACH (Tensor, tensor, all)
-        if (!tensor->is_constant && is_contraction(tensor) && tensor->term->type == TYPE_INT32 &&
-            target->variants[0]->dots) {
+        if (is_contraction_of(tensor, TYPE_INT32) && target->variants[0]->dots) {
             graph_work_on(graph, tensor);
             form(graph, target, tensor);
         }

@@ -9,14 +9,6 @@
 /* Longer formulas cost the C compiler more than they save. */
 enum { MOST_FUSED_COST = 300, MOST_FUSED_DEPTH = 120 };
 
-static ExpressionList loads_from(Tensor *user, const Tensor *source) {
-    ExpressionList all = tensor_loads(user), found = {0};
-    FOR_EACH (Expression, access, all)
-        if (access->tensor == source)
-            PUSH(found, access);
-    return found;
-}
-
 static bool is_fusable(const Tensor *tensor) {
     return tensor->kind == TENSOR_COMPUTE && !tensor->is_constant && !tensor->is_kept && !tensor->guard;
 }
@@ -137,8 +129,7 @@ static bool take_reduction(Tensor *map) {
                              access->axes == flatten_index(axes_of(map->shape), map->shape)->axes;
         for (int i = 0; i < access->count; i++)
             is_one_to_one = is_one_to_one && !(access->operands[i]->uses & (USES_DIVISION | USES_DATA | USES_WEIGHTS));
-        bool is_function =
-            !(expression_replace(map->body, access, accumulator(access->type))->uses & ~USES_ACCUMULATOR);
+        bool is_function = is_function_of(map->body, access);
         if (is_one_to_one && (only_permutes(access) || !is_function || map->is_result))
             pull_reduction(map, access);
         else if (is_function && map->body != access && loads.count == 1)
@@ -160,8 +151,7 @@ static bool fuse_once(Graph *graph, bool is_last_round) {
     return changed;
 }
 
-void fuse(Graph *graph, const Target *target) {
-    (void)target;
+void fuse(Graph *graph, const Target *target G_GNUC_UNUSED) {
     /* A map is better off as an epilogue than as part of a term, so terms are filled last. */
     for (int round = 0; round < 2; round++)
         while (fuse_once(graph, round == 1))

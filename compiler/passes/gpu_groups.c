@@ -22,8 +22,7 @@ typedef struct Candidate {
 static bool suits_a_warp(Tensor *tensor) {
     return tensor->kind == TENSOR_COMPUTE && !tensor->is_constant && !tensor->guard && !tensor->group &&
            !tensor->keeps_order && !(is_contraction(tensor) && term_weight_bytes(tensor) > 0) &&
-           !has_several_sizes(storage_owner(tensor, &(Tuple){0})->shape) &&
-           typical_count(tensor->reduction) <= LONGEST_ROW;
+           !has_found_owner(tensor) && typical_count(tensor->reduction) <= LONGEST_ROW;
 }
 
 /* Which of the sink's axes each index of the access is. Returns false unless all of the row's are there, once each. */
@@ -46,11 +45,9 @@ static bool join(Candidate *candidate, const Target *target, Tensor *tensor) {
         return false;
     int *axes = candidate->row_axes[candidate->members.count], own[MAXIMUM_RANK], seen = 0;
     FOR_EACH (Tensor, user, tensor->users) {
-        ExpressionList loads = tensor_loads(user);
+        ExpressionList loads = loads_from(user, tensor);
         int place = POSITION(candidate->members, user), before = seen;
         FOR_EACH (Expression, access, loads) {
-            if (access->tensor != tensor)
-                continue;
             if (place < 0 || !find_row_axes(candidate, place, access, seen ? own : axes) ||
                 (seen++ && memcmp(own, axes, (size_t)access->count * sizeof *own) != 0))
                 return false;

@@ -55,11 +55,9 @@ static bool spans_margins(const Tensor *pad, Tuple first, Tuple last) {
 static bool reduces_padded_window(const Tensor *tensor, Expression *term) {
     if (!passes_over(tensor->combine, real_pad(term)))
         return false;
-    Tuple start = tensor->reduction, end = start, first = load_index(term), last = first;
-    for (int i = 0; i < start.rank; i++) {
-        start.at[i] = integer(0);
+    Tuple end = tensor->reduction, start = tuple_filled(end.rank, 0), first = load_index(term), last = first;
+    for (int i = 0; i < end.rank; i++)
         end.at[i] = plus(end.at[i], -1);
-    }
     for (int i = 0; i < first.rank; i++) {
         first.at[i] = expression_at(first.at[i], SCALAR_SHAPE, start);
         last.at[i] = expression_at(last.at[i], SCALAR_SHAPE, end);

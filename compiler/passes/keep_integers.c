@@ -21,9 +21,7 @@ static bool is_quantizer(const Tensor *tensor) {
 /* The load that the formula is a function of, and of nothing else, or NULL. */
 static Expression *only_argument(Expression *formula) {
     Expression *access = main_load(formula);
-    return access && !(expression_replace(formula, access, accumulator(access->type))->uses & ~USES_ACCUMULATOR)
-               ? access
-               : NULL;
+    return access && is_function_of(formula, access) ? access : NULL;
 }
 
 static bool uses_reals(Expression *formula) {
@@ -172,8 +170,7 @@ void keep_integers(Graph *graph, const Target *target G_GNUC_UNUSED) {
         has_integers = has_integers || (holds_steps(tensor->type) && !tensor->is_constant);
         if (!has_integers || tensor->is_constant)
             continue;
-        graph->current = tensor->region;
-        graph->origin = tensor->origins.count ? tensor->origins.items[0] : NULL;
+        graph_work_on(graph, tensor);
         if (is_reduction(tensor))
             sum_integers(graph, tensor);
         else if (is_quantizer(tensor))
@@ -181,6 +178,5 @@ void keep_integers(Graph *graph, const Target *target G_GNUC_UNUSED) {
         if (is_map(tensor) && holds_steps(tensor->type))
             tensor->body = with_integer_positions(graph, tensor, tensor->body);
     }
-    graph->current = graph->main;
-    graph->origin = NULL;
+    graph_work_on(graph, NULL);
 }

@@ -85,15 +85,14 @@ static void look_up(Graph *graph, Tensor *tensor) {
     place = clamp(place, integer(0), plus(count, -1));
     from.at[0] = choose(expression_replace(condition, step, place), place, count);
     Expression *element = load(rows, from);
-    tensor->body = takes_epilogue ? cast(tensor->type, element) : expression_replace(tensor->body, sum, element);
-    tensor->term = NULL;
-    tensor->reduction = SCALAR_SHAPE;
+    if (takes_epilogue)
+        tensor->body = cast(tensor->type, element);
+    replace_reduction(tensor, element);
 }
 
 void look_up_rows(Graph *graph, const Target *target G_GNUC_UNUSED) {
     TensorList all = graph_tidy(graph);
     FOR_EACH (Tensor, tensor, all)
-        if (!tensor->is_constant && is_contraction(tensor) && tensor->term->type == TYPE_FLOAT &&
-            tensor->reduction.rank == 1 && tensor->shape.rank < MAXIMUM_RANK)
+        if (is_contraction_of(tensor, TYPE_FLOAT) && tensor->reduction.rank == 1 && tensor->shape.rank < MAXIMUM_RANK)
             look_up(graph, tensor);
 }

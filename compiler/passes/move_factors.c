@@ -29,19 +29,12 @@ static bool is_moderate(const Expression *data, const Expression *scale) {
 
 /* Returns the load of a new tensor that holds the value, stored with the product's columns innermost. */
 static Expression *stored_apart(Graph *graph, Tensor *product, Expression *value) {
-    Tuple all = tuple_join(axes_of(product->shape), reduction_axes_of(product->reduction)), index = {0}, shape = {0};
-    int innermost = 0;
-    for (int i = 0; i < all.rank; i++)
-        if (all.at[i]->axes & value->axes) {
-            innermost = i == innermost_axis(product) ? index.rank : innermost;
-            tuple_push(&index, all.at[i]);
-            tuple_push(&shape, all.at[i]->operands[0]);
-        }
+    Tuple index = axes_among(product, value->axes), shape = extents_of(index);
     Tensor fields = {TENSOR_COMPUTE, TYPE_FLOAT, shape, product->region, product->origins, hash_mix(value->hash, 0)};
     fields.body = expression_replace_all(value, index.rank, index.at, axes_of(shape).at);
     fields.is_kept = true;
     Tensor *tensor = tensor_new(graph, fields);
-    move_innermost(tensor, innermost);
+    move_innermost(tensor, pointer_position(index.at, index.rank, axes_of(product->shape).at[innermost_axis(product)]));
     return load(tensor, index);
 }
 

@@ -173,7 +173,7 @@ static void choose_data_type(Graph *graph, const Target *target, Tensor *product
 void narrow_products(Graph *graph, const Target *target) {
     TensorList all = graph_tidy(graph), products = {0};
     FOR_EACH (Tensor, tensor, all)
-        if (!tensor->is_constant && is_contraction(tensor) && tensor->term->type == TYPE_INT32)
+        if (is_contraction_of(tensor, TYPE_INT32))
             PUSH(products, tensor);
     /* All types first, since a change of type moves the zero point for every user. */
     for (int round = 0; round < 2; round++)

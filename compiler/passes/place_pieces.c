@@ -10,14 +10,6 @@ static bool is_movable(const Tensor *tensor, const Tensor *into) {
            !tensor->is_result && tensor->region == into->region;
 }
 
-static bool is_loaded_by(Tensor *user, const Tensor *tensor) {
-    ExpressionList loads = tensor_loads(user);
-    FOR_EACH (Expression, access, loads)
-        if (access->tensor == tensor)
-            return true;
-    return false;
-}
-
 static bool fits_inside(Tensor *piece, Tensor *whole) {
     if (!is_movable(piece, whole))
         return false;
@@ -28,7 +20,7 @@ static bool fits_inside(Tensor *piece, Tensor *whole) {
         return false;
     /* A scatter overwrites its operand. */
     if (whole->kind == TENSOR_SCATTER &&
-        (piece->users.count > 1 || piece->operands.count || is_loaded_by(whole, piece)))
+        (piece->users.count > 1 || piece->operands.count || loads_from(whole, piece).count))
         return false;
     return innermost_axis(piece) == innermost_axis(whole) || (is_map(piece) && piece->users.count == 1);
 }
@@ -64,8 +56,7 @@ static void place_source(Tensor *result) {
         access->tensor->host = result;
 }
 
-void place_pieces(Graph *graph, const Target *target) {
-    (void)target;
+void place_pieces(Graph *graph, const Target *target G_GNUC_UNUSED) {
     TensorList all = graph_tidy(graph);
     /* Outermost first, so that a piece of a piece takes the final order. */
     for (int i = all.count; i-- > 0;) {

@@ -71,12 +71,7 @@ static Tensor *selected(Selection selection, Tensor *tensor, int along) {
 /* The channels along a reduction axis that some weight is not zero for, filled up to whole vectors. */
 static Integers used_channels(Graph *graph, const Target *target, const Tensor *product, Expression *weight,
                               Expression *channel) {
-    Tuple all = tuple_join(axes_of(product->shape), reduction_axes_of(product->reduction)), others = {0}, extents = {0};
-    for (int i = 0; i < all.rank; i++)
-        if (all.at[i] != channel && all.at[i]->axes & weight->axes) {
-            tuple_push(&others, all.at[i]);
-            tuple_push(&extents, all.at[i]->operands[0]);
-        }
+    Tuple others = axes_among(product, weight->axes & ~channel->axes), extents = extents_of(others);
     Tuple shape = TUPLE(channel->operands[0]), to = tuple_join(reduction_axes_of(extents), axes_of(shape));
     tuple_push(&others, channel);
     const int32_t *bits = tensor_data(graph_reduce(graph, TYPE_INT32, shape, OP_OR, extents,
@@ -121,7 +116,7 @@ void prune_channels(Graph *graph, const Target *target) {
     TensorList all = graph_tidy(graph);
     for (int i = all.count; i-- > 0;) {
         Tensor *tensor = all.items[i];
-        if (tensor->is_constant || !is_contraction(tensor) || tensor->term->type != TYPE_INT32)
+        if (!is_contraction_of(tensor, TYPE_INT32))
             continue;
         graph_work_on(graph, tensor);
         prune(graph, target, tensor, all);

@@ -121,7 +121,7 @@ static Tensor *reduce_entries(Rewrite *rewrite, Expression *term, Expression *ac
     /* The zeros still count once, since they are NaN where an empty row is divided by its norm. */
     Tensor *lengths = graph_map(graph, TYPE_INT32, TUPLE(matrix->shape.at[0]), integer(0));
     lengths = graph_scatter(graph, lengths, OP_ADD, entries, TUPLE(entry_row), integer(1), NULL);
-    Expression *identity = constant(term->type, operation_identity(tensor->combine, term->type));
+    Expression *identity = identity_of(tensor->combine, term->type);
     Expression *start = choose(less(load(lengths, TUPLE(row)), cast(TYPE_INT32, width)), gap, identity);
     Tensor *base = graph_map(graph, term->type, tensor->shape, start);
 
@@ -209,7 +209,6 @@ static bool reads_derived(GHashTable *derived, Tensor *tensor) {
 void skip_zeros(Graph *graph, const Target *target) {
     g_autoptr(GHashTable) derived = g_hash_table_new(NULL, NULL);
     TensorList all = graph_tidy(graph);
-    Region *current = graph->current;
     FOR_EACH (Tensor, tensor, all) {
         if (tensor->is_constant || tensor->guard ||
             !(tensor->is_sparse || (g_hash_table_size(derived) && reads_derived(derived, tensor))))
@@ -221,16 +220,12 @@ void skip_zeros(Graph *graph, const Target *target) {
         if (!is_reduction(tensor) || !ignores_repeats || !type_is_real(tensor->term->type) ||
             tensor->reduction.rank != 1 || tensor->shape.rank + 2 > MAXIMUM_RANK)
             continue;
-        graph->current = tensor->region;
-        graph->origin = tensor->origins.count ? tensor->origins.items[0] : NULL;
+        graph_work_on(graph, tensor);
         Rewrite rewrite = {graph, target->goal == GOAL_SPEED, derived, tensor};
         Expression *total = reduce_columns(&rewrite, tensor->term, tensor->reduction.at[0]);
         if (!rewrite.has_gained)
             continue;
-        tensor->body = expression_replace(tensor->body, accumulator(tensor->term->type), total);
-        tensor->term = NULL;
-        tensor->reduction = SCALAR_SHAPE;
+        replace_reduction(tensor, total);
     }
-    graph->current = current;
-    graph->origin = NULL;
+    graph_work_on(graph, NULL);
 }

@@ -100,9 +100,9 @@ static void overwrite(const Surveyor *surveyor, Stretch *stretch, const Tensor *
 
 static bool reads_in_step(Tensor *map, const Tensor *source) {
     Expression *position = flatten_index(in_stored_order(map, axes_of(map->shape)), in_stored_order(map, map->shape));
-    ExpressionList loads = tensor_loads(map);
+    ExpressionList loads = loads_from(map, source);
     FOR_EACH (Expression, access, loads)
-        if (access->tensor == source && stored_position(access) != position)
+        if (stored_position(access) != position)
             return false;
     return source->type == map->type && tuple_product(source->shape) == tuple_product(map->shape);
 }

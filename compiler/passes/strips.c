@@ -79,9 +79,9 @@ static bool find_rows(const Candidate *candidate, const Tensor *tensor, Strip *s
             if (!cover(strip, user, candidate->strips[place], index))
                 return false;
         }
-        ExpressionList loads = tensor_loads(user);
+        ExpressionList loads = loads_from(user, tensor);
         FOR_EACH (Expression, access, loads)
-            if (access->tensor == tensor && !cover(strip, user, candidate->strips[place], load_index(access)))
+            if (!cover(strip, user, candidate->strips[place], load_index(access)))
                 return false;
     }
     return strip->scale;
@@ -98,9 +98,6 @@ static bool find_strip(const Candidate *candidate, Tensor *tensor, Strip *strip)
     return !tensor->blocks[strip->axis].count && strip->axis != innermost_axis(tensor) &&
            (!slides || candidate->group.saves_ram || strip->axis == strip_axis(tensor, strip->batch_axis));
 }
-
-/* Such a tensor's room is checked as a whole, before it is computed. */
-static bool has_found_owner(Tensor *tensor) { return has_several_sizes(storage_owner(tensor, &(Tuple){0})->shape); }
 
 static bool is_free(Tensor *tensor) {
     return tensor->kind == TENSOR_COMPUTE && !tensor->is_constant && !tensor->guard && !tensor->group &&

@@ -49,7 +49,5 @@ void sum_integers(Graph *graph, Tensor *tensor) {
     if (!total)
         return;
     tally(is_sum ? "rewrite: sum integers" : "rewrite: compare integers");
-    tensor->body = expression_replace(tensor->body, accumulator(TYPE_FLOAT), total);
-    tensor->term = NULL;
-    tensor->reduction = SCALAR_SHAPE;
+    replace_reduction(tensor, total);
 }

@@ -131,13 +131,8 @@ static bool split_bytes(Tensor *product, const Expression *code) {
 }
 
 static Expression *packed_code(Graph *graph, const Tensor *product, Expression *code) {
-    Tuple all = tuple_join(axes_of(product->shape), reduction_axes_of(product->reduction)), index = {0}, shape = {0};
-    Expression *place = all.at[--all.rank];
-    for (int i = 0; i < all.rank; i++)
-        if (all.at[i]->axes & code->axes) {
-            tuple_push(&index, all.at[i]);
-            tuple_push(&shape, all.at[i]->operands[0]);
-        }
+    Expression *place = reduction_axes_of(product->reduction).at[product->reduction.rank - 1];
+    Tuple index = axes_among(product, code->axes & ~place->axes), shape = extents_of(index);
     Tuple from = tuple_join(index, TUPLE(place));
     Tuple to = tuple_join(axes_of(shape), reduction_axes_of(TUPLE(place->operands[0])));
     Tensor *bytes = packed_codes(graph, shape, expression_replace_all(code, from.rank, from.at, to.at));
@@ -208,7 +203,7 @@ void widen_weights(Graph *graph, const Target *target G_GNUC_UNUSED) {
     FOR_EACH (Tensor, tensor, all) {
         if (tensor->is_constant || tensor->kind != TENSOR_COMPUTE)
             continue;
-        if (is_contraction(tensor) && tensor->term->type == TYPE_FLOAT && !tensor->shortcut)
+        if (is_contraction_of(tensor, TYPE_FLOAT) && !tensor->shortcut)
             widen_in_product(graph, tensor, is_foldable(tensor->term->operands[1]));
         Formulas formulas = tensor_formulas(tensor);
         for (int i = 0; i < formulas.count; i++)

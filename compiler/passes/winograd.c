@@ -36,8 +36,8 @@ static bool find_slide(const Convolution *convolution, int place, Slide *slide) 
 }
 
 static bool find_convolution(Tensor *tensor, Convolution *convolution) {
-    if (tensor->is_constant || !is_contraction(tensor) || tensor->term->type != TYPE_FLOAT || tensor->guard ||
-        tensor->shape.rank > MAXIMUM_RANK / 2 || expression_cost(tensor->body) > COSTLIEST_EPILOGUE)
+    if (!is_contraction_of(tensor, TYPE_FLOAT) || tensor->guard || tensor->shape.rank > MAXIMUM_RANK / 2 ||
+        expression_cost(tensor->body) > COSTLIEST_EPILOGUE)
         return false;
     int side = is_foldable(tensor->term->operands[1]), along = innermost_axis(tensor);
     *convolution = (Convolution){tensor, tensor->term->operands[!side], tensor->term->operands[side], -1};
@@ -175,18 +175,17 @@ static Tensor *transform_source(Graph *graph, const Convolution *convolution) {
 /* Returns NULL unless every weight is finite. `others` receives the axes that index it after the points. */
 static Tensor *transform_weights(Graph *graph, const Convolution *convolution, Tuple *others) {
     const Tensor *tensor = convolution->tensor;
-    Tuple inner = reduction_axes_of(tensor->reduction), all = tuple_join(axes_of(tensor->shape), inner);
-    Tuple axes = {0}, extents = {0};
-    for (int i = 0; i < convolution->count; i++)
-        tuple_push(&axes, inner.at[convolution->slides[i].tap]);
-    for (int i = 0; i < all.rank; i++)
-        if (all.at[i]->axes & convolution->weight->axes && pointer_position(axes.at, axes.rank, all.at[i]) < 0)
-            tuple_push(&axes, all.at[i]);
-    for (int i = 0; i < axes.rank; i++)
-        tuple_push(&extents, axes.at[i]->operands[0]);
+    Tuple axes = {0};
+    uint32_t rest = convolution->weight->axes;
+    for (int i = 0; i < convolution->count; i++) {
+        tuple_push(&axes, reduction_axes_of(tensor->reduction).at[convolution->slides[i].tap]);
+        rest &= ~axes.at[i]->axes;
+    }
+    *others = axes_among(tensor, rest);
+    axes = tuple_join(axes, *others);
+    Tuple extents = extents_of(axes);
     if (!tuple_is_constant(extents))
         return NULL;
-    *others = tuple_slice(axes, convolution->count, axes.rank);
     Expression *body = expression_replace_all(convolution->weight, axes.rank, axes.at, axes_of(extents).at);
     const float *values = tensor_data(graph_map(graph, TYPE_FLOAT, extents, body));
     for (int i = 0; i < convolution->count; i++) {

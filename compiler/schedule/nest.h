@@ -50,14 +50,7 @@ Expression *nest_finish(const Nest *nest, Expression *body, Expression *total);
 /* Opens a loop for each counter, and returns the innermost block. */
 Block *open_loops(Block *block, Tuple counters);
 
-static inline Expression *extent_of(const Expression *counter) { return counter->operands[0]; }
 static inline Expression *last_of(Tuple tuple) { return tuple.at[tuple.rank - 1]; }
-
-static inline Tuple extents_of(Tuple counters) {
-    for (int i = 0; i < counters.rank; i++)
-        counters.at[i] = extent_of(counters.at[i]);
-    return counters;
-}
 
 /* Scalar loops that accept any nest. */
 void schedule_naive(Block *block, Nest nest);
