@@ -3,5 +3,5 @@
 #include "cli/command.h"
 #include "schedule/program.h"
 
-/* Builds and times the program, which was compiled with `is_profiled`, and prints the report. */
+/* Builds and times the program, which was compiled with `profiled_seconds` set, and prints the report. */
 void bench_program(const Program *program, const VerifyOptions *options, bool as_json);

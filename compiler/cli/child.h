@@ -1,4 +1,4 @@
-/* A copy of this process, for work whose crash or refusal must not end verify. */
+/* A copy of this process, for work whose crash or refusal must not end the command. */
 #pragma once
 
 #include <stdio.h>

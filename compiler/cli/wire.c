@@ -1,4 +1,4 @@
-/* Numbers, texts and elements, as they pass to and from the programs that verify builds. */
+/* Numbers, texts and elements, as they pass to and from child processes and the programs that verify builds. */
 #include "cli/wire.h"
 
 #include <string.h>

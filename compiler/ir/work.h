@@ -3,7 +3,7 @@
 
 #include "ir/graph.h"
 
-/* A sum of products of two values: a matrix product or a convolution of any kind. */
+/* A sum of products of two values, which comments call a product: a matrix product or a convolution of any kind. */
 bool is_contraction(const Tensor *tensor);
 /* One that is computed at run time, and whose terms have this type. */
 static inline bool is_contraction_of(const Tensor *tensor, Type type) {

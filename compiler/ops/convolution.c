@@ -3,7 +3,7 @@
 
 #include "ops/quantization.h"
 
-Tuple kernel_of(Node *node, const Tensor *x, const Tensor *weights) {
+Tuple filter_extents(Node *node, const Tensor *x, const Tensor *weights) {
     require_rank(x, "the input", FIRST_SPATIAL + 1, MAXIMUM_RANK);
     require_rank(weights, "the weight tensor", x->shape.rank, x->shape.rank);
     Tuple channels = tuple_slice(weights->shape, 0, FIRST_SPATIAL), kernel = spatial_part(weights->shape);
@@ -40,8 +40,9 @@ typedef struct Convolution {
     Expression *value, *weight;
 } Convolution;
 
+/* `fill` is what the padding holds. */
 static Convolution convolution_of(Node *node, Tensor *x, Tensor *weights, Expression *fill) {
-    Tuple kernel = kernel_of(node, x, weights);
+    Tuple kernel = filter_extents(node, x, weights);
     Groups groups = groups_of(node, x, weights);
     Window window = window_of(node, spatial_part(x->shape), kernel, false);
     Convolution result = {tuple_join(TUPLE(x->shape.at[0], weights->shape.at[0]), window.output),

@@ -4,7 +4,7 @@
 #include "ops/window.h"
 
 /* The spatial extents of the weights, which must suit the input's rank and the attribute kernel_shape. */
-Tuple kernel_of(Node *node, const Tensor *x, const Tensor *weights);
+Tuple filter_extents(Node *node, const Tensor *x, const Tensor *weights);
 
 typedef struct Groups {
     Expression *count;

@@ -141,7 +141,7 @@ static Tensor *deformed_columns(Node *node, const Window *window) {
 
 static void build_deformable_convolution(Node *node) {
     Tensor *x = input(node, 0), *weights = input(node, 1);
-    Tuple kernel = kernel_of(node, x, weights);
+    Tuple kernel = filter_extents(node, x, weights);
     Groups groups = groups_of(node, x, weights);
     Window window = window_of(node, spatial_part(x->shape), kernel, false);
     Tensor *columns = deformed_columns(node, &window);

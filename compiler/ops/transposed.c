@@ -96,7 +96,7 @@ static Tensor *spread_products(Node *node, const Window *window, Groups groups, 
 
 static void build_transposed_convolution(Node *node) {
     Tensor *x = input(node, 0), *weights = input(node, 1);
-    Tuple kernel = kernel_of(node, x, weights), image;
+    Tuple kernel = filter_extents(node, x, weights), image;
     Groups groups = {integer(checked_size("group", integer_attribute(node, "group", 1), 1)),
                      .outputs = weights->shape.at[1]};
     Expression *inputs =

@@ -31,7 +31,8 @@ static void finish(Graph *graph, const Target *target, Tensor *product, Tuple ex
                    Expression *weight, int64_t panel) {
     product->reduction = extents;
     product->has_dots = true;
-    product->term = multiply(cast(TYPE_INT32, data), cast(TYPE_INT32, laid_out(graph, target, product, weight, panel)));
+    product->term =
+        multiply(cast(TYPE_INT32, data), cast(TYPE_INT32, stored_in_panels(graph, target, product, weight, panel)));
 }
 
 /* In a depthwise layer each lane has data of its own. Its dot runs down the window, so that neighbours along a row

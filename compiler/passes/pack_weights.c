@@ -58,7 +58,8 @@ static Tuple extents_over(Expression *const *loops, int count) {
     return extents;
 }
 
-Expression *laid_out(Graph *graph, const Target *target, const Tensor *tensor, Expression *value, int64_t panel) {
+Expression *stored_in_panels(Graph *graph, const Target *target, const Tensor *tensor, Expression *value,
+                             int64_t panel) {
     Expression *loops[AXIS_COUNT];
     int count = loops_over(tensor, value, loops), vector = -1;
     for (int i = 0; i < count && value->axes >> FIRST_REDUCTION_AXIS; i++)
@@ -110,7 +111,7 @@ static Expression *pack(Expression *value, void *context) {
     const Target *target = packer->target;
     bool has_one_column =
         packer->tensor->uses_blas || (target->core && target->variants[0]->lanes == 1 && !type_is_real(value->type));
-    return laid_out(packer->graph, target, packer->tensor, value, has_one_column ? 1 : panel_columns(target));
+    return stored_in_panels(packer->graph, target, packer->tensor, value, has_one_column ? 1 : panel_columns(target));
 }
 
 void pack_weights(Graph *graph, const Target *target) {

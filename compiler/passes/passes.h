@@ -1,4 +1,4 @@
-/* The passes over the tensor graph, in the order in which they run. Each gets a tidy graph and changes it in place. */
+/* The passes over the tensor graph, in the order in which they run. Each changes the graph in place. */
 #pragma once
 
 #include "ir/tensor.h"
@@ -50,7 +50,8 @@ Pass form_row_groups, split_long_reductions;
 /* For a product whose own layout has been chosen: spares its operands the pass that scales them. */
 void move_factors(Graph *graph, const Target *target, Tensor *product);
 /* Stores a part of the tensor's formulas in the order of its loops, in panels of so many columns, and reads it. */
-Expression *laid_out(Graph *graph, const Target *target, const Tensor *tensor, Expression *value, int64_t panel);
+Expression *stored_in_panels(Graph *graph, const Target *target, const Tensor *tensor, Expression *value,
+                             int64_t panel);
 /* Whether widen_weights will keep this factor of a product narrow, so that no earlier pass should make floats of it.
  */
 bool is_narrow_weight(Expression *factor);
