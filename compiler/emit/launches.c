@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-const char *device_address_text(Printer *printer, Expression *read) {
+static const char *device_address_text(Printer *printer, Expression *read) {
     const char *start = buffer_pointer(printer, read->buffer, false);
     if (is_value(read->operands[0], 0))
         return start;

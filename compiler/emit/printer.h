@@ -120,7 +120,6 @@ const char *spell_splat(Printer *printer, Expression *value);
 void print_vector_store(Printer *printer, Expression *target, Expression *value);
 
 /* On the host of a GPU. */
-const char *device_address_text(Printer *printer, Expression *read);
 const char *spell_fetch(Printer *printer, Expression *read);
 void print_device_copy(Printer *printer, const Statement *copy);
 void print_launch(Printer *printer, const Statement *launch, const Printer *kernel, int number);

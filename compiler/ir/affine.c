@@ -180,11 +180,6 @@ Expression *steps_of(Expression *whole, int64_t *zero_point) {
     return steps->operation == OP_LOAD && holds_steps(steps->type) ? steps : NULL;
 }
 
-Expression *byte_of(Expression *whole, int64_t *zero_point) {
-    Expression *steps = steps_of(whole, zero_point);
-    return steps && type_is_byte(steps->type) ? steps : NULL;
-}
-
 static double reach_after(Operation operation, Expression *first, Expression *second) {
     return operation == OP_MULTIPLY ? reach_of(first) * reach_of(second) : reach_of(first) + reach_of(second);
 }

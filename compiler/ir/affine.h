@@ -24,8 +24,6 @@ bool find_affine(Expression *real, Affine *affine);
 bool find_scaled(Expression *real, Expression **whole, Expression **factor);
 /* The load of 8 or 16 bits that a whole only widens and takes a constant from, or NULL. */
 Expression *steps_of(Expression *whole, int64_t *zero_point);
-/* The same, of 8 bits only. */
-Expression *byte_of(Expression *whole, int64_t *zero_point);
 /* A sum, difference or product of wholes, in int64 where int32 could overflow. NULL where that could too. */
 Expression *exactly(Operation operation, Expression *first, Expression *second);
 /* No value of the whole is farther from 0. It looks into the sums that the whole reads. */

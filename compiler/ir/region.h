@@ -28,4 +28,4 @@ TensorList graph_loop(Graph *graph, Expression *limit, Expression *start, Tensor
 bool is_found_in(Expression *extent, const Region *region);
 
 /* In a loop's region, these parameters come before the carried values. */
-enum { LOOP_GO_ON, LOOP_ITERATION, LOOP_FIRST_CARRIED };
+enum { LOOP_GO_ON, LOOP_ITERATION };

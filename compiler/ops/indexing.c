@@ -173,7 +173,8 @@ static Tensor *flattened(Node *node, Tensor *tensor) {
 }
 
 /* Each goes to the place that a running count gives it. */
-Tensor *nonzero_positions(Node *node, Tensor *vector) {
+/* The positions of a vector's elements that are not zero. Their number is a found size. */
+static Tensor *nonzero_positions(Node *node, Tensor *vector) {
     Graph *graph = node->graph;
     Tuple all = vector->shape, each = reduction_axes_of(all);
     Expression *value = own_element(vector);

@@ -5,5 +5,3 @@
 
 /* Positions along an axis, counted from the back where negative. One out of range ends the run. */
 Tensor *checked_positions(Node *node, Tuple shape, Expression *listed, Expression *extent);
-/* The positions of a vector's elements that are not zero. Their number is a found size. */
-Tensor *nonzero_positions(Node *node, Tensor *vector);
