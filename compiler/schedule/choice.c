@@ -1,6 +1,6 @@
 /* Which schedule suits a nest, from the way that its reads move along each counter. */
+#include "ir/work.h"
 #include "ir/bounds.h"
-#include "ir/layout.h"
 #include "ir/walk.h"
 #include "schedule/gpu.h"
 #include "schedule/kernel.h"
