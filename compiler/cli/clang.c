@@ -1,8 +1,8 @@
 /* Builds in a temporary folder, under fixed names, so that no path or time reaches the result. */
 #include "cli/clang.h"
 
-#include "base/text.h"
 #include "base/refusal.h"
+#include "base/text.h"
 #include "cli/sources.h"
 #include "cli/temporary.h"
 #include "cli/tool.h"

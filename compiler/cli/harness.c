@@ -1,9 +1,9 @@
 /* The other end of templates/harness.c.in, which describes the two files that pass between them. */
 #include "cli/harness.h"
 
-#include "base/text.h"
 #include "base/embedded.h"
 #include "base/refusal.h"
+#include "base/text.h"
 #include "cli/board.h"
 #include "cli/clang.h"
 #include "cli/sources.h"

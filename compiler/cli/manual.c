@@ -1,8 +1,8 @@
 #include "cli/manual.h"
 
-#include "base/text.h"
 #include "base/embedded.h"
 #include "base/refusal.h"
+#include "base/text.h"
 #include "cli/pipeline.h"
 
 #include <string.h>

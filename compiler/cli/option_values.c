@@ -1,8 +1,8 @@
 /* Parses the values of options. The caller has set the option as the place of any refusal. */
 #include "cli/option_values.h"
 
-#include "base/text.h"
 #include "base/refusal.h"
+#include "base/text.h"
 #include "ir/expression.h"
 
 #include <inttypes.h>

@@ -1,8 +1,8 @@
 /* Each file is written under a temporary name beside its place, and all are renamed once all are complete. */
 #include "cli/output.h"
 
-#include "base/text.h"
 #include "base/refusal.h"
+#include "base/text.h"
 #include "cli/clang.h"
 #include "cli/temporary.h"
 #include "emit/emit.h"

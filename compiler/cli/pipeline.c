@@ -1,11 +1,11 @@
 #include "cli/pipeline.h"
 
-#include "ir/work.h"
 #include "base/progress.h"
 #include "base/refusal.h"
 #include "base/tally.h"
 #include "cli/budget.h"
 #include "emit/emit.h"
+#include "ir/work.h"
 #include "passes/passes.h"
 #include "schedule/program.h"
 

@@ -1,12 +1,12 @@
 #include "cli/profile.h"
 
-#include "ir/work.h"
 #include "base/refusal.h"
 #include "base/text.h"
 #include "cli/dimensions.h"
 #include "cli/wire.h"
 #include "ir/layout.h"
 #include "ir/tensor.h"
+#include "ir/work.h"
 
 enum { NODES_SHOWN = 3, LONGEST_NAME = 60 };
 

@@ -1,7 +1,7 @@
 /* Finds trials without --data. Nothing says which sizes a model accepts, so this climbs a ladder of sizes and keeps
    those for which the reference gives an answer. */
-#include "ir/work.h"
 #include "cli/trial.h"
+#include "ir/work.h"
 
 #include "base/refusal.h"
 #include "cli/dimensions.h"

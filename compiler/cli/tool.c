@@ -1,8 +1,8 @@
 #include "cli/tool.h"
 
-#include "base/text.h"
 #include "base/progress.h"
 #include "base/refusal.h"
+#include "base/text.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,9 +1,9 @@
 /* Chooses the variants, gathers the trials, and finds how each variant's outputs compare. */
 #include "cli/verify.h"
 
-#include "base/text.h"
 #include "base/progress.h"
 #include "base/refusal.h"
+#include "base/text.h"
 #include "cli/board.h"
 #include "cli/findings.h"
 

@@ -1,6 +1,6 @@
 /* What a GPU cannot run is refused before anything is written. */
-#include "base/text.h"
 #include "base/refusal.h"
+#include "base/text.h"
 #include "emit/emit.h"
 #include "emit/parts.h"
 #include "ir/walk.h"

@@ -1,6 +1,6 @@
 /* The public functions. They check everything that the caller hands over, so that the kernels need not. */
-#include "base/text.h"
 #include "base/embedded.h"
+#include "base/text.h"
 #include "emit/parts.h"
 
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 /* Puts the source file together: declarations, the runtime that is used, weights, kernels and the entry. */
-#include "base/text.h"
 #include "base/embedded.h"
+#include "base/text.h"
 #include "emit/emit.h"
 #include "emit/parts.h"
 

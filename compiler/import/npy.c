@@ -1,8 +1,8 @@
 /* A .npy file is a magic string, a version, a header's length, the header as a Python literal, and the elements. */
 #include "import/npy.h"
 
-#include "base/text.h"
 #include "base/refusal.h"
+#include "base/text.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 #include "ir/affine.h"
 
-#include "ir/work.h"
 #include "ir/evaluate.h"
 #include "ir/walk.h"
+#include "ir/work.h"
 
 #include <math.h>
 

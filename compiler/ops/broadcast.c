@@ -1,7 +1,7 @@
 /* Broadcasting. An open dimension or a found size may turn out to be 1 and stretch. So may an extent that cannot
    exceed 1. Any other that is derived from them is required to match, which keeps the indices of real models plain. */
-#include "ops/views.h"
 #include "ir/bounds.h"
+#include "ops/views.h"
 
 static Expression *is_one(Expression *extent) { return equal(extent, integer(1)); }
 

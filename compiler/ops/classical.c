@@ -1,8 +1,8 @@
 #include "ops/classical.h"
 
-#include "ops/views.h"
 #include "ops/formulas.h"
 #include "ops/rows.h"
+#include "ops/views.h"
 
 #include <math.h>
 

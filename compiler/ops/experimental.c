@@ -1,7 +1,7 @@
 /* Operators that the standard has removed, but that old exports from CNTK, Caffe2, MXNet and Core ML use. */
-#include "ops/views.h"
 #include "ops/delegate.h"
 #include "ops/formulas.h"
+#include "ops/views.h"
 
 static Expression *scaled_by(Node *node, const char *name, Expression *x) {
     return multiply(x, like(x, real_attribute(node, name, 1)));

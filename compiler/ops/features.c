@@ -1,8 +1,8 @@
 /* The operators of ai.onnx.ml that rescale, repair and arrange numeric features. */
-#include "ops/views.h"
 #include "ops/classical.h"
 #include "ops/formulas.h"
 #include "ops/rows.h"
+#include "ops/views.h"
 
 #include <math.h>
 

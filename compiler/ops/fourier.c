@@ -1,12 +1,12 @@
 /* Fourier transforms. A fixed length with small factors becomes a few products with constant tables, by the method of
    Cooley and Tukey; a routine takes every other length. Signals end with an axis of samples and one of parts, which
    are the real and the imaginary. */
-#include "ops/views.h"
-#include "runtime/fourier.h"
 #include "ops/axes.h"
 #include "ops/calls.h"
-#include "ops/filter.h"
 #include "ops/computed_table.h"
+#include "ops/filter.h"
+#include "ops/views.h"
+#include "runtime/fourier.h"
 
 enum { LARGEST_RADIX = 32, SCRATCH_PER_SAMPLE = 22, FORWARDS = -1, BACKWARDS = 1 };
 

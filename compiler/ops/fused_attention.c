@@ -1,8 +1,8 @@
 /* ONNX Runtime's fusions of multi-head attention, with and without the projection of the input. */
-#include "ops/views.h"
 #include "ops/heads.h"
 #include "ops/microsoft.h"
 #include "ops/product.h"
+#include "ops/views.h"
 
 enum { QUERY, KEY, VALUE, PART_COUNT };
 static const char *const part_names[] = {"the query", "the key", "the value"};

@@ -1,9 +1,9 @@
 /* LinearClassifier and LinearRegressor. */
 #include "ops/linear_models.h"
 
-#include "ops/views.h"
 #include "ops/calls.h"
 #include "ops/product.h"
+#include "ops/views.h"
 
 #include <inttypes.h>
 

@@ -1,8 +1,8 @@
 /* The operators that make and read maps. */
-#include "ops/views.h"
 #include "ops/categories.h"
 #include "ops/classical.h"
 #include "ops/container.h"
+#include "ops/views.h"
 
 static void build_zip_map(Node *node) {
     Tensor *values = feature_rows(node, TYPE_FLOAT), *labels = class_labels(node, "classlabels_int64s");

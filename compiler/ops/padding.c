@@ -1,7 +1,7 @@
 /* Operators that add margins to a tensor, or cut them off. */
-#include "ops/views.h"
 #include "ops/axes.h"
 #include "ops/formulas.h"
+#include "ops/views.h"
 
 typedef enum PadMode { PAD_CONSTANT, PAD_REFLECT, PAD_EDGE, PAD_WRAP } PadMode;
 

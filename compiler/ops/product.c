@@ -1,9 +1,9 @@
 /* Matrix products. */
 #include "ops/product.h"
 
-#include "ops/views.h"
 #include "ops/formulas.h"
 #include "ops/quantization.h"
+#include "ops/views.h"
 
 Tensor *swap_last_axes(Node *node, Tensor *tensor) {
     int last = tensor->shape.rank - 1;

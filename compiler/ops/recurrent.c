@@ -1,8 +1,8 @@
 /* Recurrent layers: the input's share of every step is one product, and only the state's share is in the loop. */
 #include "ops/recurrent.h"
 
-#include "ops/views.h"
 #include "ir/region.h"
+#include "ops/views.h"
 
 typedef enum Direction { FORWARD, REVERSE, BIDIRECTIONAL } Direction;
 

@@ -1,7 +1,7 @@
 /* Between a tensor and the sequence of its pieces along one axis. */
-#include "ops/views.h"
 #include "ops/container.h"
 #include "ops/delegate.h"
+#include "ops/views.h"
 
 /* More pieces than this are better off in a table than as tensors of their own. */
 enum { MOST_LISTED_PIECES = 1024 };

@@ -1,7 +1,7 @@
 /* Requirements on ranks and extents, and picking from tuples by sets of axes. */
 
-#include "ops/views.h"
 #include "ir/bounds.h"
+#include "ops/views.h"
 
 #include <inttypes.h>
 #include <math.h>

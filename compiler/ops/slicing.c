@@ -1,7 +1,7 @@
 /* Operators that cut tensors apart and join them. */
-#include "ops/views.h"
 #include "ops/axes.h"
 #include "ops/formulas.h"
+#include "ops/views.h"
 
 #include <math.h>
 

@@ -1,9 +1,9 @@
 /* A product is worth a call of the library where both factors are used several times over. That leaves out depthwise
    layers and single rows, whose time goes into reading memory. */
-#include "ir/work.h"
 #include "base/tally.h"
 #include "ir/bounds.h"
 #include "ir/layout.h"
+#include "ir/work.h"
 #include "passes/passes.h"
 
 enum { FEWEST_USES = 4, FEWEST_TERMS = 8, LEAST_WORK = 1 << 14 };

@@ -1,10 +1,10 @@
 /* Kernels run their vectors along the innermost stored axis. A product wants that to be an axis of its weights, which
    puts channels last; everything else stores its axes as its main input does, so no transposes arise in between. */
-#include "ir/work.h"
 #include "base/tally.h"
 #include "ir/bounds.h"
 #include "ir/layout.h"
 #include "ir/walk.h"
+#include "ir/work.h"
 #include "passes/passes.h"
 
 #include <stdlib.h>

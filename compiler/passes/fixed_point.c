@@ -1,7 +1,7 @@
 /* Rounds scaled integers without leaving the integers. Everything ends in one requantization. */
-#include "ir/work.h"
 #include "base/tally.h"
 #include "ir/evaluate.h"
+#include "ir/work.h"
 #include "passes/keep_integers.h"
 
 #include <math.h>

@@ -1,10 +1,10 @@
 /* Gives an integer product a last reduction axis along which both factors lie side by side, as many as one instruction
    multiplies. The term keeps its meaning, so a variant without such an instruction loops over that axis. */
-#include "ir/work.h"
 #include "base/tally.h"
 #include "ir/bounds.h"
 #include "ir/layout.h"
 #include "ir/walk.h"
+#include "ir/work.h"
 #include "passes/passes.h"
 
 #include <string.h>

@@ -1,9 +1,9 @@
 /* Fusion replaces a load by the formula of what it loads. A map moves into its user where that repeats no work, and
    a reduction moves into the map that follows it, which so becomes its epilogue. */
-#include "ir/work.h"
 #include "base/tally.h"
 #include "ir/bounds.h"
 #include "ir/walk.h"
+#include "ir/work.h"
 #include "passes/passes.h"
 
 /* Longer formulas cost the C compiler more than they save. */

@@ -1,10 +1,10 @@
 /* On a GPU a kernel's launch costs more than a row of work, so tensors that only need one row of each other share one.
  */
-#include "ir/work.h"
 #include "base/tally.h"
 #include "ir/bounds.h"
 #include "ir/layout.h"
 #include "ir/walk.h"
+#include "ir/work.h"
 #include "passes/passes.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Writes a real formula out down to the integers that it reads, through margins and interpolations. */
-#include "ir/work.h"
 #include "ir/evaluate.h"
 #include "ir/walk.h"
+#include "ir/work.h"
 #include "passes/keep_integers.h"
 
 #include <math.h>

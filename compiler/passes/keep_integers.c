@@ -1,12 +1,12 @@
 /* A quantized model says: make the integers reals, compute, and round. Going forwards, each reduction becomes one of
    integers, and each quantizer then reads integers alone: through a table if it depends on one byte, else in fixed
    point. The real tensors between them are left without users. */
-#include "ir/work.h"
 #include "base/tally.h"
 #include "ir/evaluate.h"
 #include "ir/walk.h"
-#include "passes/passes.h"
+#include "ir/work.h"
 #include "passes/keep_integers.h"
+#include "passes/passes.h"
 
 #include <math.h>
 

@@ -1,9 +1,9 @@
 /* A product of weights with a one-hot vector picks one row of them. Its epilogue is applied to the rows beforehand
    where it needs nothing else, so that only a gather is left. */
-#include "ir/work.h"
 #include "base/tally.h"
 #include "ir/evaluate.h"
 #include "ir/walk.h"
+#include "ir/work.h"
 #include "passes/passes.h"
 
 #include <math.h>

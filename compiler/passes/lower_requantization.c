@@ -1,8 +1,8 @@
 /* Requantization has one meaning, and a quick way to it wherever the scales are known to allow one. */
-#include "ir/work.h"
 #include "base/tally.h"
 #include "ir/evaluate.h"
 #include "ir/walk.h"
+#include "ir/work.h"
 #include "passes/passes.h"
 
 #include <float.h>

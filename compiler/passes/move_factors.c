@@ -1,10 +1,10 @@
 /* A product whose operand is only scaled beforehand can take the scale somewhere cheaper: after the sum, as for
    softmax's divisor, or into its weights, as for squeeze-and-excitation's gates. */
-#include "ir/work.h"
 #include "base/tally.h"
 #include "ir/bounds.h"
 #include "ir/layout.h"
 #include "ir/walk.h"
+#include "ir/work.h"
 #include "passes/passes.h"
 
 #include <math.h>

@@ -1,11 +1,11 @@
 /* Readies integer products for the processor. Zero points leave the terms for the epilogue, the data takes the sign
    that the target's instructions want, and on a core that multiplies halves it is widened once rather than at each use.
  */
-#include "ir/work.h"
 #include "base/tally.h"
 #include "ir/bounds.h"
 #include "ir/layout.h"
 #include "ir/walk.h"
+#include "ir/work.h"
 #include "passes/passes.h"
 
 enum { USES_WORTH_WIDENING = 24 };

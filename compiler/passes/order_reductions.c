@@ -1,7 +1,7 @@
-#include "ir/work.h"
 #include "base/tally.h"
 #include "ir/layout.h"
 #include "ir/walk.h"
+#include "ir/work.h"
 #include "passes/passes.h"
 
 void split_reduction(Tensor *tensor, int split, Expression *length) {

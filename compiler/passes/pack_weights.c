@@ -1,10 +1,10 @@
 /* Each largest constant part of a formula becomes one tensor whose axes are the kernel's loops. In a product the
    vector axis is cut into panels, so that a tile reads its weights as a few plain streams. */
-#include "ir/work.h"
 #include "base/tally.h"
 #include "ir/evaluate.h"
 #include "ir/layout.h"
 #include "ir/walk.h"
+#include "ir/work.h"
 #include "passes/passes.h"
 
 #include <string.h>

@@ -1,10 +1,10 @@
 /* Pruning and dead units leave integer weights that are zero for a whole input channel. Such a channel need not be
    computed: not by the depthwise layers and maps on the way, and not by the product that it starts in. */
-#include "ir/work.h"
 #include "base/tally.h"
 #include "ir/evaluate.h"
 #include "ir/keys.h"
 #include "ir/walk.h"
+#include "ir/work.h"
 #include "passes/passes.h"
 
 enum { LONGEST_CHAIN = 8 };

@@ -1,9 +1,9 @@
 /* A reduction along the rows of a sparse matrix visits only its entries, if the zeros between them add nothing. It sees
    through the maps and Concats in between, so the dense matrix is never made unless something else reads it. */
-#include "ir/work.h"
 #include "base/tally.h"
 #include "ir/evaluate.h"
 #include "ir/walk.h"
+#include "ir/work.h"
 #include "passes/passes.h"
 
 /* Longer formulas cost the C compiler more than they save. */

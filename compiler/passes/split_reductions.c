@@ -1,10 +1,10 @@
 /* A GPU needs tens of thousands of threads. A long reduction with few results is cut into parts, which a second kernel
    combines in a fixed order, so the answer is the same on every run. */
-#include "ir/work.h"
 #include "base/tally.h"
 #include "ir/bounds.h"
 #include "ir/layout.h"
 #include "ir/walk.h"
+#include "ir/work.h"
 #include "passes/passes.h"
 
 #include <string.h>

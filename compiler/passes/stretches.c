@@ -1,8 +1,8 @@
 #include "passes/stretches.h"
 
-#include "ir/work.h"
 #include "ir/bounds.h"
 #include "ir/layout.h"
+#include "ir/work.h"
 
 #include <math.h>
 

@@ -1,8 +1,8 @@
 /* Short strips keep a group's tensors in a nearer cache. Tall ones read its weights less often and fill more tiles. */
 #include "passes/strip_height.h"
 
-#include "ir/work.h"
 #include "ir/bounds.h"
+#include "ir/work.h"
 
 #include <math.h>
 

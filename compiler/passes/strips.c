@@ -1,10 +1,10 @@
 #include "passes/strips.h"
 
-#include "ir/work.h"
 #include "base/tally.h"
 #include "ir/bounds.h"
 #include "ir/layout.h"
 #include "ir/walk.h"
+#include "ir/work.h"
 
 /* The outermost stored axis that can be cut into strips, or -1. */
 static int strip_axis(const Tensor *tensor, int batch_axis) {

@@ -1,10 +1,10 @@
 /* Weights that the model dequantizes stay bytes, or parts of bytes, and are widened where they are read. Up to here
    they have been constants like any other, which nothing has evaluated yet. */
-#include "ir/work.h"
 #include "base/tally.h"
 #include "ir/evaluate.h"
 #include "ir/layout.h"
 #include "ir/walk.h"
+#include "ir/work.h"
 #include "passes/passes.h"
 
 /* The weight is (code - zero) * inner * outer, in floats. Only `inner` changes along the sum. */

@@ -2,12 +2,12 @@
    tensor's shortcut: its own term stays, since the transforms would spread a NaN or an infinity over a whole tile. */
 #include "passes/winograd.h"
 
-#include "ir/work.h"
 #include "base/tally.h"
 #include "ir/bounds.h"
 #include "ir/evaluate.h"
 #include "ir/layout.h"
 #include "ir/walk.h"
+#include "ir/work.h"
 #include "passes/winograd_transforms.h"
 
 #include <math.h>

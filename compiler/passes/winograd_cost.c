@@ -1,10 +1,10 @@
 /* Winograd's algorithm trades multiplications for two transforms and larger weights. This weighs the trade in cycles.
  */
-#include "ir/work.h"
 #include "ir/bounds.h"
 #include "ir/layout.h"
-#include "passes/winograd_transforms.h"
+#include "ir/work.h"
 #include "passes/winograd.h"
+#include "passes/winograd_transforms.h"
 
 #include <math.h>
 

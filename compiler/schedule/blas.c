@@ -1,10 +1,10 @@
 /* Products through cblas_sgemm. A factor or a result that lies in memory as a matrix is handed over in place. Any
    other, such as a convolution's windows, passes through a buffer of bounded size, a block at a time. */
-#include "ir/work.h"
 #include "base/tally.h"
 #include "ir/bounds.h"
 #include "ir/call.h"
 #include "ir/walk.h"
+#include "ir/work.h"
 #include "schedule/kernel.h"
 
 /* A block holds at most SHORT by LONG floats. Where there is no buffer, it only has to fit an int. */

@@ -1,7 +1,7 @@
 /* Which schedule suits a nest, from the way that its reads move along each counter. */
-#include "ir/work.h"
 #include "ir/bounds.h"
 #include "ir/walk.h"
+#include "ir/work.h"
 #include "schedule/gpu.h"
 #include "schedule/kernel.h"
 #include "schedule/lanes.h"

@@ -1,10 +1,10 @@
 /* Products and convolutions on a GPU. A block owns a tile of the result and walks the reduction in slices. Its threads
    bring each slice of both factors into shared memory, and each thread sums a small tile of its own from there. A
    factor is any formula, so a convolution's windows are gathered on the way in. */
-#include "ir/work.h"
 #include "base/tally.h"
 #include "ir/bounds.h"
 #include "ir/walk.h"
+#include "ir/work.h"
 #include "schedule/gpu.h"
 
 #include <math.h>

@@ -1,10 +1,10 @@
 #include "schedule/kernel.h"
 
-#include "ir/work.h"
 #include "base/tally.h"
 #include "ir/layout.h"
 #include "ir/tensor.h"
 #include "ir/walk.h"
+#include "ir/work.h"
 
 enum { MOST_FIXED_PIECES = 256 };
 

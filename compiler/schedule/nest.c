@@ -1,10 +1,10 @@
 #include "schedule/nest.h"
 
-#include "ir/work.h"
 #include "base/tally.h"
 #include "ir/graph.h"
 #include "ir/layout.h"
 #include "ir/walk.h"
+#include "ir/work.h"
 
 enum { FORMULA_COUNT = 4 };
 

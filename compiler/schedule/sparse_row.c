@@ -1,10 +1,10 @@
 /* One row times a matrix runs at the speed at which the weights arrive. After a rectifier about half of the row is
    zero, so a list of the other places saves reading half of them. The sums keep their order, and so their bits. */
-#include "ir/work.h"
 #include "base/tally.h"
 #include "ir/bounds.h"
 #include "ir/tensor.h"
 #include "ir/walk.h"
+#include "ir/work.h"
 #include "schedule/nest.h"
 
 /* With fewer columns the list costs more than it saves, and a longer one would take too much of the stack. */

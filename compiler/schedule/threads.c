@@ -1,11 +1,11 @@
 #include "schedule/threads.h"
 
-#include "ir/work.h"
 #include "base/tally.h"
 #include "ir/bounds.h"
 #include "ir/layout.h"
 #include "ir/tensor.h"
 #include "ir/walk.h"
+#include "ir/work.h"
 
 /* Sleeping threads take tens of microseconds to wake, and a barrier takes a fraction of one. */
 enum { CYCLES_PER_TEAM = 600000, CYCLES_PER_PART = 500 };

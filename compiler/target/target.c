@@ -1,7 +1,7 @@
 #include "target/target.h"
 
-#include "base/text.h"
 #include "base/refusal.h"
+#include "base/text.h"
 
 #if defined(__aarch64__)
 #include "runtime/vector_neon.h"
