@@ -5,8 +5,6 @@ from onnx.reference import ReferenceEvaluator
 
 from tests.support import assert_agrees, make_model, node
 
-PLAIN = ("--target", "portable", "--cflags", "-O0")
-
 
 class Bundle:
     """Many nodes in one model, since building the C takes longer than anything else."""

@@ -3,10 +3,9 @@
 import numpy as np
 from onnx import helper
 
-from tests.support import assert_agrees, make_model, node, run_reference
+from tests.support import QUICK, assert_agrees, make_model, node, run_reference
 
 DOMAIN = "com.microsoft"
-QUICK = ("--target", "portable", "--cflags", "-O0")
 
 
 def integers(dtype, *shape, seed=0):

@@ -168,3 +168,13 @@ def refusal(model, *options, status=1):
         result = onnxcc(save_model(model, folder), "-o", f"{output}/model.c", *options, status=status, sanitized=True)
         assert not list(Path(output).iterdir())
         return result.stderr
+
+
+def sanitized_verify(model, folder, *options, env=None, **keywords):
+    """Runs the sanitized verify, which must leave no temporary file."""
+    scratch = Path(folder) / "scratch space"
+    scratch.mkdir(exist_ok=True)
+    variables = {"TMPDIR": str(scratch)} | (env or {})
+    result = onnxcc("verify", save_model(model, folder), *options, sanitized=True, env=variables, **keywords)
+    assert not list(scratch.iterdir())
+    return result

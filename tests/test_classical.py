@@ -7,6 +7,7 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 from onnxcc import backend
+from tests.irregular import texts
 from tests.microsoft import Nodes
 from tests.support import (
     QUICK,
@@ -45,10 +46,6 @@ class Classical(Nodes):
 
 def floats(*shape, seed=0):
     return random(*shape, seed=seed).ravel().tolist()
-
-
-def texts(*items):
-    return np.array(items, object)
 
 
 def map_of(key, value):

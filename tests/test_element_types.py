@@ -7,10 +7,10 @@ import numpy as np
 from onnx import TensorProto, helper
 from onnx.reference.ops.op_dequantize_packed import GGUF_BLOCK_SIZES, GGUF_FORMATS
 
-from tests.bundle import PLAIN, Bundle
-from tests.support import make_model, node, random, refusal
+from tests.bundle import Bundle
+from tests.support import QUICK, make_model, node, random, refusal
 
-EXACT = (*PLAIN, "--rtol", "0", "--atol", "0")
+EXACT = (*QUICK, "--rtol", "0", "--atol", "0")
 CODEBOOK_FORMATS = ("gguf:iq1", "gguf:iq2", "gguf:iq3")
 SMALL_REALS = [
     code for name, code in TensorProto.DataType.items() if name.startswith(("FLOAT8E4", "FLOAT8E5", "FLOAT6", "FLOAT4"))

@@ -6,10 +6,9 @@ import numpy as np
 import pytest
 from onnx.reference import ReferenceEvaluator
 
-from tests.support import onnxcc, random, refusal, run_reference, save_model
+from tests.support import QUICK, onnxcc, random, refusal, run_reference, save_model
 from tests.test_operators import FIXED_AND_OPEN, OPEN_IMAGE, Bundle, images
 
-QUICK = ["--target", "portable", "--cflags", "-O0"]
 TRANSFORMS = ["half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric"]
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import onnx
 import pytest
 
-from tests.microsoft import QUICK, Nodes
-from tests.support import assert_agrees, make_model, onnxruntime, random, save_model
+from tests.microsoft import Nodes
+from tests.support import QUICK, assert_agrees, make_model, onnxruntime, random, save_model
 
 WIDTH, HEADS = 16, 2
 SIZES = [(2, 5), (1, 1), (3, 9)]

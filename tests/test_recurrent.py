@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from tests.bundle import PLAIN, Bundle
-from tests.support import make_model, node, random, refusal
+from tests.bundle import Bundle
+from tests.support import QUICK, make_model, node, random, refusal
 
 GATES = {"RNN": 1, "GRU": 3, "LSTM": 4}
 BATCH, FEATURES, WIDTH = 2, 3, 5
@@ -23,7 +23,7 @@ def sequences(*lengths):
     return [{"x": random(max(pair), BATCH, FEATURES), "lengths": np.int32(pair)} for pair in lengths]
 
 
-@pytest.mark.parametrize(("steps", "options"), [(1, PLAIN), ("steps", ())])
+@pytest.mark.parametrize(("steps", "options"), [(1, QUICK), ("steps", ())])
 def test_directions_and_lengths(steps, options):
     bundle = Bundle()
     add_layer(bundle, "LSTM", clip=0.7)
@@ -45,14 +45,14 @@ def test_activations_take_their_parameters_in_order():
     add_layer(bundle, "GRU", activations=["Sigmoid", "ThresholdedRelu"], activation_alpha=[0.25])
     add_layer(bundle, "RNN", "bidirectional", activations=["Softplus", "Elu"], activation_alpha=[0.5])
     add_layer(bundle, "RNN", activations=["Relu", "Relu"])
-    bundle.check(*sequences([3, 2]), options=PLAIN)
+    bundle.check(*sequences([3, 2]), options=QUICK)
 
 
 def test_batch_first_layout():
     bundle = Bundle()
     for operator in GATES:
         add_layer(bundle, operator, "bidirectional", lengths="", layout=1)
-    bundle.check_with_evaluator({"x": random(BATCH, 4, FEATURES)}, options=PLAIN)
+    bundle.check_with_evaluator({"x": random(BATCH, 4, FEATURES)}, options=QUICK)
 
 
 def test_scaled_tanh_has_no_defaults():

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tests.bundle import PLAIN, Bundle
-from tests.support import assert_agrees, make_model, node, onnxcc, random, refusal, save_model, write_data_sets
+from tests.bundle import Bundle
+from tests.support import QUICK, assert_agrees, make_model, node, onnxcc, random, refusal, save_model, write_data_sets
 
 
 def test_axes_of_tensors_with_open_dimensions():
@@ -35,7 +35,7 @@ def test_the_declared_rank_fixes_an_open_length():
     inputs = {"x": ["n", 1, 4]} | {name: (np.int64, [None]) for name in lists}
     ranks = {"reshaped": 2, "summed": 2, "widened": 4, "squeezed": 2}
     model = make_model(nodes, inputs, {name: [None] * rank for name, rank in ranks.items()} | {"tiled": None})
-    assert_agrees(model, [{"x": random(3, 1, 4)} | {name: np.int64(row) for name, row in lists.items()}], *PLAIN)
+    assert_agrees(model, [{"x": random(3, 1, 4)} | {name: np.int64(row) for name, row in lists.items()}], *QUICK)
     assert "the length of" in refusal(make_model(nodes[:1], inputs, ["reshaped"]))
 
 
@@ -45,5 +45,5 @@ def test_bad_arguments_give_a_status(tmp_path):
     model = make_model(nodes, good, ["y", "loss"])
     for name, values, status in ("axes", [2], "sizes do not fit"), ("labels", [0, 3], "index"):
         data = write_data_sets(tmp_path / name, model, [good | {name: np.int64(values)}], [[random(2, 1), random()]])
-        result = onnxcc("verify", save_model(model, tmp_path), "--data", data, *PLAIN, status=1)
+        result = onnxcc("verify", save_model(model, tmp_path), "--data", data, *QUICK, status=1)
         assert status in result.stdout + result.stderr

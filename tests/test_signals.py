@@ -5,8 +5,7 @@ import itertools
 import numpy as np
 from onnx.reference import ReferenceEvaluator
 
-from tests.support import compile_model, random, run
-from tests.test_images import QUICK
+from tests.support import QUICK, compile_model, random, run
 from tests.test_operators import Bundle
 
 

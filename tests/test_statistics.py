@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tests.bundle import PLAIN, Bundle
-from tests.support import random, run_reference
+from tests.bundle import Bundle
+from tests.support import QUICK, random, run_reference
 
 OPEN = {"x": ["n", 4, "length"], "labels": (np.int64, ["n", "length"])}
 CHANNEL_PARAMETERS = [abs(random(4, seed=seed)) + np.float32(0.1) for seed in range(4)]
@@ -29,7 +29,7 @@ def test_batch_normalization_before_opset_14_trains_by_its_outputs():
     new.add("BatchNormalization", "x", *CHANNEL_PARAMETERS, training_mode=1, results=3)
     x = random(2, 4, 3)
     expected = [*run_reference(new.model({"x": x}), {"x": x}), x.mean((0, 2)), x.var((0, 2))]
-    old.check({"x": x}, expected_list=[expected], options=PLAIN)
+    old.check({"x": x}, expected_list=[expected], options=QUICK)
 
 
 def test_masked_and_distant_values():
@@ -38,10 +38,10 @@ def test_masked_and_distant_values():
     bundle.add("LogCumSumExp", "x", axis=1)
     x = np.float32([[-np.inf, 1, 378], [0, -30, -np.inf], [-np.inf] * 3, [5, 5, 4]])
     with np.errstate(all="ignore"):
-        bundle.check_with_evaluator({"x": x}, options=[*PLAIN, "--rtol", "1e-5", "--atol", "0"])
+        bundle.check_with_evaluator({"x": x}, options=[*QUICK, "--rtol", "1e-5", "--atol", "0"])
 
 
 def test_tile_in_the_first_opset():
     bundle = Bundle(1)
     bundle.add("Tile", "x", np.float32(3), np.float32(1))
-    bundle.check({"x": random(2, 3)}, expected_list=[[np.tile(random(2, 3), (1, 3))]], options=PLAIN)
+    bundle.check({"x": random(2, 3)}, expected_list=[[np.tile(random(2, 3), (1, 3))]], options=QUICK)

@@ -8,8 +8,7 @@ import numpy as np
 import pytest
 
 from tests.irregular import STRICT, assert_safely_agrees, texts, tokenizer, vectorizer, with_tokenizers
-from tests.microsoft import QUICK
-from tests.support import ROOT, SANITIZER_FLAGS, assert_agrees, compile_model, node, refusal, run
+from tests.support import QUICK, ROOT, SANITIZER_FLAGS, assert_agrees, compile_model, node, refusal, run
 from tests.test_patterns import random_pattern
 
 LIST = (np.object_, ["count"])

@@ -10,22 +10,26 @@ import numpy as np
 import pytest
 
 from tests import samples
-from tests.support import assert_agrees, make_model, node, onnxcc, random, run_reference, save_model, write_data_sets
+from tests.support import (
+    QUICK,
+    assert_agrees,
+    make_model,
+    node,
+    random,
+    run_reference,
+    sanitized_verify,
+    write_data_sets,
+)
 
-QUICK = ["--target", "portable", "--cflags", "-O0"]
 NAN, INFINITY = np.nan, np.inf
 
 
 @pytest.fixture
 def verify(tmp_path):
-    """Runs the sanitized verify on a model, checks that it leaves no temporary file, and returns all that it said."""
+    """Returns all that the sanitized verify said."""
 
     def run_verify(model, *options, status=0, build=QUICK):
-        scratch = tmp_path / "scratch space"
-        scratch.mkdir(exist_ok=True)
-        path = save_model(model, tmp_path)
-        result = onnxcc("verify", path, *build, *options, status=status, sanitized=True, env={"TMPDIR": str(scratch)})
-        assert not list(scratch.iterdir())
+        result = sanitized_verify(model, tmp_path, *build, *options, status=status)
         return result.stdout + result.stderr
 
     return run_verify

@@ -12,7 +12,7 @@ import pytest
 from onnx import numpy_helper
 
 from tests import samples
-from tests.support import make_model, node, onnxcc, random, run, save_model, write_data_sets
+from tests.support import QUICK, make_model, node, random, run, sanitized_verify, write_data_sets
 
 LIBRARY = Path(os.environ["ONNXCC_ONNXRUNTIME"])
 WRONG_SINE = "--cflags=-O0 -Dsin=cos"
@@ -20,14 +20,10 @@ WRONG_SINE = "--cflags=-O0 -Dsin=cos"
 
 @pytest.fixture
 def verify(tmp_path):
-    """Returns the JSON report of the sanitized verify, which must leave no temporary file."""
+    """Returns the JSON report of the sanitized verify."""
 
     def run_verify(model, *options, status=0, env=None):
-        scratch = tmp_path / "scratch"
-        scratch.mkdir(exist_ok=True)
-        words = ["verify", save_model(model, tmp_path), "--json", "--target=portable", "--cflags=-O0", *options]
-        result = onnxcc(*words, status=status, sanitized=True, env={"TMPDIR": str(scratch)} | (env or {}))
-        assert not list(scratch.iterdir())
+        result = sanitized_verify(model, tmp_path, "--json", *QUICK, *options, status=status, env=env)
         return result.stderr if status == 3 else json.loads(result.stdout)
 
     return run_verify
