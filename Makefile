@@ -155,7 +155,7 @@ fuzz: all .venv/installed
 	$(PYTHON) -m tests.fuzz --graphs $(GRAPHS) --jobs $(JOBS) --log $(BUILD)/fuzz.jsonl
 
 fuzz-generated: all .venv/installed
-	@$(INSTALL_PACKAGES) clang lld libclang-rt-dev g++
+	@$(INSTALL_PACKAGES) clang lld libclang-rt-dev libomp-dev g++
 	$(PYTHON) -m tests.hostile.generated --jobs $(JOBS) --folder $(BUILD)/fuzz-generated \
 	    $(foreach glob,$(CASES),'$(glob)')
 

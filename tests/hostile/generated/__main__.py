@@ -2,8 +2,11 @@
 that the last one left in the folder, where an input that breaks a model is kept too."""
 
 import argparse
+import hashlib
+import json
 import sys
 import warnings
+import zlib
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from fnmatch import fnmatchcase
@@ -55,6 +58,8 @@ def main():
     parser.add_argument("--model", type=Path, help="fuzz this file instead")
     parser.add_argument("--options", default="", help="those of onnxcc for that file")
     parser.add_argument("--variant", action="append", choices=VARIANTS)
+    parser.add_argument("--variants", type=int, help="take only so many of them for each case, picked by its name")
+    parser.add_argument("--resume", action="store_true", help="skip what has passed with the same C and effort")
     parser.add_argument("--runs", type=int, default=100_000, help="for each case and variant")
     parser.add_argument("--seconds", type=int, default=10, help="the most for each case and variant")
     parser.add_argument("--jobs", type=int, default=2)
@@ -73,22 +78,32 @@ def main():
     elif any(pattern.startswith(("*", "onnx")) for pattern in arguments.patterns):
         cases = cases | dict(stock_cases(folder))
 
-    def passes(job):
+    def variants_of(name):
+        variants = arguments.variant or list(VARIANTS)
+        first = zlib.crc32(name.encode()) % len(variants)
+        return (variants[first:] + variants[:first])[: arguments.variants]
+
+    def statuses_of(job):
         name, variant = job
+        effort = f"-runs={arguments.runs}", f"-max_total_time={arguments.seconds}"
         try:
             fuzzer = Fuzzer(driver, cases[name], variant, folder / f"{name}-{variant}")
-            counts = fuzzer.fuzz(f"-runs={arguments.runs}", f"-max_total_time={arguments.seconds}")
-            print(f"{name}-{variant}:", ", ".join(f"{count} {status}" for status, count in counts.items()), flush=True)
+            record = fuzzer.folder / f"passed-{hashlib.sha1(fuzzer.source.read_bytes()).hexdigest()}{''.join(effort)}"
+            if not (arguments.resume and record.exists()):
+                record.unlink(missing_ok=True)
+                record.write_text(json.dumps(fuzzer.build().fuzz(*effort)))
         except AssertionError as error:
             print(f"{name}-{variant} FAILED: {error}", flush=True)
-            return False
-        return True
+            return None
+        counts = json.loads(record.read_text())
+        print(f"{name}-{variant}:", ", ".join(f"{count} {status}" for status, count in counts.items()), flush=True)
+        return counts
 
-    names = filter(is_chosen, cases)
+    jobs = [(name, variant) for name in filter(is_chosen, cases) for variant in variants_of(name)]
     with ThreadPoolExecutor(arguments.jobs) as pool:
-        results = list(pool.map(passes, [(name, each) for name in names for each in arguments.variant or VARIANTS]))
-    print(f"{sum(results)} of {len(results)} passed")
-    return int(not all(results) or not results)
+        passed = [counts for counts in pool.map(statuses_of, jobs) if counts is not None]
+    print(f"{len(passed)} of {len(jobs)} passed, on {sum(sum(counts.values()) for counts in passed)} inputs")
+    return int(len(passed) < len(jobs) or not jobs)
 
 
 if __name__ == "__main__":

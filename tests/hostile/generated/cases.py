@@ -5,7 +5,7 @@ from onnx import TensorProto, helper
 
 from tests import samples
 from tests.forests import FEATURES, MODES, grown
-from tests.hostile.generated.fuzzing import ROOMS, Case
+from tests.hostile.generated.fuzzing import ROOMS, THREADS, Case
 from tests.irregular import texts, tokenizer, vectorizer
 from tests.microsoft import DOMAIN, integers
 from tests.support import make_graph, make_model, node, random
@@ -144,6 +144,25 @@ def cropped_layers():
     return case(nodes, {"axes": [2, 3], "filter": random(9, 2, 3, 3)}, fixed=[2], x=IMAGE, starts=[0, 1], ends=[5, 6])
 
 
+def threaded_layers():
+    nodes = [
+        node("Conv", "x first", "a", pads=[1] * 4),
+        node("Relu", "a", "b"),
+        node("Conv", "b depthwise", "c", pads=[1] * 4, strides=[2, 1], group=24),
+        node("Conv", "c last", "d"),
+        node("Softmax", "d", "y", axis=1),
+    ]
+    weights = {"first": random(24, 8, 3, 3), "depthwise": random(24, 1, 3, 3), "last": random(70, 24, 1, 1)}
+    return case(nodes, weights, fixed=[8], options=[THREADS], x=random(1, 8, 5, 6))
+
+
+def threaded_attention():
+    """The batch is not the first axis, or the cost model would take it for 1 and start no threads."""
+    nodes = [node("Squeeze", "x first", "a"), node("MatMul", "a weights", "q")]
+    nodes.append(node("Attention", "q q q", "y", q_num_heads=2, kv_num_heads=2))
+    return case(nodes, {"first": [0], "weights": random(8, 36)}, fixed=[8], options=[THREADS], x=random(1, 2, 3, 8))
+
+
 def growing_loop():
     nodes = [node("Concat", "x_in x_in", "x_out", axis=0), node("Gather", "x_in step", "row")]
     nodes += [node("ReduceMax", "row", "most", keepdims=0), node("Less", "most bound", "go_on")]
@@ -204,6 +223,8 @@ CASES = QUICK | {
     "network": Case(samples.network(), most_bytes=1 << 18),
     "network_in_little_ram": Case(samples.network(), options=("--dim=batch=0..2", "--optimize=size")),
     "cropped_layers": cropped_layers(),
+    "threaded_layers": threaded_layers(),
+    "threaded_attention": threaded_attention(),
     "classifier": classifier(),
     "masked_forest": forest("--optimize=speed", trees=21, leaves=40),
     "swept_forest": forest("--optimize=speed", trees=30, leaves=250, modes=MODES[:4]),

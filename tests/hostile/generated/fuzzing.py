@@ -15,6 +15,7 @@ STATUSES = "OK WORKSPACE DIMENSION SHAPE NULL OVERLAP INDEX CAPACITY TEXT CATEGO
 SANITIZERS = "-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-gline-tables-only", "-fuse-ld=lld"
 # Small rooms make calls quick, and are soon exceeded.
 ROOMS = "--capacity=16", "--text-capacity=256"
+THREADS = "--threads=2"
 # The options of onnxcc, and those of Clang.
 VARIANTS = {
     "narrow": (["--target=portable"], ["-include", HERE / "narrow.h"]),
@@ -82,12 +83,18 @@ class Fuzzer:
         source = compile_model(case.model, self.folder, "--describe", *options, *case.options)
         model = case.model if isinstance(case.model, Path) else source.with_suffix(".onnx")
         self.arguments = json.loads(onnxcc("info", "--json", model, *options, *case.options).stdout)["arguments"]
-        self.library = source.with_suffix(".so")
-        run("clang", *SANITIZERS, "-fsanitize=fuzzer-no-link", *flags, "-shared", "-fPIC", source, "-o", self.library)
+        self.source, self.library = source, source.with_suffix(".so")
+        self.flags = [*flags, *["-fopenmp"] * (THREADS in case.options)]
+
+    def build(self):
+        flags = *SANITIZERS, "-fsanitize=fuzzer-no-link", *self.flags, "-shared", "-fPIC"
+        run("clang", *flags, self.source, "-o", self.library)
+        return self
 
     def count_statuses(self, *words):
         settings = {"MODEL_LIBRARY": str(self.library), "MOST_BYTES": str(self.case.most_bytes)}
         settings["ASAN_OPTIONS"] = "exitcode=99:detect_leaks=0:quarantine_size_mb=4:malloc_context_size=0"
+        settings["OMP_WAIT_POLICY"] = "passive"
         result = run(self.driver, "-verbosity=0", "-timeout=60", *words, env=settings, cwd=self.folder)
         return +Counter(dict(zip(STATUSES, map(int, result.stdout.split()), strict=True)))
 

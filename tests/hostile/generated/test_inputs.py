@@ -11,7 +11,7 @@ from tests.support import make_model, node
 @pytest.fixture(scope="module")
 def build(tmp_path_factory):
     driver = build_driver(tmp_path_factory.mktemp("driver"))
-    return lambda given, variant="narrow": Fuzzer(driver, given, variant, tmp_path_factory.mktemp("model"))
+    return lambda given, variant="narrow": Fuzzer(driver, given, variant, tmp_path_factory.mktemp("model")).build()
 
 
 @pytest.mark.parametrize(("name", "variant"), [*((name, "narrow") for name in QUICK), ("quantized", "native")])
