@@ -159,6 +159,16 @@ def test_grouped_query_attention():
     nodes.check([grouped_feeds(*step) for step in steps], "--target", "portable", sanitized=True)
 
 
+def test_a_layer_without_keys_reads_the_cache_of_another():
+    nodes = grouped_nodes()
+    nodes.inputs["k"] = ["b", 0, 32]
+    inputs = "GroupQueryAttention", "q", "k", "k", "past", "past", "last", "total"
+    nodes.add(*inputs, *rotary_tables(8), do_rotary=1, num_heads=4, kv_num_heads=2, results=range(3))
+    nodes.add(*inputs, local_window_size=3, num_heads=4, kv_num_heads=2, results=range(3))
+    steps = [grouped_feeds(*step) for step in [(5, 5, [5]), (3, 7, [7]), (1, 6, [6, 4]), (1, 9, [5])]]
+    nodes.check([feeds | {"k": feeds["k"][:, :0]} for feeds in steps])
+
+
 def test_lengths_beyond_the_cache_give_a_status():
     nodes = grouped_nodes()
     nodes.add("GroupQueryAttention", "q", "k", "k", "past", "past", "last", "total", num_heads=4, kv_num_heads=2)

@@ -227,6 +227,7 @@ def test_map_inputs(tmp_path):
     )
     nodes.add("DictVectorizer", "named", string_vocabulary=["c", "a", "b"])
     nodes.add("DictVectorizer", "numbered", int64_vocabulary=[30, 2, 1])
+    nodes.add("DictVectorizer", "named", string_vocabulary=["b", "c", "a", "b"])
     for kind in "TO_FLOAT", "TO_INT64":
         nodes.add("CastMap", "numbered", cast_to=kind, map_form="DENSE")
         nodes.add("CastMap", "numbered", cast_to=kind, map_form="SPARSE", max_map=4)

@@ -20,11 +20,13 @@ def test_fused_layers():
     nodes.add("QuickGelu", "x", alpha=1.0)
     layer, window = ("FusedConv", "image", random(4, 2, 3, 3), random(4)), {"pads": [1] * 4, "group": 2}
     nodes.add(*layer, "image", activation="Relu", **window)
-    for name, values in ("Clip", [-1.0, 2.0]), ("LeakyRelu", [0.3]), ("HardSigmoid", [0.1, 0.4]):
+    for name, values in ("Clip", [-1.0, 2.0]), ("LeakyRelu", [0.3]), ("HardSigmoid", [0.1, 0.4]), ("Tanh", [0.0]):
         nodes.add(*layer, activation=name, activation_params=values, **window)
     layer = "FusedGemm", "rows", random(3, 6), random(3)
     nodes.add(*layer, transB=1, alpha=0.5, beta=2.0, activation="Tanh")
-    nodes.add(*layer, transB=1, activation="HardSigmoid", activation_alpha=0.1, activation_beta=0.4)
+    for name in "HardSigmoid", "ScaledTanh", "ParametricSoftplus":
+        nodes.add(*layer, transB=1, activation=name, activation_alpha=0.1, activation_beta=0.4)
+    nodes.add(*layer, transB=1, activation="Celu", activation_alpha=0.3)
     nodes.add("FusedMatMul", "x", "x", transB=1, alpha=0.25)
     nodes.add("FusedMatMul", "x", "rows", transA=1)
     nodes.add("FusedMatMul", "image", "image", transBatchA=1, transBatchB=1, transB=1)
@@ -90,7 +92,17 @@ def test_block_weights():
     nodes.add(
         "GatherBlockQuantized", table, "ids", random(3, 5), zero_points, block_size=16, gather_axis=1, quantize_axis=0
     )
+    nodes.add("GatherBlockQuantized", random(7, 5).astype(ml_dtypes.float8_e5m2), "ids", random(1, 1), bits=16)
     nodes.check([{"x": random(b, s, 40), "ids": integers(np.int8, b, s).astype(np.int64) % 14 - 7} for b, s in SIZES])
+
+
+def test_packed_zero_points_count_beside_listed_blocks():
+    """ONNX Runtime drops them there, but takes the same ones as floats."""
+    packed, plain, x = Nodes(x=[2, 32]), Nodes(x=[2, 32]), random(2, 32)
+    layer, zeros = ("MatMulNBits", "x", integers(np.uint8, 5, 2, 8), random(5, 2)), integers(np.uint8, 5, 1)
+    for nodes, zero_points in (packed, zeros), (plain, np.float32(np.hstack([zeros % 16, zeros // 16]))):
+        nodes.add(*layer, zero_points, np.arange(32, dtype=np.int32) % 2, K=32, N=5, block_size=16)
+    packed.check([{"x": x}], like=plain)
 
 
 def test_quantized_products():
@@ -99,6 +111,9 @@ def test_quantized_products():
     nodes.add("DynamicQuantizeMatMul", "x", weights, 0.02)
     nodes.add("DynamicQuantizeMatMul", "x", weights, scales, integers(np.int8, 7), random(7))
     nodes.add("MatMulIntegerToFloat", "bytes", weights, 0.03, scales, zero, None, random(7))
+    square, rows = integers(np.uint8, 7, 9), random(7, 1)
+    for pair in (scales, 0.03), (0.03, rows), (scales, rows), (rows, scales):
+        nodes.add("MatMulIntegerToFloat", square, weights, *pair)
     left, addend = ("QGemm", "bytes", 0.03, zero), integers(np.int16, 7).astype(np.int32)
     nodes.add(*left, weights, 0.02, np.int8(3), addend, alpha=0.5)
     nodes.add(*left, weights.T, scales, np.zeros(7, np.int8), addend, 0.07, np.uint8(101), transB=1)
@@ -148,6 +163,8 @@ def test_quantized_layers(dtype):
             # With one scale on both sides half-way means are common, and only exact floats show where they belong.
             scaling = first if scales[0] == 0.25 else result
             nodes.add("QLinearAveragePool", *image, *scaling, channels_last=last, **window)
+        window = {"kernel_shape": [2, 3], "pads": [1, 0, 0, 0], "strides": [2, 2], "count_include_pad": 1}
+        nodes.add("QLinearAveragePool", *image, *scaling, ceil_mode=1, **window)
     a, b = np.meshgrid(*[np.arange(low, low + 256).astype(dtype)] * 2)
     nodes.check(
         [{"a": a[:n], "b": b[:n], "image": integers(dtype, m, 6, h, 4)} for n, m, h in ((256, 2, 9), (1, 1, 3))]

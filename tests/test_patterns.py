@@ -17,7 +17,7 @@ WRITTEN = r"""
     \pL+ \p{Lu}\p{Ll}* \PL \p{^L} \P{^Greek}+ \p{Han}+ [\p{Cyrillic}\d]+ \pN \p{Sc} \pZ \pC \p{Any} \p{Common}
     [[:alpha:]]+ [[:^alpha:]] [[:punct:][:space:]] [[:cntrl:]] [[:xdigit:]]{2} []a] [^]a] [a-] [\d-z] [a-b-c] [[:a]
     \x41 \x{1F600} \101 \0? \v \s \_ \Qa.\E \Q[ a\Q\E* { a{,2} a{02} a{0} a{1,}? (?P<name>a)(?<other>b) (?) () (|a)+ ^*
-    (a*)*b (\w+\s?)*$ \pL{300,} [^\x00-\x{10FFFF}] [\x{10FFFE}-\x{10FFFF}] .*a.{9}
+    (a*)*b (\w+\s?)*$ \pL{300,} [^\x00-\x{10FFFF}] [\x{10FFFE}-\x{10FFFF}] .*a.{9} a+(?i){2} a*\Q\E* (?P<e‿́>a)
 """.split()
 SAMPLES = [
     *"aAbkK\u212aſé\n\v\t -]_[{:1٣€😀\xa0\u200b\u0378\U0010ffff",

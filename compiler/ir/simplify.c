@@ -65,6 +65,29 @@ static Expression *saturated_index(Expression *operand) {
     return fold_or_intern(OP_CAST, TYPE_INDEX, 1, &operand);
 }
 
+/* Clears the `low` bits, and sets the one above them if any was set. */
+static Expression *rounded_to_odd(Expression *bits, Expression *low) {
+    return both(either(bits, add(both(bits, low), low)), opposite(low));
+}
+
+/* A value that a float holds exactly, and that rounds to the narrow type as this one does. For that it keeps at least
+   two bits more than the type has. */
+static Expression *safe_from_double_rounding(Type type, Expression *value) {
+    enum { DROPPED_OF_DOUBLE = 39, TIER = 14 };
+    if (value->type == TYPE_DOUBLE) {
+        Expression *low = whole_constant(TYPE_UINT64, (INT64_C(1) << DROPPED_OF_DOUBLE) - 1);
+        return reinterpret(TYPE_DOUBLE, rounded_to_odd(reinterpret(TYPE_UINT64, value), low));
+    }
+    /* The other narrow types overflow before an integer stops being exact. */
+    if (type != TYPE_BFLOAT16 || type_info[value->type].size < 4 || value->type == TYPE_INDEX)
+        return value;
+    Expression *size = unary(OP_ABSOLUTE, cast(TYPE_FLOAT, value)), *low = number(value->type, 0);
+    for (int dropped = 0; FLT_MANT_DIG + dropped < 8 * type_info[value->type].size; dropped += TIER)
+        low = choose(less(size, number(TYPE_FLOAT, ldexp(1, FLT_MANT_DIG + dropped))), low,
+                     number(value->type, ldexp(1, dropped + TIER) - 1));
+    return rounded_to_odd(value, low);
+}
+
 Expression *cast(Type type, Expression *operand) {
     if (operand->type == type)
         return operand;
@@ -81,7 +104,7 @@ Expression *cast(Type type, Expression *operand) {
     if (through == operand->type)
         through = type_info[type].computed_as;
     if (through != type && through != operand->type)
-        return cast(type, cast(through, operand));
+        return cast(type, cast(through, through == TYPE_FLOAT ? safe_from_double_rounding(type, operand) : operand));
     return type == TYPE_INDEX ? saturated_index(operand) : fold_or_intern(OP_CAST, type, 1, &operand);
 }
 

@@ -128,6 +128,18 @@ int checked_axis(int64_t value, int rank) {
     return (int)(value < 0 ? value + rank : value);
 }
 
+ExpressionList axes_argument(Node *node, int position, int rank) {
+    ExpressionList listed = list_argument(node, "axes", position), kept = {0};
+    AxisSet seen = 0;
+    FOR_EACH (Expression, value, listed) {
+        AxisSet own = is_constant(value) ? 1U << checked_axis(value->value.integer, rank) : 0;
+        if (!(seen & own))
+            PUSH(kept, value);
+        seen |= own;
+    }
+    return kept;
+}
+
 AxisSet checked_axes(ExpressionList values, int rank, int *order) {
     AxisSet set = 0;
     for (int i = 0; i < values.count; i++) {

@@ -39,5 +39,7 @@ static inline bool has_axis(AxisSet set, int position) { return set >> position 
 
 /* Counts a negative axis from the end, and refuses one out of range. */
 int checked_axis(int64_t value, int rank);
-/* The same for a list, in which no axis may come twice. `order` receives them, unless it is NULL. */
+/* The list "axes" of an operator that takes it as a set: a constant that repeats an earlier axis is left out. */
+ExpressionList axes_argument(Node *node, int position, int rank);
+/* Checks a list, in which no axis may come twice. `order` receives them, unless it is NULL. */
 AxisSet checked_axes(ExpressionList values, int rank, int *order);

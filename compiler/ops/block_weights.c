@@ -91,9 +91,11 @@ static void build_block_product(Node *node) {
 }
 
 static void build_block_gather(Node *node) {
-    Blocks blocks = {node->inputs.items[0], node->inputs.items[2], input(node, 3), bits_attribute(node)};
+    Blocks blocks = {node->inputs.items[0], node->inputs.items[2], input(node, 3)};
     Tensor *indices = input(node, 1);
     Type type = blocks.values->type;
+    ignore_attribute(node, "bits"); /* where the type tells it */
+    blocks.bits = type == TYPE_UINT8 ? bits_attribute(node) : 8;
     if (!((SMALL_INTEGERS | SMALL_REALS | 1 << TYPE_UINT8) >> type & 1))
         refuse("the data cannot be %s", type_info[type].name);
     blocks.middle = type == TYPE_UINT8 ? 1 << (blocks.bits - 1) : 0;

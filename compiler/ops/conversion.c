@@ -32,7 +32,7 @@ static void build_cast(Node *node) {
     bool saturates = integer_attribute(node, "saturate", 1), is_small_real = SMALL_REALS >> type & 1;
     int round_mode = choice_attribute(node, "round_mode", CHOICES("up", "down", "nearest"));
     if ((type == TYPE_STRING) != (x->type == TYPE_STRING))
-        x = cast_text(node, x, is_small_real ? TYPE_FLOAT : type);
+        x = cast_text(node, x, is_small_real ? TYPE_DOUBLE : type);
     if (type == x->type) {
         set_output(node, 0, x);
         return;
@@ -41,7 +41,7 @@ static void build_cast(Node *node) {
     if (type == TYPE_FLOAT8E8M0)
         value = as_power_of_two(value, round_mode, saturates);
     else if (is_small_real && saturates)
-        value = within_range_of(type, cast(TYPE_FLOAT, value));
+        value = within_range_of(type, value->type == TYPE_DOUBLE ? value : cast(TYPE_FLOAT, value));
     set_output(node, 0, graph_map(node->graph, type, x->shape, value));
 }
 

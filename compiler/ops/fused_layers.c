@@ -25,8 +25,9 @@ static void build_split_gelu(Node *node) {
 /* The operator that the attribute "activation" names, on the tensor. */
 static Node *activation_of(Node *node, Tensor *tensor) {
     const Attribute *named = attribute(node, "activation", ATTRIBUTE_TEXT);
-    const char *const *known = CHOICES("Identity", "Clip", "Elu", "HardSigmoid", "HardSwish", "LeakyRelu", "Relu",
-                                       "Selu", "Sigmoid", "Softplus", "Softsign", "Tanh", "ThresholdedRelu");
+    const char *const *known =
+        CHOICES("Identity", "Celu", "Clip", "Elu", "HardSigmoid", "HardSwish", "LeakyRelu", "ParametricSoftplus",
+                "Relu", "ScaledTanh", "Selu", "Sigmoid", "Softplus", "Softsign", "Tanh", "ThresholdedRelu");
     return delegate(node, known[named ? text_choice(named->name, named->texts[0], known) : 0], TENSORS(tensor));
 }
 
@@ -48,6 +49,9 @@ static void build_fused_convolution(Node *node) {
                  graph_map(node->graph, sum->type, SCALAR_SHAPE, number(TYPE_FLOAT, listed->reals[i])));
         else
             with_real(activation, i ? "beta" : "alpha", listed->reals[i]);
+    /* An activation may take none. */
+    ignore_attribute(activation, "alpha");
+    ignore_attribute(activation, "beta");
     set_output(node, 0, output_of(activation));
 }
 

@@ -9,7 +9,14 @@ typedef struct Step {
     Tensor *starts;    /* how many each item has cached */
     Tensor *lasts;     /* the place of its last token */
     Expression *total; /* the most that any has afterwards */
+    Expression *lent;  /* how many of the query's tokens the cache holds already */
 } Step;
+
+/* A layer without keys and values of its own reads the cache that another has filled. */
+static bool borrows_cache(const Node *node) {
+    const Tensor *key = input(node, KEY);
+    return key && key->shape.rank > 1 && is_value(key->shape.at[1], 0);
+}
 
 static void split_parts(Node *node, Tensor **parts) {
     Expression *heads = head_count(node, "num_heads"), *shared = head_count(node, "kv_num_heads");
@@ -19,7 +26,8 @@ static void split_parts(Node *node, Tensor **parts) {
         parts[QUERY] = split_heads(node, input(node, QUERY), "the query", heads);
         parts[KEY] = split_heads(node, input(node, KEY), "the key", shared);
         parts[VALUE] = split_heads(node, input(node, VALUE), "the value", shared);
-        require_shape(node, parts[KEY], "the key", tuple_with(parts[QUERY]->shape, HEAD, shared));
+        Tuple shape = tuple_with(parts[QUERY]->shape, HEAD, shared);
+        require_shape(node, parts[KEY], "the key", borrows_cache(node) ? tuple_with(shape, TOKEN, integer(0)) : shape);
         require_shape(node, parts[VALUE], "the value", parts[KEY]->shape);
         return;
     }
@@ -42,8 +50,10 @@ static Step step_of(Node *node, Tuple shape) {
     last = graph_reshape(node->graph, last, TUPLE(shape.at[BATCH]));
     /* An item with fewer tokens than the query is a first prompt, padded at its end. */
     Expression *start = maximum(subtract(plus(index_from(own_element(last)), 1), tokens), integer(0));
-    Expression *fits = both(less_equal(start, room), less_equal(add(start, tokens), total));
-    return (Step){graph_guarded_map(node->graph, TYPE_INDEX, last->shape, start, fits, STATUS_INDEX), last, total};
+    Expression *lent = borrows_cache(node) ? tokens : integer(0);
+    Expression *fits = both(less_equal(add(start, lent), room), less_equal(add(start, tokens), total));
+    return (Step){graph_guarded_map(node->graph, TYPE_INDEX, last->shape, start, fits, STATUS_INDEX), last, total,
+                  lent};
 }
 
 static Tensor *positions_of(Node *node, const Step *step, Expression *tokens) {
@@ -67,7 +77,7 @@ static void rotate_parts(Node *node, Tensor **parts, const Step *step) {
     Tensor *positions = positions_of(node, step, parts[QUERY]->shape.at[TOKEN]);
     Tensor *cosines = rotary_rows(node, input(node, COSINES), positions);
     Tensor *sines = rotary_rows(node, input(node, SINES), positions);
-    for (int i = QUERY; i <= KEY; i++)
+    for (int i = QUERY; i <= (borrows_cache(node) ? QUERY : KEY); i++)
         parts[i] = rotated_features(node, parts[i], cosines, sines, is_interleaved);
 }
 
@@ -81,7 +91,8 @@ static Tensor *next_cache(Node *node, const Step *step, Tensor *past, Tensor *fr
     }
     Tuple shape = tuple_with(fresh->shape, TOKEN, room), at = axes_of(shape), none = tuple_filled(SPLIT_RANK, 0);
     if (past)
-        kept = choose(less(at.at[TOKEN], load(step->starts, TUPLE(at.at[BATCH]))), load(past, at), zero);
+        kept =
+            choose(less(at.at[TOKEN], add(load(step->starts, TUPLE(at.at[BATCH])), step->lent)), load(past, at), zero);
     Tuple growth = tuple_with(none, TOKEN, subtract(maximum(step->total, room), room));
     Tensor *base = graph_pad(node->graph, graph_map(node->graph, fresh->type, shape, kept), none, growth, zero);
 

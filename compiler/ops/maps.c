@@ -1,4 +1,5 @@
 /* The operators that make and read maps. */
+#include "ir/evaluate.h"
 #include "ops/categories.h"
 #include "ops/classical.h"
 #include "ops/container.h"
@@ -18,13 +19,12 @@ static const Container *map_input(Node *node) {
 }
 
 /* One row, with each value at its place. Values whose place lies outside are dropped. */
-static void output_placed(Node *node, Tensor *values, Tensor *places, Expression *width) {
+static Tensor *placed(Node *node, Tensor *values, Tensor *places, Expression *width) {
     Tensor *blank = placeholder(node->graph, form_like(values->type, TUPLE(integer(1), width)));
     Tuple entry = reduction_axes_of(values->shape);
     Expression *place = index_from(load(places, entry)), *held = clamp(place, integer(0), plus(width, -1));
-    set_output(node, 0,
-               graph_scatter(node->graph, blank, OP_CONSTANT, values->shape, TUPLE(integer(0), held),
-                             load(values, entry), equal(place, held)));
+    return graph_scatter(node->graph, blank, OP_CONSTANT, values->shape, TUPLE(integer(0), held), load(values, entry),
+                         equal(place, held));
 }
 
 static void build_dict_vectorizer(Node *node) {
@@ -33,7 +33,14 @@ static void build_dict_vectorizer(Node *node) {
     if (vocabulary->type != map->keys->type)
         refuse("the vocabulary is %s, but the keys are %s", type_info[vocabulary->type].name,
                type_info[map->keys->type].name);
-    output_placed(node, map->content, places_among(node, map->keys, vocabulary), vocabulary->shape.at[0]);
+    Tensor *row = placed(node, map->content, places_among(node, map->keys, vocabulary), vocabulary->shape.at[0]);
+    /* A word that is listed twice gets its value in both places. */
+    Tensor *lasts = places_among(node, vocabulary, vocabulary);
+    bool repeats = false;
+    for (int64_t i = 0; i < tensor_count(lasts); i++)
+        repeats = repeats || ((const int32_t *)tensor_data(lasts))[i] != i;
+    set_output(node, 0,
+               repeats ? output_of(with_integer(delegate(node, "Gather", TENSORS(row, lasts)), "axis", 1)) : row);
 }
 
 static void build_cast_map(Node *node) {
@@ -46,7 +53,7 @@ static void build_cast_map(Node *node) {
         output_of(with_integer(delegate(node, "Cast", TENSORS(map->content)), "to", element_type_code(type)));
     int64_t width = integer_attribute(node, "max_map", 1);
     if (choice_attribute(node, "map_form", CHOICES("DENSE", "SPARSE"))) {
-        output_placed(node, values, map->keys, integer(checked_size("max_map", width, 1)));
+        set_output(node, 0, placed(node, values, map->keys, integer(checked_size("max_map", width, 1))));
         return;
     }
     Tensor *count = graph_vector(node->graph, TYPE_INT64, 1, values->shape.at);

@@ -44,7 +44,7 @@ static Standardized standardize(const Rows *rows, Tensor *x, bool is_centred) {
 
 static void build_mean_variance(Node *node) {
     Tensor *x = input(node, 0);
-    ExpressionList listed = list_argument(node, "axes", 1);
+    ExpressionList listed = axes_argument(node, 1, x->shape.rank);
     if (!attribute(node, "axes", ATTRIBUTE_INTEGERS))
         for (int i = 0; i < 3; i++)
             PUSH(listed, integer(i ? i + 1 : 0));

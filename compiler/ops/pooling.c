@@ -80,16 +80,19 @@ static Expression *counted_taps(const Window *window, Tuple extents, bool counts
     return count;
 }
 
-Tensor *average_pool(Node *node, Tensor *x) {
+Tensor *average_pool(Node *node, Tensor *x, bool counts_overhang) {
     Pool pool = pool_of(node, x);
     Tensor *sum = rows_reduce(&pool.rows, OP_ADD, pooled_element(node, &pool, OP_ADD));
-    Expression *taps = counted_taps(&pool.window, spatial_part(x->shape), flag_attribute(node, "count_include_pad"));
+    bool counts_padding = flag_attribute(node, "count_include_pad");
+    Expression *taps = counts_padding && counts_overhang
+                           ? tuple_product(pool.window.kernel)
+                           : counted_taps(&pool.window, spatial_part(x->shape), counts_padding);
     Tensor *counts = graph_map(node->graph, sum->type, pool.window.output, maximum(taps, integer(1)));
     return step_map(node, sum->shape, divide(own_element(sum), load(counts, spatial_part(axes_of(sum->shape)))));
 }
 
 static void build_average_pool(Node *node) {
-    Tensor *means = average_pool(node, input(node, 0));
+    Tensor *means = average_pool(node, input(node, 0), false);
     output_map(node, means->shape, own_element(means));
 }
 

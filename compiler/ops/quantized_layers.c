@@ -136,7 +136,7 @@ static Tensor *mean_bytes(Node *node, Tensor *x, AxisSet reduced, bool keeps_axe
 
 static void build_mean(Node *node) {
     Tensor *x = input(node, X);
-    AxisSet reduced = checked_axes(list_argument(node, "axes", ANY_COUNT), x->shape.rank, NULL);
+    AxisSet reduced = checked_axes(axes_argument(node, ANY_COUNT, x->shape.rank), x->shape.rank, NULL);
     Tensor *means =
         mean_bytes(node, x, reduced ? reduced : axis_range(0, x->shape.rank), required_integer(node, "keepdims"));
     output_bytes(node, means, scaling_at(node, Y_SCALE));
@@ -163,7 +163,7 @@ static void build_global_pool(Node *node) { output_image(node, image_means(node,
 static void build_average_pool(Node *node) {
     Tensor *x = image_input(node);
     Scaling from = scaling_of(node, X), to = scaling_at(node, Y_SCALE);
-    Tensor *means = average_pool(node, dequantized(node, x, from));
+    Tensor *means = average_pool(node, dequantized(node, x, from), true);
     Tensor *y = rounded_bytes(node, means->shape, add(divide(own_element(means), to.scale), cast(TYPE_FLOAT, to.zero)));
 
     Tuple extents = spatial_part(x->shape), single = tuple_filled(extents.rank, 1);

@@ -3,9 +3,19 @@
 #include "ops/product.h"
 #include "ops/quantization.h"
 
+/* The optimiser takes the scales from a Mul, in either order. So each broadcasts to the result, whichever factor it is
+   given for. */
 static void output_product(Node *node, QuantizedFactor left, QuantizedFactor right, Tensor *bias) {
-    Tensor *product = real_product(node, quantized_product(node, left, right));
-    set_output(node, 0, in_type(node, node->type, with_bias(node, product, bias)));
+    TensorList scales = TENSORS(left.scale, right.scale);
+    left.scale = tensor_count(left.scale) == 1 ? left.scale : NULL;
+    right.scale = tensor_count(right.scale) == 1 ? right.scale : NULL;
+    QuantizedProduct product = quantized_product(node, left, right);
+    FOR_EACH (Tensor, scale, scales)
+        if (tensor_count(scale) != 1) {
+            require_broadcast(node, scale->shape, product.sums->shape);
+            product.scale = multiply(product.scale, broadcast_element(scale, product.sums->shape));
+        }
+    set_output(node, 0, in_type(node, node->type, with_bias(node, real_product(node, product), bias)));
 }
 
 static void build_integer_product(Node *node) {

@@ -7,6 +7,10 @@
 typedef enum Direction { FORWARD, REVERSE, BIDIRECTIONAL } Direction;
 
 static Direction direction_of(Node *node) {
+    /* The first GRU spells its default so, and tools that fill in defaults copy that. */
+    const Attribute *given = attribute(node, "direction", ATTRIBUTE_TEXT);
+    if (given && g_str_equal(given->texts[0], "foward"))
+        return FORWARD;
     return choice_attribute(node, "direction", CHOICES("forward", "reverse", "bidirectional"));
 }
 

@@ -26,7 +26,7 @@ static Rows reduced_rows(Node *node) {
     Tuple shape = input(node, 0)->shape;
     if (!integer_attribute(node, "keepdims", 1))
         fix_length_by_rank(node, 1, shape.rank, -1);
-    ExpressionList listed = list_argument(node, "axes", 1);
+    ExpressionList listed = axes_argument(node, 1, shape.rank);
     bool keeps_axes = integer_attribute(node, "keepdims", 1),
          may_be_none = flag_attribute(node, "noop_with_empty_axes");
     Axes axes = axes_from(node, listed, shape.rank);

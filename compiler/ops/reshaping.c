@@ -110,7 +110,7 @@ static ExpressionList axes_of_extent_one(Node *node, Tuple shape) {
 static void build_squeeze(Node *node) {
     Tensor *x = input(node, 0);
     fix_length_by_rank(node, 1, x->shape.rank, -1);
-    ExpressionList listed = list_argument(node, "axes", 1);
+    ExpressionList listed = axes_argument(node, 1, x->shape.rank);
     Axes axes = axes_from(node, listed.count ? listed : axes_of_extent_one(node, x->shape), x->shape.rank);
     for (int i = 0; i < x->shape.rank; i++)
         same_extent(node, choose(axes_name(axes, i), x->shape.at[i], integer(1)), integer(1),

@@ -52,9 +52,29 @@ static void build_size(Node *node) {
     set_output(node, 0, graph_map(node->graph, TYPE_INT64, SCALAR_SHAPE, tuple_product(input(node, 0)->shape)));
 }
 
+/* The difference of two such values cannot overflow. */
+static bool is_moderate(const Expression *e) {
+    bool is_size = e->operation == OP_CAST && e->operands[0]->type == TYPE_INDEX;
+    return is_size || (e->minimum > INT64_MIN / 2 && e->maximum < INT64_MAX / 2);
+}
+
+static Expression *unsigned_distance(Expression *a, Expression *b) {
+    return subtract(cast(TYPE_UINT64, maximum(a, b)), cast(TYPE_UINT64, minimum(a, b)));
+}
+
+static Expression *long_range_length(Expression *start, Expression *limit, Expression *delta) {
+    Expression *distance = unsigned_distance(start, limit), *one = like(distance, 1);
+    Expression *steps = divide(subtract(distance, one), unsigned_distance(delta, like(delta, 0)));
+    Expression *falls = is_below_zero(delta);
+    Expression *has_any = either(both(falls, less(limit, start)), both(opposite(falls), less(start, limit)));
+    return choose(has_any, add(minimum(steps, like(steps, MAXIMUM_EXTENT)), one), like(steps, 0));
+}
+
 static Expression *range_length(Expression *start, Expression *limit, Expression *delta) {
     if (type_is_real(start->type))
         return unary(OP_CEIL, divide(cast(TYPE_DOUBLE, subtract(limit, start)), cast(TYPE_DOUBLE, delta)));
+    if (!(is_moderate(start) && is_moderate(limit)) && !(is_value(start, 0) && is_value(delta, 1)))
+        return long_range_length(start, limit, delta);
     Expression *distance = subtract(cast(TYPE_INT64, limit), cast(TYPE_INT64, start));
     return is_value(delta, 1) ? distance : negative(floor_divide(negative(distance), cast(TYPE_INT64, delta)));
 }

@@ -86,9 +86,13 @@ static void read_flags(Reader *reader) {
     }
 }
 
+static bool suits_a_name(gunichar code) {
+    return g_unichar_isalnum(code) || g_unichar_ismark(code) || g_unichar_type(code) == G_UNICODE_CONNECT_PUNCTUATION;
+}
+
 static void read_group_name(Reader *reader) {
     const char *start = reader->at;
-    while (*reader->at == '_' || g_unichar_isalnum(g_utf8_get_char(reader->at)))
+    while (suits_a_name(g_utf8_get_char(reader->at)))
         reader->at = g_utf8_next_char(reader->at);
     if (reader->at == start || !take(reader, ">"))
         refuse_syntax(reader, "a group's name is not valid; RE2 cannot look behind");
@@ -118,11 +122,13 @@ static Pattern *read_group(Reader *reader) {
 
 static Pattern *read_sequence(Reader *reader) {
     Pattern *sequence = new_pattern((Pattern){PATTERN_SEQUENCE});
-    while (*reader->at && *reader->at != '|' && *reader->at != ')') {
+    for (bool repeats = false; *reader->at && *reader->at != '|' && *reader->at != ')';) {
         Pattern *part = read_repeat(reader);
+        bool repeats_again = repeats && part;
+        repeats = part != NULL;
         if (part) {
             Pattern **last = sequence->parts.count ? &sequence->parts.items[sequence->parts.count - 1] : NULL;
-            if (!last || (*last)->kind == PATTERN_REPEAT)
+            if (!last || repeats_again)
                 refuse_syntax(reader, "a repetition must follow a character or a group");
             PUSH(part->parts, *last);
             *last = part;
