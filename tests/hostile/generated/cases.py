@@ -122,11 +122,23 @@ def bools():
     return case([*nodes, node("NonZero", "x", "places")], fixed=[2], x=[True, False, True], table=random(2))
 
 
-def grouped_attention():
-    past, key = random(2, 1, 6, 4), random(2, 3, 4)
-    values = random(2, 3, 8), key, key, past, past, np.int32([8, 4]), np.int32(9)
+def grouped_attention(keys):
+    past, key = random(2, 1, 6, 4), random(2, keys, 4)
+    values = random(2, 3, 8), key, key, past, past, np.int32([5 + keys, 4]), np.int32(6 + keys)
     heads = {"num_heads": 2, "kv_num_heads": 1}
-    return single("GroupQueryAttention", *values, outputs="y keys values", fixed=[4, 8], domain=DOMAIN, **heads)
+    return single("GroupQueryAttention", *values, outputs="y keys values", fixed=[0, 4, 8], domain=DOMAIN, **heads)
+
+
+def given_map():
+    nodes = [
+        node("DictVectorizer", "x", "words", domain=CLASSICAL, int64_vocabulary=[4, 1, 4, 9]),
+        node("CastMap", "x", "dense", domain=CLASSICAL),
+        node("CastMap", "x", "sparse", domain=CLASSICAL, cast_to="TO_STRING", map_form="SPARSE", max_map=4),
+    ]
+    kind = helper.make_map_type_proto(TensorProto.INT64, helper.make_tensor_type_proto(TensorProto.FLOAT, []))
+    model = make_model(nodes, {"x": kind}, ["words", "dense", "sparse"])
+    model.opset_import.add(domain=CLASSICAL, version=3)
+    return Case(model)
 
 
 def cropped_layers():
@@ -217,7 +229,18 @@ CASES = QUICK | {
     "lengths": single("LSTM", random(5, 3, 2), random(1, 8, 2), random(1, 8, 2), None, np.int32([5, 0, 2]),
                       fixed=[2, 8], hidden_size=2),
     "attention": single("Attention", *[random(2, 1, 3, 4)] * 3, None, None, None, [3, 1], is_causal=1),
-    "grouped_attention": grouped_attention(),
+    "grouped_attention": grouped_attention(3),
+    "borrowed_cache": grouped_attention(0),
+    "masked_heads": single("MultiHeadAttention", *[random(2, 3, 8)] * 3, None, np.int32([3, 2, 0, 1]), fixed=[8],
+                           domain=DOMAIN, num_heads=2, unidirectional=1),
+    "rotary": single("RotaryEmbedding", random(2, 3, 8), [1], random(5, 4), random(5, 4), fixed=[4, 8], domain=DOMAIN),
+    "embedding": single("EmbedLayerNormalization", np.int32([[1, 2, 0]]), None, random(5, 4), random(6, 4), None,
+                        random(4), random(4), fixed=[4], domain=DOMAIN),
+    "block_gather": single("GatherBlockQuantized", integers(np.uint8, 5, 9), [[4, -1]], random(5, 2),
+                           integers(np.uint8, 5, 1), domain=DOMAIN, block_size=16),
+    "block_product": single("MatMulNBits", random(3, 20), integers(np.uint8, 4, 2, 8), random(4, 2), None,
+                            np.ones(20, np.int32), fixed=[20], domain=DOMAIN, K=20, N=4, block_size=16),
+    "given_map": given_map(),
     "given_sequence": given_sequence(),
     "branches": Case(samples.irregular(), {"length": 3}),
     "network": Case(samples.network(), most_bytes=1 << 18),
