@@ -11,6 +11,8 @@ void schedule_kernel(Block *block, StorageMap *map, const Variant *variant, Tens
 void schedule_compute(Block *block, Nest nest, Tensor *tensor);
 /* The same for a nest that only stores one value. */
 void schedule_fill(Block *block, Nest nest);
+void schedule_scan(Block *block, StorageMap *map, Tensor *scan);
+void schedule_scatter(Block *block, StorageMap *map, Tensor *scatter, int lanes);
 /* Returns false, having added nothing, unless the nest has rows and columns. Fills the three buffers as it needs. */
 bool schedule_with_blas(Block *block, Nest nest, Tensor *tensor, Buffer **buffers);
 void add_kernel(Block *block, Program *program, Tensor *tensor, Block body, Expression *steps);

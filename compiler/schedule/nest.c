@@ -12,12 +12,7 @@ static Expression **formula_of(Nest *nest, int which) {
     return (Expression * *[]){&nest->target, &nest->body, &nest->term, &nest->guard}[which];
 }
 
-Box whole_box(Tuple shape) {
-    Box box = {shape, shape};
-    for (int i = 0; i < shape.rank; i++)
-        box.start.at[i] = integer(0);
-    return box;
-}
+Box whole_box(Tuple shape) { return (Box){tuple_filled(shape.rank, 0), shape}; }
 
 /* Two counters are one if no formula can tell (a, b) from (0, a * extent + b). */
 static bool merge_counters(Nest *nest, Tuple *counters, int first) {
@@ -174,9 +169,7 @@ Sides nest_sides(Nest *nest, int64_t group_width) {
     return sides;
 }
 
-Expression *nest_identity(const Nest *nest) {
-    return constant(nest->term->type, operation_identity(nest->combine, nest->term->type));
-}
+Expression *nest_identity(const Nest *nest) { return identity_of(nest->combine, nest->term->type); }
 
 Expression *nest_accumulate(const Nest *nest, Expression *total, Expression *term) {
     if (nest->combine == OP_ADD && term->operation == OP_MULTIPLY)

@@ -29,8 +29,7 @@ bool suits_a_team(Tensor *tensor) {
     if (tensor->is_constant || tensor->kind == TENSOR_PARAMETER)
         return tensor->type != TYPE_INDEX || tensor->is_constant;
     return tensor->kind >= TENSOR_COMPUTE && tensor->kind <= TENSOR_PAD && !tensor->guard && !tensor->uses_blas &&
-           (tensor->type != TYPE_INDEX || tensor->shape.rank) &&
-           !has_several_sizes(storage_owner(tensor, &(Tuple){0})->shape);
+           (tensor->type != TYPE_INDEX || tensor->shape.rank) && !has_found_owner(tensor);
 }
 
 bool is_worth_a_team(double cycles) { return cycles >= CYCLES_PER_TEAM; }

@@ -67,7 +67,7 @@ static void store_from_array(Block *block, const Tile *tile, Buffer *saved) {
 }
 
 /* Plain C keeps its totals in an array and loops over the columns, which is the form that C compilers vectorise. */
-static void emit_looped_tile(Block *block, const Tile *tile) {
+static void add_looped_tile(Block *block, const Tile *tile) {
     const Nest *nest = &tile->nest;
     int64_t columns = tile_vectors(tile);
     Buffer *totals = new_array(block, nest, tile->rows * columns);
@@ -127,14 +127,14 @@ static Expression *take_bias(Nest *nest) {
     return nest_identity(nest);
 }
 
-static void emit_tile(Block *block, Tile *tile) {
+static void add_tile(Block *block, Tile *tile) {
     Nest *nest = &tile->nest;
     if (!nest->term) {
         store_from_registers(block, tile, NULL);
         return;
     }
     if (tile->shape.is_looped) {
-        emit_looped_tile(block, tile);
+        add_looped_tile(block, tile);
         return;
     }
     Expression *totals[MOST_ACCUMULATORS] = {0}, *firsts[MOST_ACCUMULATORS] = {0}, *body = nest->body;
@@ -190,7 +190,7 @@ static void walk_rows(Block *block, Tile tile) {
         if (!is_short && !is_value(modulo(count, integer(tile.rows)), 0))
             tile.first_row = block_let(loop, maximum(minimum(tile.first_row, subtract(count, height)), integer(0)));
         if (tile.shape.columns_first)
-            emit_tile(loop, &tile);
+            add_tile(loop, &tile);
         else
             walk_columns(loop, tile);
     }
@@ -202,7 +202,7 @@ static void visit_columns(Block *block, Tile tile, Expression *first, Expression
     if (tile.shape.columns_first)
         walk_rows(block, tile);
     else
-        emit_tile(block, &tile);
+        add_tile(block, &tile);
 }
 
 static void walk_columns(Block *block, Tile tile) {
