@@ -11,6 +11,8 @@ from onnx import AttributeProto, GraphProto, ModelProto, TensorProto, helper
 from tests import samples
 from tests.support import (
     ONNXCC,
+    QUICK,
+    assert_agrees,
     compile_model,
     make_graph,
     make_model,
@@ -119,11 +121,45 @@ def reversals(count, doubles=False):
     return make_model([first, *chain(count, link, "first")], {"x": ["n"] if doubles else [1, "n"]}, ["y"], constants)
 
 
+def with_ballast(model):
+    model.graph.initializer.append(helper.make_tensor("ballast", TensorProto.UINT8, [2**24], bytes(2**24), raw=True))
+    return model
+
+
 def separate(count):
     return {f"x{i}": [1] for i in range(count)}
 
 
+def nested_maps(depth, items, links=1):
+    """Each body maps over the same list of pieces again."""
+    nodes = chain(links, lambda a, b: [node("Sin", a, b)], "v")
+    for level in range(depth):
+        body = make_graph(nodes, {"v": None}, ["y"])
+        nodes = [
+            node("SequenceMap", "list", f"s{level}", body=body),
+            node("ConcatFromSequence", f"s{level}", "y", axis=0),
+        ]
+    lengths = np.arange(items) % 2 + 1
+    nodes = [node("SplitToSequence", "x lengths", "list"), *nodes]
+    return make_model(nodes, {"x": [int(lengths.sum())]}, ["y"], {"lengths": lengths})
+
+
+def products(count):
+    """Each alone is well within the limit."""
+    nodes = [node("Expand", "row shape", "x"), *chain(count, lambda a, b: [node("MatMul", [a, "x"], b)])]
+    return make_model(nodes, {}, ["y"], {"row": random(64), "shape": np.int64([64, 64])})
+
+
+def many_opsets():
+    model = samples.linear()
+    model.opset_import.extend([helper.make_opsetid("", 17)] * 1024)
+    return model
+
+
 EXCESSES = {
+    "opsets": (many_opsets, "more than 1024 times"),
+    "mapped bodies": (lambda: nested_maps(3, 128), "more than 1048576 nodes"),
+    "folded products": (lambda: products(600), "steps"),
     "nodes": (many_nodes, "more than 1048576 nodes"),
     "calls": (lambda: with_functions(40, 2, negation("x", "y")), "more than 1048576 nodes"),
     "copied constants": (lambda: with_functions(16, 2, heavy_leaf()), "expand to more than"),
@@ -137,7 +173,7 @@ EXCESSES = {
     "outputs": (lambda: make_model([], {"x": [1]}, ["x"] * (2**14 + 1)), "more than 16384 outputs"),
     "dimensions": (lambda: make_model([], dict.fromkeys(separate(1025), [None] * 16), ["x0"]), "open dimensions"),
     "formula": (lambda: reversals(3000), "nested more than 4096"),
-    "shared formulas": (lambda: reversals(40, doubles=True), "too involved"),
+    "shared formulas": (lambda: with_ballast(reversals(40, doubles=True)), "too involved"),
     "folded sum": (lambda: on_huge_constant(node("ReduceMax", "x", "y")), "steps"),
     "doubled constant": (lambda: make_model(chain(25, doubling), {}, ["y"], {"x": random(100)}), "steps"),
     "sparse constant": (sparse_constant, "steps"),
@@ -151,15 +187,86 @@ def test_past_a_limit(tmp_path, excess):
     assert cause in line
 
 
+def test_a_message_in_pieces(tmp_path):
+    """protobuf merges them, which protobuf-c does by copying all that came before."""
+    model, path = make_model(chain(16, negation), {"x": [2]}, ["y"]), tmp_path / "model.onnx"
+    pieces = [ModelProto(graph=GraphProto(node=[model.graph.node.pop()])).SerializeToString() for _ in range(15)]
+    path.write_bytes(model.SerializeToString() + b"".join(pieces))
+    assert_agrees(path, [{"x": random(2)}], *QUICK)
+    path.write_bytes(path.read_bytes() + pieces[0] * 100_000)
+    assert '"graph" of one ModelProto is given more than 16 times' in refusal(path)
+
+
+def test_names_that_differ_after_a_nul(tmp_path):
+    inner = make_graph([node("Neg", "x", ["x\0"]), node("Abs", "x", "z")], {}, ["z"])
+    sequence = helper.make_sequence_type_proto(helper.make_tensor_type_proto(TensorProto.FLOAT, ["x\0n"]))
+    for model in (
+        make_model([node("Add", "a b", "y")], {"a": ["x\0n"], "b": ["x\0m"]}, ["y"]),
+        make_model([node("If", "c", "y", then_branch=inner, else_branch=inner)], {"c": np.True_, "x": [1]}, ["y"]),
+        make_model([node("SequenceLength", "a", "y")], {"a": sequence}, ["y"]),
+    ):
+        assert 'a name holds a NUL, after "x"' in refusal(model)
+    model = samples.linear()
+    model.doc_string = "a\0b"
+    model.metadata_props.add(key="labels", value="a\0b")
+    compile_model(model, tmp_path, PORTABLE)
+
+
+def test_a_map_over_many_listed_items(tmp_path):
+    compile_model(nested_maps(1, 1024, links=12), tmp_path, PORTABLE, **capped())
+
+
+@pytest.mark.parametrize("position", ["", "first"])
+def test_a_long_chain_of_insertions(tmp_path, position):
+    nodes = chain(20_000, lambda a, b: [node("SequenceInsert", [a, "x", position], b)], "none")
+    nodes += [node("SequenceEmpty", "", "none"), node("SequenceAt", "y first", "z")]
+    compile_model(make_model(nodes, {"x": [1]}, ["z"], {"first": np.int64(0)}), tmp_path, PORTABLE, **capped())
+
+
+def test_sequences_that_share_their_list():
+    """Each changes any earlier one, and all are read at the end."""
+    chance, lengths, nodes = np.random.default_rng(0), [0], [node("SequenceEmpty", "", "s0")]
+    constants = {f"at{i}": np.int64(i) for i in range(61)} | {f"c{i}": np.float32([i]) for i in range(1, 61)}
+    for i in range(1, 61):
+        old = max(i - chance.geometric(0.6), 0)
+        adds = lengths[old] < 2 or chance.random() < 0.7
+        last = lengths[old] - (not adds)
+        at = f"at{chance.choice([0, last, last // 2])}"
+        nodes += [node("SequenceInsert" if adds else "SequenceErase", [f"s{old}", *[f"c{i}"] * adds, at], f"s{i}")]
+        lengths.append(last + adds)
+    nodes += [node("ConcatFromSequence", f"s{i}", f"t{i}", axis=0) for i in range(1, 61)]
+    nodes += [node("Concat", [*(f"t{i}" for i in range(1, 61)), "x"], "y", axis=0)]
+    assert_agrees(make_model(nodes, {"x": [1]}, ["y"], constants), [{"x": random(1)}], *QUICK, sanitized=True)
+
+
+NESTS = {
+    "pads": lambda a, b: [node("Pad", [a, "margins"], b)],
+    "concats": lambda a, b: [node("Concat", [a, "x"], b, axis=1)],
+    "both": lambda a, b: [node("Pad", [a, "margins"], f"{b}."), node("Concat", [f"{b}.", "x"], b, axis=1)],
+}
+
+
+def nest(kind, count):
+    """Its first column is read on its own, and the whole is quantized."""
+    nodes = [node("Gather", "y first", "z", axis=1), node("QuantizeLinear", "y scale", "q")]
+    constants = {"margins": np.int64([0, 0, 0, 1]), "first": np.int64(0), "scale": np.float32(0.01)}
+    return make_model([*chain(count, NESTS[kind]), *nodes], {"x": [2, 2]}, ["y", "z", "q"], constants)
+
+
+@pytest.mark.parametrize("kind", NESTS)
+def test_a_deep_nest_of_pieces(tmp_path, kind):
+    assert_agrees(nest(kind, 140), [{"x": random(2, 2)}], *QUICK, "--cc=tcc")
+    compile_model(nest(kind, 1500), tmp_path, PORTABLE, **capped(stack=2))
+
+
 def test_a_long_chain_of_constants_folds(tmp_path):
     model = make_model(chain(3000, lambda a, b: [node("Sin", a, b)]), {}, ["y"], {"x": random(100)})
     assert "sinf" not in compile_model(model, tmp_path, PORTABLE, **capped(stack=1)).read_text()
 
 
 def test_the_end_of_the_stack_is_a_refusal(tmp_path):
-    nodes = [*chain(1000, lambda a, b: [node("Pad", [a, "margins"], b)]), node("Gather", "y first", "z")]
-    model = make_model(nodes, {"x": [2]}, ["z"], {"margins": np.int64([0, 1]), "first": np.int64(0)})
-    assert "ulimit -s" in onnxcc(save_model(model, tmp_path), "-o", "-", status=1, **capped(stack=0.25)).stderr
+    message = onnxcc(save_model(nest("pads", 120), tmp_path), "-o", "-", status=1, **capped(stack=0.125)).stderr
+    assert "ulimit -s" in message
 
 
 @pytest.mark.parametrize("extents", [[2**14, 2**15], [2**10, 2**30]])

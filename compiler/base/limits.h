@@ -15,7 +15,10 @@ enum {
     MOST_FORKS = 64,          /* on an If whose branches differ in rank; each may double the code */
     DEEPEST_EXPRESSION = 1 << 12,
 
-    /* With a copy of a function for each call. */
+    MOST_SETTINGS = 1 << 10, /* each of a node's attributes, the imported opsets and a tensor's external entries */
+    MOST_MERGES = 16,        /* occurrences of a field that holds one value */
+
+    /* With a copy of a function for each call, and of a body for each item that it is mapped over. */
     MOST_NODES = 1 << 20,
     FREE_EXPANSION = 1 << 28, /* bytes of those copies and of inner graphs */
     EXPANSION_PER_BYTE = 8,   /* more, for each byte of the model's file */
@@ -23,6 +26,7 @@ enum {
     /* A body is built again until its shapes settle, and so is every body within it. */
     FREE_BUILDS = 1 << 13,
     BUILDS_PER_NODE = 128,
+    MOST_BUILDS = 1 << 10, /* of one node, for each item that it is mapped over */
 
     /* Computing constants. A step is one operation on one element. */
     FREE_STEPS = 1 << 28,
@@ -32,7 +36,8 @@ enum {
     /* Building and walking formulas, whose shared parts can stand for exponentially many. */
     FREE_VISITS = 1 << 23,
     VISITS_PER_NODE = 1 << 17,
-    VISITS_PER_BYTE_READ = 256,
+    VISITS_PER_INPUT = 1 << 13,
+    FREE_VISITS_OF_NODE = 1 << 22, /* in one build of it */
 
     /* A regular expression. */
     LONGEST_PATTERN = 1 << 16,
@@ -43,7 +48,9 @@ enum {
 
 /* These raise the limits on steps and visits. */
 void allow_for_file(size_t bytes);
-void allow_for_nodes(int count);
+void allow_for_node(int64_t inputs, int64_t outputs);
+/* From now on, there is also a limit for the node that is being built with so many tensors, or none for -1. */
+void limit_visits_of_node(int64_t tensors);
 
 /* These refuse before the work is done, if it would pass the limit. */
 void spend_on_folding(double steps);

@@ -6,6 +6,7 @@
 #include "cli/budget.h"
 #include "emit/emit.h"
 #include "ir/work.h"
+#include "ir/evaluate.h"
 #include "passes/passes.h"
 #include "schedule/program.h"
 
@@ -117,7 +118,9 @@ Program *compile_graph(Graph *graph, const Target *target) {
         check_dump_name(graph->options->dump_after);
     graph->origin = NULL;
     count_visits(true);
-    graph_tidy(graph);
+    TensorList all = graph_tidy(graph);
+    FOR_EACH (Tensor, tensor, all)
+        pay_for_constant(tensor);
     Expression *operations = graph_operations(graph);
     /* A budget changes only the last pass, unless earlier ones buy speed with RAM. */
     bool hurries = target->goal == GOAL_SPEED;

@@ -50,13 +50,19 @@ static void call_function(const Step *step, TensorList inputs) {
             value->tensor = *next++;
 }
 
+/* A node that holds a graph has no limit of its own, since each node in there has one. */
+static void limit_visits(const Node *node) {
+    int64_t tensors = node->inputs.count + node->outputs.count;
+    FOR_EACH (Tensor, value, node->inputs)
+        tensors += value && container_of(content_of(value)) ? container_of(content_of(value))->items.count : 0;
+    FOR_EACH (Attribute, attribute, node->attributes)
+        tensors = attribute->body ? -1 : tensors;
+    limit_visits_of_node(tensors);
+}
+
 void build_step(Model *model, const Step *step) {
     Graph *graph = model->graph;
     Node node = {graph, step->row, step->opset};
-    refusal_set_place(step->label);
-    int64_t most_builds = FREE_BUILDS + (int64_t)BUILDS_PER_NODE * model->produced.count;
-    if (++model->builds > most_builds)
-        refuse("the model's bodies are built so often that they pass the limit of %" PRId64 " nodes", most_builds);
     graph->origin = NULL;
     FOR_EACH (Value, value, step->inputs)
         PUSH(node.inputs, value ? tensor_of(value) : NULL);
@@ -80,7 +86,9 @@ void build_step(Model *model, const Step *step) {
 
     graph->origin = step->label;
     choose_capacity(graph, step);
+    limit_visits(&node);
     operator_build(&node);
+    limit_visits_of_node(-1);
     for (int i = 0; i < node.outputs.count; i++)
         if (wanted[i])
             step->outputs.items[i]->tensor = node.outputs.items[i];

@@ -1,4 +1,5 @@
-/* Measures a model with its functions expanded, without expanding them, since a few lines can stand for billions. */
+/* Measures a model with its functions and bodies expanded, before they are, since a few lines can stand for billions.
+ */
 #include "import/model.h"
 
 #include <inttypes.h>
@@ -73,4 +74,21 @@ void check_model_size(Model *model) {
     Census census = {model, .sizes = g_hash_table_new(NULL, NULL)};
     count_nodes(&census, stored->node, stored->n_node, NULL, 0);
     g_hash_table_unref(census.sizes);
+    model->nodes = census.total.nodes;
+}
+
+void count_build(Scope *scope, Step *step) {
+    Model *model = scope->model;
+    int64_t copies = 1;
+    for (const Scope *around = scope; around && copies <= MOST_NODES; around = around->holder)
+        copies *= MAX(around->body.copies, 1);
+    int64_t more = MAX(copies - step->copies, 0);
+    /* The census has counted the first. */
+    if ((model->nodes += more - !step->copies) > MOST_NODES)
+        refuse("the model has more than %d nodes, once its bodies are written out for each item", MOST_NODES);
+    step->copies += more;
+    model->tensors += more * step->outputs.count;
+    allow_for_node(more * step->inputs.count, more * step->outputs.count);
+    if (++step->builds > MOST_BUILDS * step->copies || ++model->builds > FREE_BUILDS + BUILDS_PER_NODE * model->tensors)
+        refuse("the model's bodies are built so often that they pass the limit after %" PRId64 " nodes", model->builds);
 }

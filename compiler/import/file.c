@@ -14,9 +14,15 @@
 /* Keeps the mappings reachable, so that leak checkers report only real leaks. */
 static GSList *mappings;
 
-static Bytes add_file(Files *files, const char *path, const struct stat *status, Bytes *bytes) {
+enum { HASHED_AT_ONCE = 1 << 22 };
+
+struct Mapped {
+    Bytes bytes;
+    struct stat status;
+};
+
+static Bytes add_file(Files *files, const char *path, Bytes *bytes) {
     PUSH(files->paths, path);
-    PUSH(files->statuses, arena_copy(status, sizeof *status));
     PUSH(files->contents, bytes);
     return *bytes;
 }
@@ -32,22 +38,33 @@ Bytes files_read(Files *files, const char *path) {
     if (!S_ISREG(status.st_mode))
         refuse("cannot read %s: it is %s", path, S_ISDIR(status.st_mode) ? "a folder" : "not a regular file");
     /* One file can be named in any number of ways. */
-    for (int i = 0; i < files->paths.count; i++)
-        if (files->statuses.items[i]->st_dev == status.st_dev && files->statuses.items[i]->st_ino == status.st_ino)
-            return add_file(files, path, &status, files->contents.items[i]);
+    FOR_EACH (Mapped, file, files->distinct)
+        if (file->status.st_dev == status.st_dev && file->status.st_ino == status.st_ino)
+            return add_file(files, path, &file->bytes);
     GError *error = NULL;
     GMappedFile *mapping = g_mapped_file_new(path, FALSE, &error);
     if (!mapping)
         refuse("cannot read %s: %s", path, error->message);
     mappings = g_slist_prepend(mappings, mapping);
 
-    Bytes *bytes = NEW(Bytes);
+    Mapped *file = arena_copy(&(Mapped){.status = status}, sizeof *file);
+    PUSH(files->distinct, file);
+    Bytes *bytes = &file->bytes;
     bytes->size = g_mapped_file_get_length(mapping);
     bytes->data = bytes->size ? (const unsigned char *)g_mapped_file_get_contents(mapping) : NEW(unsigned char);
     allow_for_file(bytes->size);
-    if (files->digest)
-        g_checksum_update(files->digest, bytes->data, (gssize)bytes->size);
-    return add_file(files, path, &status, bytes);
+    return add_file(files, path, bytes);
+}
+
+const char *files_digest(const Files *files) {
+    g_autoptr(GChecksum) digest = g_checksum_new(G_CHECKSUM_SHA256);
+    FOR_EACH (Mapped, file, files->distinct)
+        for (size_t start = 0; start < file->bytes.size; start += HASHED_AT_ONCE) {
+            size_t size = MIN(file->bytes.size - start, HASHED_AT_ONCE);
+            g_checksum_update(digest, file->bytes.data + start, (gssize)size);
+            madvise((void *)(file->bytes.data + start), size, MADV_DONTNEED);
+        }
+    return text_copy(g_checksum_get_string(digest));
 }
 
 void files_rest(const Files *files) {
@@ -78,13 +95,4 @@ Bytes files_read_external(Files *files, const char *location) {
     if (!lies_under(real, resolved(folder)) && !lies_under(real, text_kept(g_path_get_dirname(resolved(model)))))
         refuse("the external data file %s lies outside the model's folder", location);
     return files_read(files, path);
-}
-
-static void *allocate(void *context G_GNUC_UNUSED, size_t size) { return arena_allocate(size, 1); }
-
-static void release(void *context G_GNUC_UNUSED, void *memory) { arena_release(memory); }
-
-void *unpack(const ProtobufCMessageDescriptor *descriptor, Bytes bytes) {
-    ProtobufCAllocator allocator = {allocate, release};
-    return protobuf_c_message_unpack(descriptor, &allocator, bytes.size, bytes.data);
 }

@@ -28,24 +28,23 @@ static void list_computed(Graph *graph, const Scope *scope) {
 Graph *import_model(const Options *options) {
     Graph *graph = graph_new(options);
     Model *model = NEW(Model);
-    *model = (Model){graph, {.digest = g_checksum_new(G_CHECKSUM_SHA256)}};
+    *model = (Model){graph};
     model->stored = read_model(&model->files, options->model_path);
     Scope *scope = resolve_model(model);
-    allow_for_nodes(model->produced.count);
+    check_argument_count(scope->outputs.count, "outputs");
     count_visits(true);
     FOR_EACH (CapacityOption, option, options->capacities)
         if (option->tensor)
             require_known_name("--capacity", "computed tensor", option->tensor, model->produced);
 
     deliver_outputs(scope, build_scope(&scope->body, bind_inputs(scope)));
-    files_rest(&model->files);
     count_visits(false);
     list_computed(graph, scope);
     graph->stored = model->stored;
     graph->scope = scope;
     graph->files = model->files.paths;
-    graph->digest = text_copy(g_checksum_get_string(model->files.digest));
-    g_checksum_free(g_steal_pointer(&model->files.digest));
+    /* Last, so that a refusal does not wait for it. */
+    graph->digest = files_digest(&model->files);
     return graph;
 }
 

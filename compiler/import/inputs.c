@@ -7,16 +7,12 @@
 /* The highest rank in an input sequence whose file declares none. */
 enum { UNDECLARED_WIDTH = 8 };
 
-typedef struct Shared {
-    const char *name;
-    Expression *extent;
-} Shared;
-
 typedef struct Inputs {
     Graph *graph;
-    TextList names;      /* of every dimension, pinned ones too */
-    LIST(Shared) shared; /* those that the file or --shape has named */
-    bool in_sequence;    /* each of whose tensors has open extents of its own */
+    TextList names;         /* of every dimension, pinned ones too */
+    TextList shared;        /* those that the file or --shape has named, interned */
+    ExpressionList extents; /* of those */
+    bool in_sequence;       /* each of whose tensors has open extents of its own */
 } Inputs;
 
 static Expression *new_dimension(Inputs *inputs, const char *name) {
@@ -43,10 +39,13 @@ static bool is_fixed(const Onnx__TensorShapeProto__Dimension *place) {
 
 /* NULL until the name has been met. */
 static Expression *shared_extent(const Inputs *inputs, const char *name) {
-    for (int i = 0; i < inputs->shared.count; i++)
-        if (g_str_equal(inputs->shared.items[i].name, name))
-            return inputs->shared.items[i].extent;
-    return NULL;
+    int position = INDEXED_POSITION(inputs->shared, g_intern_string(name));
+    return position < 0 ? NULL : inputs->extents.items[position];
+}
+
+static void share_extent(Inputs *inputs, const char *name, Expression *extent) {
+    PUSH(inputs->shared, g_intern_string(name));
+    PUSH(inputs->extents, extent);
 }
 
 static Expression *open_extent(Inputs *inputs, const char *name, const char *input_name, int position) {
@@ -55,7 +54,7 @@ static Expression *open_extent(Inputs *inputs, const char *name, const char *inp
     if (is_unnamed(name))
         return new_dimension(inputs, arena_format("%s_%d", input_name, position));
     if (!shared_extent(inputs, name))
-        PUSH(inputs->shared, ((Shared){name, new_dimension(inputs, name)}));
+        share_extent(inputs, name, new_dimension(inputs, name));
     return shared_extent(inputs, name);
 }
 
@@ -111,7 +110,7 @@ static void pin_to_array(Inputs *inputs, const Onnx__TensorShapeProto *declared,
         const Expression *known = shared_extent(inputs, name);
         fits = is_fixed(place) ? is_value(shape.at[i], place->dim_value) : !known || known == shape.at[i];
         if (!is_unnamed(name) && !known)
-            PUSH(inputs->shared, ((Shared){name, shape.at[i]}));
+            share_extent(inputs, name, shape.at[i]);
     }
     if (!fits)
         stop(EXIT_USAGE, "--bind: the shape %s is not the one that the model declares", tuple_text(shape));

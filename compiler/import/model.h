@@ -41,7 +41,8 @@ struct Step {
     int opset;
     ValueList inputs, outputs; /* NULL where absent */
     SettingList settings;
-    ValueList needs; /* its inputs, and what its bodies read from outside */
+    ValueList needs;        /* its inputs, and what its bodies read from outside */
+    int64_t builds, copies; /* so far, and that the limits allow for */
 
     /* While the steps are put in order. */
     int visited_needs;
@@ -53,11 +54,12 @@ typedef struct Model {
     Graph *graph;
     Files files;
     const Onnx__ModelProto *stored;
-    GHashTable *values;    /* every scope's names */
-    GHashTable *functions; /* by domain, name and overload */
-    TextList produced;     /* the outputs of the needed nodes */
-    int64_t builds;        /* of nodes, so far */
-    const Region *watched; /* the region whose outermost scope is being built */
+    GHashTable *values;     /* every scope's names */
+    GHashTable *functions;  /* by domain, name and overload */
+    TextList produced;      /* the outputs of the needed nodes */
+    int64_t nodes, tensors; /* with every copy of a function or a body */
+    int64_t builds;         /* of nodes, so far */
+    const Region *watched;  /* the region whose outermost scope is being built */
     int forks;
     TextList unsupported, unsupported_places;
 } Model;
@@ -74,6 +76,7 @@ struct Scope {
     Body body; /* first, so that a Body leads back to its scope */
     Model *model;
     Scope *parent; /* whose names it sees */
+    Scope *holder; /* of the node that holds or calls it */
     int depth;
     const Call *call; /* the innermost that it lies in, or NULL */
     ValueList inputs, outputs;
@@ -93,6 +96,8 @@ const Onnx__AttributeProto *default_attribute(const Onnx__FunctionProto *functio
 /* These refuse a model that is past the limits. */
 void check_model_size(Model *model);
 void check_nesting(int depth);
+/* Counts one more build of the step. */
+void count_build(Scope *scope, Step *step);
 /* Refuses the model if its own opset is unknown. */
 void check_opset(const Scope *scope);
 /* Makes the graph's inputs and its open dimensions, as the file and the options describe them. */

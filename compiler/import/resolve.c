@@ -59,10 +59,10 @@ static void define_step(Scope *scope, const Onnx__NodeProto *stored) {
 static Scope *resolve_graph(Scope *scope, const Onnx__GraphProto *stored);
 static Scope *resolve_function(Scope *caller, const Step *step, const Onnx__FunctionProto *function);
 
-static Scope *inner_scope(const Scope *outer, Scope *parent, const Call *call) {
+static Scope *inner_scope(Scope *outer, Scope *parent, const Call *call) {
     check_nesting(outer->depth + 1);
     Scope *scope = NEW(Scope);
-    *scope = (Scope){.model = outer->model, .parent = parent, .depth = outer->depth + 1, .call = call};
+    *scope = (Scope){.model = outer->model, .parent = parent, .holder = outer, .depth = outer->depth + 1, .call = call};
     return scope;
 }
 

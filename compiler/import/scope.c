@@ -13,8 +13,12 @@ typedef struct Rest {
 } Rest;
 
 static void build_steps(void *context) {
-    for (Rest *rest = context; rest->next < rest->scope->steps.count; rest->next++)
-        build_step(rest->scope->model, rest->scope->steps.items[rest->next]);
+    for (Rest *rest = context; rest->next < rest->scope->steps.count; rest->next++) {
+        Step *step = rest->scope->steps.items[rest->next];
+        refusal_set_place(step->label);
+        count_build(rest->scope, step);
+        build_step(rest->scope->model, step);
+    }
 }
 
 static TensorList outputs_of_scope(const Scope *scope) {

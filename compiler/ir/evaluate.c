@@ -1,6 +1,7 @@
 /* What each kind of tensor means, in the plainest terms. */
 #include "ir/evaluate.h"
 
+#include "ir/bounds.h"
 #include "ir/call.h"
 #include "ir/region.h"
 #include "ir/sweep.h"
@@ -159,10 +160,53 @@ static void fill(const Environment *environment, Tensor *tensor, const Array *ar
 static void evaluate_constant(Tensor *tensor, bool is_passing) {
     const Environment nothing = {0};
     Array array = describe(&nothing, tensor);
-    spend_on_storing((double)array_bytes(&array));
     void *data = is_passing ? arena_allocate_apart(array_bytes(&array)) : arena_allocate(array_bytes(&array), 1);
     fill(&nothing, tensor, &array, data);
     tensor->data = data;
+}
+
+static ExpressionList folded_loads(Tensor *tensor) {
+    ExpressionList loads = tensor_loads(tensor);
+    FOR_EACH (Tensor, piece, tensor->operands) {
+        ExpressionList parts = passing_parts(load(piece, axes_of(piece->shape)), false);
+        FOR_EACH (Expression, part, parts)
+            if (part->operation == OP_LOAD)
+                PUSH(loads, part);
+    }
+    return loads;
+}
+
+/* One more step finds the position. */
+static double steps_over(Tuple extents, Expression *formula) {
+    return typical_count(extents) * (passing_parts(formula, false).count + 1);
+}
+
+static void pay_for_one(Tensor *tensor) {
+    double steps = 0, results = typical_count(tensor->shape);
+    Formulas formulas = tensor_formulas(tensor);
+    for (int i = 0; i < formulas.count; i++)
+        steps += formulas.at[i] == &tensor->body
+                     ? steps_over(tensor->shape, tensor->body)
+                     : steps_over(tensor->reduction, *formulas.at[i]) * (tensor->kind == TENSOR_COMPUTE ? results : 1);
+    FOR_EACH (Tensor, piece, tensor->operands)
+        steps += steps_over(piece->shape, load(piece, axes_of(piece->shape)));
+    spend_on_folding(steps);
+    spend_on_storing(results * type_info[tensor->type].size);
+}
+
+void pay_for_constant(Tensor *tensor) {
+    g_autoptr(GPtrArray) waiting = g_ptr_array_new();
+    g_ptr_array_add(waiting, tensor);
+    while (waiting->len) {
+        Tensor *next = g_ptr_array_remove_index(waiting, waiting->len - 1);
+        if (!next->is_constant || next->data || next->is_paid)
+            continue;
+        next->is_paid = true;
+        pay_for_one(next);
+        ExpressionList loads = folded_loads(next);
+        FOR_EACH (Expression, access, loads)
+            g_ptr_array_add(waiting, access->tensor);
+    }
 }
 
 /* Sources first, with a stack of its own since a chain may be long. Those on the way are freed once they have served,
@@ -170,6 +214,7 @@ static void evaluate_constant(Tensor *tensor, bool is_passing) {
 const void *tensor_data(Tensor *tensor) {
     if (tensor->data)
         return tensor->data;
+    pay_for_constant(tensor);
     g_autoptr(GPtrArray) waiting = g_ptr_array_new();
     g_autoptr(GHashTable) passing = g_hash_table_new(NULL, NULL);
     g_ptr_array_add(waiting, tensor);
@@ -180,13 +225,7 @@ const void *tensor_data(Tensor *tensor) {
             g_ptr_array_remove_index(waiting, count - 1);
             continue;
         }
-        ExpressionList loads = tensor_loads(next);
-        FOR_EACH (Tensor, piece, next->operands) {
-            ExpressionList parts = passing_parts(load(piece, axes_of(piece->shape)), false);
-            FOR_EACH (Expression, part, parts)
-                if (part->operation == OP_LOAD)
-                    PUSH(loads, part);
-        }
+        ExpressionList loads = folded_loads(next);
         FOR_EACH (Expression, access, loads)
             if (access->tensor->is_constant && !access->tensor->data)
                 g_ptr_array_add(waiting, access->tensor);
@@ -202,7 +241,10 @@ const void *tensor_data(Tensor *tensor) {
     return tensor->data;
 }
 
-bool constant_guard_holds(Tensor *tensor) { return guard_holds(&(Environment){0}, tensor); }
+bool constant_guard_holds(Tensor *tensor) {
+    spend_on_folding(steps_over(tensor->shape, tensor->guard));
+    return guard_holds(&(Environment){0}, tensor);
+}
 
 int64_t evaluate_index(Expression *index, const int64_t *dimensions) {
     return evaluate_scalar(&(Environment){dimensions}, index).integer;

@@ -16,6 +16,8 @@ int64_t array_count(const Array *array);
 size_t array_bytes(const Array *array);
 Tuple array_shape(const Array *array);
 
+/* Counts the steps that compute a constant and its sources, and refuses if they pass the limit. */
+void pay_for_constant(Tensor *tensor);
 /* The elements of a tensor whose `is_constant` is set. */
 const void *tensor_data(Tensor *tensor);
 /* Whether the guard of a tensor that reads only constants holds. */

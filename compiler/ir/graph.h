@@ -59,6 +59,7 @@ struct Tensor {
     bool is_constant;     /* known at compile time, though `data` is only filled on demand */
     const void *data;     /* dense and row-major */
     bool was_dropped;     /* its data served another constant and was freed, so it is kept if it is needed again */
+    bool is_paid;         /* the steps that compute it have been counted */
     Expression *unfolded; /* of a constant that was folded at once: the body that it came from */
 
     Expression *body;
@@ -70,6 +71,7 @@ struct Tensor {
     Expression *mask; /* where a scatter writes */
     Tuple target;
     int axis;
+    int nesting; /* of the Concats and Pads that it is or that it moves */
     TensorList operands;
     Region *regions[2];
     const Routine *routine;

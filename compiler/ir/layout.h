@@ -5,6 +5,10 @@
 
 /* The outermost Concat, Pad or scatter that the tensor is a piece of, or itself. Moves `index` along. */
 Tensor *storage_owner(Tensor *tensor, Tuple *index);
+/* Its host, or the outermost of the Concats directly around it. */
+static inline Tensor *outer_host(const Tensor *tensor) {
+    return tensor->placement ? tensor->placement->whole : tensor->host;
+}
 /* Whether it is a copy of a tensor that is computed straight into its storage. */
 bool is_computed_in_place(const Tensor *tensor);
 /* The items in the order in which the tensor stores its axes. */

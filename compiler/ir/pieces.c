@@ -5,7 +5,19 @@
 #include "ir/walk.h"
 
 /* Looking through a Concat costs a visit to each piece. */
-enum { MOST_PIECES = 64 };
+enum { MOST_PIECES = 64, DEEPEST_PIECE = 128 };
+
+int nesting_of(const Tensor *tensor) {
+    int nesting = tensor->body && tensor->body->operation == OP_LOAD ? tensor->body->tensor->nesting : 0;
+    if (tensor->kind == TENSOR_CONCAT || tensor->kind == TENSOR_PAD)
+        FOR_EACH (Tensor, piece, tensor->operands)
+            nesting = MAX(nesting, piece->nesting + 1);
+    return nesting;
+}
+
+bool shows_pieces(const Tensor *tensor) {
+    return (tensor->kind == TENSOR_CONCAT || tensor->kind == TENSOR_PAD) && tensor->nesting % DEEPEST_PIECE != 0;
+}
 
 static bool lies_within(Expression *index, Expression *start, Expression *extent) {
     return index->minimum >= start->maximum && index->maximum < add(start, extent)->minimum;
@@ -63,7 +75,8 @@ Expression *counting_formula(Type type, Tuple shape, const void *data) {
 static void add_range(Graph *graph, Tensor *tensor, int along, int64_t from, int64_t to, TensorList *pieces) {
     if (from >= to)
         return;
-    if (tensor->kind == TENSOR_CONCAT && tensor->axis == along && tensor->operands.count < MOST_PIECES) {
+    if (tensor->kind == TENSOR_CONCAT && shows_pieces(tensor) && tensor->axis == along &&
+        tensor->operands.count < MOST_PIECES) {
         int64_t start = 0;
         FOR_EACH (Tensor, piece, tensor->operands) {
             int64_t extent = piece->shape.at[along]->maximum;

@@ -3,6 +3,9 @@
 
 #include "ir/graph.h"
 
+int nesting_of(const Tensor *tensor);
+/* Whether it is a Concat or Pad to look into. Now and then one in a long nest is not, which keeps each look short. */
+bool shows_pieces(const Tensor *tensor);
 /* The element of a Concat or Pad, if the index is known to lie in one piece or in a margin. Otherwise NULL. */
 Expression *element_in_piece(Tensor *whole, Tuple index);
 /* For integers that step evenly along every axis, their formula. Otherwise NULL. */

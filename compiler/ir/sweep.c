@@ -159,7 +159,6 @@ void sweep(const Environment *environment, ExpressionList axes, bool in_order, E
     Expression *leaves[AXIS_COUNT];
     ExpressionList moving = {leaves, 0};
     int64_t extents[AXIS_COUNT], strip_extent = 1;
-    double positions = 1;
     Machine machine = {environment};
     FOR_EACH (Expression, leaf, axes) {
         if (is_constant(leaf))
@@ -168,7 +167,6 @@ void sweep(const Environment *environment, ExpressionList axes, bool in_order, E
         leaves[moving.count++] = leaf;
         if (extent <= 0)
             return;
-        positions *= (double)extent;
         if (in_order || MIN(extent, STRIP_LENGTH / 4) >= MIN(strip_extent, STRIP_LENGTH / 4)) {
             machine.strip_axis = leaf;
             strip_extent = extent;
@@ -181,8 +179,6 @@ void sweep(const Environment *environment, ExpressionList axes, bool in_order, E
     for (int f = 0; f < formulas.count; f++)
         values[f] = (outputs[f] = compile(&machine, formulas.items[f]))->values;
     (void)compiled;
-    if (!environment->arrays && moving.count)
-        spend_on_folding(positions * instructions->len);
     do {
         machine.strip_start = machine.strip_axis ? machine.position[machine.strip_axis->value.integer] : 0;
         int length = (int)MIN(STRIP_LENGTH, strip_extent - machine.strip_start);

@@ -77,6 +77,7 @@ void tensor_add_origins(Tensor *tensor, TextList origins) {
 
 Tensor *tensor_new(Graph *graph, Tensor fields) {
     Tensor *tensor = arena_copy(&fields, sizeof fields);
+    tensor->nesting = nesting_of(tensor);
     if (!tensor->region)
         tensor->region = tensor->is_constant ? graph->main : graph->current;
     if (graph->origin && !tensor->origins.count)
@@ -155,8 +156,7 @@ static Expression *stored_element(Tensor *tensor, Tuple index) {
             index.at[i] = integer(0);
     if (dissolves(tensor, index))
         return expression_at(tensor->body, index, SCALAR_SHAPE);
-    Expression *element =
-        tensor->kind == TENSOR_CONCAT || tensor->kind == TENSOR_PAD ? element_in_piece(tensor, index) : NULL;
+    Expression *element = shows_pieces(tensor) ? element_in_piece(tensor, index) : NULL;
     if (element)
         return element;
     if (tensor->is_constant && tuple_is_constant(index) && is_inside(index, tensor->shape)) {

@@ -72,12 +72,38 @@ Tensor *sequence_from(Graph *graph, Type type, Table *table, TensorList items) {
     return handle_for(graph, (Container){.type = type, .table = table, .items = items});
 }
 
+Tensor *sequence_changed(Graph *graph, const Container *sequence, int position, Tensor *item) {
+    Tensor **old = sequence->items.items;
+    int count = sequence->items.count;
+    Container changed = {.type = sequence->type,
+                         .table = sequence->table,
+                         .items = {old, count + (item ? 1 : -1)},
+                         .has_margins = sequence->has_margins};
+    if (item)
+        require_type(sequence->type, item->type);
+    /* A change at an end shares the list, unless another sequence has taken that place. */
+    bool is_at_end = position == 0 || position == count - !item;
+    Tensor **place = sequence->has_margins ? old + (position ? count : -1) : NULL;
+    if (is_at_end && (!item || (place && !*place))) {
+        changed.items.items += position ? 0 : item ? -1 : 1;
+    } else {
+        int margin = is_at_end ? count + 1 : 0;
+        Tensor **room = NEW_ARRAY(Tensor *, changed.items.count + 2 * margin + 2);
+        /* The margins end in what is never free. */
+        room[0] = room[changed.items.count + 2 * margin + 1] = (Tensor *)&sequence->handle;
+        changed.items.items = room + margin + 1;
+        changed.has_margins = true;
+        for (int i = 0; i < count; i++)
+            if (item || i != position)
+                changed.items.items[i < position ? i : item ? i + 1 : i - 1] = old[i];
+    }
+    if (item)
+        changed.items.items[position] = item;
+    return handle_for(graph, changed);
+}
+
 Tensor *sequence_append(Graph *graph, const Container *sequence, Tensor *item) {
-    TensorList items = {0};
-    FOR_EACH (Tensor, earlier, sequence->items)
-        PUSH(items, earlier);
-    PUSH(items, item);
-    return sequence_from(graph, sequence->type, sequence->table, items);
+    return sequence_changed(graph, sequence, sequence->items.count, item);
 }
 
 static Table *read_table(const Container *sequence) {

@@ -30,6 +30,7 @@ typedef struct Container {
     Tensor *keys;
     Table *table;     /* a sequence's first tensors, or NULL */
     TensorList items; /* the tensors that follow them */
+    bool has_margins; /* the places just before and after those exist, and are NULL if they are free */
 } Container;
 
 static inline Container *container_of(const Tensor *value) { return value->type ? NULL : (Container *)value; }
@@ -55,6 +56,8 @@ Tensor *placeholder(Graph *graph, Form form);
 Container *sequence_input(const Node *node, int position);
 void output_sequence(Node *node, Type type, Table *table, TensorList items);
 Tensor *sequence_from(Graph *graph, Type type, Table *table, TensorList items);
+/* With the item before that one of its listed tensors, or without that tensor if the item is NULL. */
+Tensor *sequence_changed(Graph *graph, const Container *sequence, int position, Tensor *item);
 Tensor *sequence_append(Graph *graph, const Container *sequence, Tensor *item);
 Expression *sequence_length(const Container *sequence);
 /* The position must be in range. */

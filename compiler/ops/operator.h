@@ -50,6 +50,7 @@ struct Body {
     int input_count, output_count;
     const int *declared_ranks; /* of the inputs; 0 where the file does not say */
     TensorList (*build)(Body *body, TensorList inputs);
+    int copies; /* its builder sets this where it writes the body out for each of so many items */
 };
 
 /* Numbered as in ONNX. */

@@ -23,8 +23,8 @@ static Expression *missing_extent(Tuple whole, Tuple others) {
     Expression *dividend = integer(1), *divisor = integer(1);
     FOR_EACH (Expression, factor, below) {
         int shared = 0;
-        while (shared < above.count && above.items[shared] != factor)
-            shared++;
+        for (; shared < above.count && above.items[shared] != factor; shared++)
+            visit_formula();
         if (shared < above.count)
             above.items[shared] = integer(1);
         else

@@ -49,19 +49,15 @@ static Tensor *moved_forward(Graph *graph, Tensor *rows, Expression *first, Expr
 static void build_insert(Node *node) {
     Graph *graph = node->graph;
     Container *sequence = sequence_input(node, 0);
-    Tensor *item = input(node, 1), *longer = sequence_append(graph, sequence, item);
-    set_output(node, 0, longer);
-    if (!input(node, 2))
-        return;
-    Expression *length = sequence_length(sequence);
-    Expression *position = checked_position(node, input(node, 2), length, plus(length, 1));
-    TensorList items = container_of(longer)->items;
-    if (!sequence->table && is_constant(position)) {
-        for (int i = items.count - 1; i > position->value.integer; i--)
-            items.items[i] = items.items[i - 1];
-        items.items[position->value.integer] = item;
-    } else if (position != length) {
-        Table *table = sequence_table(graph, container_of(longer));
+    Tensor *item = input(node, 1);
+    Expression *length = input(node, 2) ? sequence_length(sequence) : NULL;
+    Expression *position = length ? checked_position(node, input(node, 2), length, plus(length, 1)) : NULL;
+    if (position == length) {
+        set_output(node, 0, sequence_append(graph, sequence, item));
+    } else if (!sequence->table && is_constant(position)) {
+        set_output(node, 0, sequence_changed(graph, sequence, (int)position->value.integer, item));
+    } else {
+        Table *table = sequence_table(graph, container_of(sequence_append(graph, sequence, item)));
         table->data =
             moved_forward(graph, table->data, table_offset(graph, table, position), tuple_product(item->shape));
         table->shapes = moved_forward(graph, table->shapes, position, integer(1));
@@ -80,24 +76,21 @@ static void build_erase(Node *node) {
     Graph *graph = node->graph;
     Container *sequence = sequence_input(node, 0);
     Expression *length = sequence_length(sequence), *position = checked_position(node, input(node, 1), length, length);
-    TensorList items = {0};
-    Table *table = NULL;
     if (!sequence->table && is_constant(position)) {
-        for (int i = 0; i < sequence->items.count; i++)
-            if (i != position->value.integer)
-                PUSH(items, sequence->items.items[i]);
-    } else {
-        table = sequence_table(graph, sequence);
-        table->data =
-            without_rows(graph, table->data, table_offset(graph, table, position), table_size(table, position));
-        table->shapes = without_rows(graph, table->shapes, position, integer(1));
+        set_output(node, 0, sequence_changed(graph, sequence, (int)position->value.integer, NULL));
+        return;
     }
-    output_sequence(node, sequence->type, table, items);
+    Table *table = sequence_table(graph, sequence);
+    table->data = without_rows(graph, table->data, table_offset(graph, table, position), table_size(table, position));
+    table->shapes = without_rows(graph, table->shapes, position, integer(1));
+    output_sequence(node, sequence->type, table, (TensorList){0});
 }
+
+static Body *mapped_body(Node *node) { return body_attribute(node, "body", node->inputs.count, node->outputs.count); }
 
 /* The body's results for one position. Inputs that are no sequences are the same at every position. */
 static TensorList map_item(Node *node, Expression *position) {
-    Body *body = body_attribute(node, "body", node->inputs.count, node->outputs.count);
+    Body *body = mapped_body(node);
     TensorList inputs = {0};
     FOR_EACH (Tensor, value, node->inputs)
         PUSH(inputs, is_sequence(value) ? sequence_item(node->graph, container_of(value), position) : value);
@@ -133,6 +126,7 @@ static void build_map(Node *node) {
     FOR_EACH (Tensor, value, node->inputs)
         if (is_sequence(value))
             length = same_extent(node, length, sequence_length(container_of(value)), "the sequences' lengths");
+    mapped_body(node)->copies = first->table ? 1 : first->items.count;
     graph_loop(node->graph, length, NULL, (TensorList){0}, find_types, node);
     if (first->table)
         set_outputs(node, carrying_loop(node->graph, length, NULL, node->outputs, map_step, node));

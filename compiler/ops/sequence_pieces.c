@@ -80,6 +80,7 @@ static void build_split(Node *node) {
         output_sequence(node, x->type, uneven_pieces(node, x, along, lengths), (TensorList){0});
         return;
     }
+    allow_for_node(0, count);
     Node *split = with_integer(delegate(node, "Split", TENSORS(x, in_type(node, TYPE_INT64, lengths))), "axis", along);
     output_sequence(node, x->type, NULL, outputs_of(split, (int)count));
 }

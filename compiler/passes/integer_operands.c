@@ -1,5 +1,6 @@
 /* Writes a real formula out down to the integers that it reads, through margins and interpolations. */
 #include "ir/evaluate.h"
+#include "ir/pieces.h"
 #include "ir/walk.h"
 #include "ir/work.h"
 #include "passes/keep_integers.h"
@@ -18,7 +19,8 @@ static Expression *read_integers(Expression *value, void *context);
 
 static Tensor *real_pad(const Expression *value) {
     Tensor *pad = value->operation == OP_LOAD ? value->tensor : NULL;
-    return pad && pad->kind == TENSOR_PAD && pad->type == TYPE_FLOAT && !pad->is_constant && is_constant(pad->body)
+    return pad && pad->kind == TENSOR_PAD && shows_pieces(pad) && pad->type == TYPE_FLOAT && !pad->is_constant &&
+                   is_constant(pad->body)
                ? pad
                : NULL;
 }

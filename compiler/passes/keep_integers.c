@@ -3,6 +3,7 @@
    point. The real tensors between them are left without users. */
 #include "base/tally.h"
 #include "ir/evaluate.h"
+#include "ir/pieces.h"
 #include "ir/walk.h"
 #include "ir/work.h"
 #include "passes/keep_integers.h"
@@ -141,8 +142,7 @@ static Expression *in_integers(Graph *graph, Tensor *quantizer) {
         return NULL;
     if (argument && type_is_byte(argument->type))
         return looked_up(graph, formula, argument);
-    if (argument && type_is_real(argument->type) &&
-        (argument->tensor->kind == TENSOR_CONCAT || argument->tensor->kind == TENSOR_PAD))
+    if (argument && type_is_real(argument->type) && shows_pieces(argument->tensor))
         return by_pieces(graph, formula, argument);
     Expression *real = formula;
     while (real->operation == OP_CAST && !type_is_real(real->type))

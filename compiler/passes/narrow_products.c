@@ -4,6 +4,7 @@
 #include "base/tally.h"
 #include "ir/bounds.h"
 #include "ir/layout.h"
+#include "ir/pieces.h"
 #include "ir/walk.h"
 #include "ir/work.h"
 #include "passes/passes.h"
@@ -42,8 +43,7 @@ static Expression *gather_constants(Expression *value, void *context) {
 static Expression *gathered(Expression *formula) { return expression_rewrite(formula, gather_constants, NULL); }
 
 static bool may_retype(const Tensor *tensor) {
-    bool is_joined = tensor->kind == TENSOR_PAD || tensor->kind == TENSOR_CONCAT;
-    return (is_joined || tensor->kind == TENSOR_COMPUTE) && !tensor->is_result && !tensor->is_constant;
+    return (shows_pieces(tensor) || tensor->kind == TENSOR_COMPUTE) && !tensor->is_result && !tensor->is_constant;
 }
 
 static Expression *moved(Type type, Expression *value, int offset) {

@@ -5,13 +5,23 @@
 
 #include <string.h>
 
+enum { DEEPEST_HOST = 16 };
+
 static bool is_movable(const Tensor *tensor, const Tensor *into) {
     return tensor->kind >= TENSOR_COMPUTE && tensor->kind <= TENSOR_PAD && !tensor->is_constant && !tensor->host &&
            !tensor->is_result && tensor->region == into->region;
 }
 
+/* Each access walks this way out, so a long chain of Pads is cut by a copy now and then. */
+static bool lies_deep(const Tensor *tensor) {
+    int depth = 0;
+    for (; tensor->host; depth++)
+        tensor = outer_host(tensor);
+    return depth >= DEEPEST_HOST;
+}
+
 static bool fits_inside(Tensor *piece, Tensor *whole) {
-    if (!is_movable(piece, whole))
+    if (!is_movable(piece, whole) || (piece->operands.count && lies_deep(whole)))
         return false;
     /* For another user it might be computed before the sizes that fix its place have been found. */
     Tuple unused = SCALAR_SHAPE;

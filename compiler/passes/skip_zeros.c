@@ -2,6 +2,7 @@
    through the maps and Concats in between, so the dense matrix is never made unless something else reads it. */
 #include "base/tally.h"
 #include "ir/evaluate.h"
+#include "ir/pieces.h"
 #include "ir/walk.h"
 #include "ir/work.h"
 #include "passes/passes.h"
@@ -168,8 +169,8 @@ static bool spans_pieces(const Rewrite *rewrite, const Expression *access) {
     int walking = 0;
     for (int i = 0; i < access->count; i++)
         walking += (access->operands[i]->axes & rewrite->step->axes) != 0;
-    return whole->kind == TENSOR_CONCAT && walking == 1 && access->operands[whole->axis] == rewrite->step &&
-           whole->shape.at[whole->axis] == rewrite->step->operands[0];
+    return whole->kind == TENSOR_CONCAT && shows_pieces(whole) && walking == 1 &&
+           access->operands[whole->axis] == rewrite->step && whole->shape.at[whole->axis] == rewrite->step->operands[0];
 }
 
 /* The term's reduction over so many columns, at a position of the result. */

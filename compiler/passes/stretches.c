@@ -47,7 +47,7 @@ static double rounded(const Surveyor *surveyor, double bytes) {
 
 static Span *span_of(const Surveyor *surveyor, const Tensor *tensor) {
     while (tensor->host)
-        tensor = tensor->placement ? tensor->placement->whole : tensor->host;
+        tensor = outer_host(tensor);
     return &surveyor->spans[surveyor->positions[tensor->number]];
 }
 

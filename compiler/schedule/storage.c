@@ -114,7 +114,7 @@ Storage *storage_of(StorageMap *map, Tensor *tensor) {
     if (storage)
         return storage;
     if (tensor->host)
-        return assign(map, tensor, storage_of(map, tensor->host)->buffer);
+        return assign(map, tensor, storage_of(map, outer_host(tensor))->buffer);
     if (tensor->overwrites) {
         Buffer *taken = storage_of(map, tensor->overwrites)->buffer;
         /* A map reads and writes in one kernel, whose pointers must not alias. */

@@ -19,7 +19,18 @@ COMMAND_LINES = [
     "-o - --target cortex-m55",
     "info --json --target cuda",
     "-o - --target avx512 --blas",
+    "-o - --target cuda",
 ]
+CLANG = ["clang", "-fsyntax-only", "-Werror", "-Wno-unused-command-line-argument"]
+# TinyCC is by far the quickest, but has no vectors.
+COMPILERS = {
+    "portable": ["tcc", "-Werror"],
+    "avx2": [*CLANG, "--target=x86_64-linux-gnu"],
+    "avx512": [*CLANG, "--target=x86_64-linux-gnu"],
+    "neon": [*CLANG, "--target=aarch64-linux-gnu"],
+    "cortex-m55": ["arm-none-eabi-gcc", "-mcpu=cortex-m55", "-mfloat-abi=hard", "-fsyntax-only", "-Werror"],
+    "cuda": ["g++", "-fsyntax-only", "-w", "-D__shared__=static", "-include", ROOT / "tests/cuda/device.hpp", "-xc++"],
+}
 
 
 def seed_cases():
@@ -50,25 +61,25 @@ def seeds():
         yield sample().SerializeToString()
 
 
-def is_accepted(path, **keywords):
-    """Asserts that the command ends in a refusal or in C that compiles."""
+def is_accepted(path, flags=None, **keywords):
+    """Asserts that the command ends in a refusal or in code that compiles."""
     words = COMMAND_LINES[path.stat().st_size % len(COMMAND_LINES)].split()
-    result = onnxcc(*words, path, status=None, timeout=60, **keywords)
-    assert result.returncode in (0, 1), f"{path} {words} gave {result.returncode}:\n{result.stderr}"
-    if result.returncode:
-        assert result.stderr.startswith("onnxcc: "), f"{path} {words}:\n{result.stderr}"
-    elif "-o" in words:
-        compiler = compiler_for(words[words.index("--target") + 1])
-        with tempfile.TemporaryDirectory() as folder:
-            run(*compiler, "-c", "-xc", "-", "-o", Path(folder) / "model.o", input=result.stdout, timeout=60)
+    target = words[words.index("--target") + 1]
+    with tempfile.TemporaryDirectory() as folder:
+        # For a GPU only the kernels, which need no NVRTC.
+        source = Path(folder, "model.cu" if target == "cuda" else "model.c")
+        result = onnxcc(*(source if word == "-" else word for word in words), path, status=None, timeout=60, **keywords)
+        assert result.returncode in (0, 1), f"{path} {words} gave {result.returncode}:\n{result.stderr}"
+        if result.returncode:
+            assert result.stderr.startswith("onnxcc: "), f"{path} {words}:\n{result.stderr}"
+        elif "-o" in words:
+            run(
+                *COMPILERS[target],
+                *(flags or {}).get(target, []),
+                "-c",
+                source,
+                "-o",
+                Path(folder) / "model.o",
+                timeout=60,
+            )
     return not result.returncode
-
-
-def compiler_for(target):
-    """TinyCC is by far the quickest, but has no vectors."""
-    if target == "portable":
-        return ["tcc", "-Werror"]
-    if target == "cortex-m55":
-        return ["arm-none-eabi-gcc", "-mcpu=cortex-m55", "-mfloat-abi=hard", "-fsyntax-only"]
-    machine = ["--target=aarch64-linux-gnu"] if target == "neon" else ["--target=x86_64-linux-gnu"]
-    return ["clang", *machine, "-fsyntax-only", "-Wno-unused-command-line-argument"]

@@ -2,11 +2,13 @@
    and what it never frees through here. Each line of FUZZ_OPTIONS is a command line, and a file's size picks one. */
 #include "base/arena.h"
 #include "base/refusal.h"
+#include "emit/nvrtc.h"
 #include "mutate.h"
 
 #include <getopt.h>
 #include <setjmp.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #define WRAPPED(result, name, parameters)                                                                              \
@@ -65,6 +67,12 @@ WRAPPED(GMappedFile *, g_mapped_file_new, (const char *path, gboolean is_written
     if (mapping)
         g_ptr_array_add(mappings, mapping);
     return mapping;
+}
+
+/* The kernels pass for their own PTX. */
+WRAPPED(Image, nvrtc_compile,
+        (const char *source, int architecture G_GNUC_UNUSED, bool is_machine_code G_GNUC_UNUSED)) {
+    return (Image){source, strlen(source) + 1};
 }
 
 /* The sanitizer's gaps lie between the variables. Without a source it writes zeros. */
