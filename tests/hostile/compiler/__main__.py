@@ -32,7 +32,8 @@ def run_fuzzer(folder, *arguments):
 def fuzz(folder, seconds, jobs):
     """Each job is a short process, so a find ends only that job."""
     persistence = [f"-fork={jobs}", "-ignore_crashes=1", "-ignore_timeouts=1", "-ignore_ooms=1"]
-    return run_fuzzer(folder, f"-max_total_time={seconds}", *persistence, folder / "corpus")
+    # With so many features, the entropic schedule's own bookkeeping takes longer than the compiler.
+    return run_fuzzer(folder, f"-max_total_time={seconds}", "-entropic=0", *persistence, folder / "corpus")
 
 
 def minimise(folder):
