@@ -21,10 +21,11 @@ ONNXCC_INLINE uint32_t onnxcc_bits_of_float(float value) {
     return bits;
 }
 
+/* A NaN becomes quiet and keeps its leading bits, here and on the way back, as in the processors' instructions. */
 ONNXCC_INLINE float onnxcc_widen_float16(uint16_t half) {
     uint32_t sign = (uint32_t)(half & 0x8000u) << 16, magnitude = half & 0x7fffu;
     if (magnitude >= 0x7c00u)
-        return onnxcc_float_from_bits(sign | 0x7f800000u | magnitude << 13);
+        return onnxcc_float_from_bits(sign | (magnitude > 0x7c00u ? 0x7fc00000u : 0x7f800000u) | magnitude << 13);
     if (magnitude >= 0x400u)
         return onnxcc_float_from_bits(sign | (magnitude + (112u << 10)) << 13);
     return onnxcc_float_from_bits(sign | onnxcc_bits_of_float((float)magnitude * 0x1p-24f));
@@ -39,7 +40,7 @@ ONNXCC_INLINE uint16_t onnxcc_narrow_float16(float value) {
     uint32_t bits = onnxcc_bits_of_float(value), sign = bits >> 16 & 0x8000u, magnitude = bits & 0x7fffffffu;
     int exponent = (int)(magnitude >> 23);
     if (magnitude >= 0x47800000u)
-        return (uint16_t)(sign | (magnitude > 0x7f800000u ? 0x7e00u : 0x7c00u));
+        return (uint16_t)(sign | (magnitude > 0x7f800000u ? 0x7e00u | (magnitude >> 13 & 0x1ffu) : 0x7c00u));
     if (exponent > 112)
         return (uint16_t)(sign | onnxcc_shift_rounding(magnitude - (112u << 23), 13));
     if (exponent < 102)

@@ -4,7 +4,8 @@
 #include "prelude.h"
 
 #include <immintrin.h>
-#define VECTOR_TARGET __attribute__((target(VECTOR_FEATURES)))
+/* Every processor with AVX2 has F16C, which older compilers cannot ask it for. */
+#define VECTOR_TARGET __attribute__((target(VECTOR_FEATURES ",f16c")))
 #define VECTOR_INLINE ONNXCC_INLINE VECTOR_TARGET
 #define VECTOR_LANES 8
 #define VECTOR_LANE_NUMBERS _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7)
@@ -74,6 +75,13 @@ typedef __m256 vector_mask;
 #define vector_int_store(to, a) _mm256_storeu_si256((__m256i *)(to), a)
 #define vector_int8_load(from) _mm256_cvtepi8_epi32(_mm_loadl_epi64((const __m128i *)(from)))
 #define vector_uint8_load(from) _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)(from)))
+#define vector_uint16_load(from) _mm256_cvtepu16_epi32(_mm_loadu_si128((const __m128i *)(from)))
+#define vector_float16_load(from) _mm256_cvtph_ps(_mm_loadu_si128((const __m128i *)(from)))
+#define vector_float16_store(to, a) _mm_storeu_si128((__m128i *)(to), _mm256_cvtps_ph(a, 0))
+
+VECTOR_INLINE void vector_uint16_store(uint16_t *to, vector_int a) {
+    _mm_storeu_si128((__m128i *)to, _mm_packus_epi32(_mm256_castsi256_si128(a), _mm256_extracti128_si256(a, 1)));
+}
 
 VECTOR_INLINE void vector_int8_store(void *to, vector_int a) {
     a = _mm256_shuffle_epi8(a, _mm256_set1_epi32(0x0c080400));

@@ -94,6 +94,10 @@ typedef __mmask16 vector_mask;
 #define vector_int_store _mm512_storeu_si512
 #define vector_int8_load(from) _mm512_cvtepi8_epi32(_mm_loadu_si128((const __m128i *)(from)))
 #define vector_uint8_load(from) _mm512_cvtepu8_epi32(_mm_loadu_si128((const __m128i *)(from)))
+#define vector_uint16_load(from) _mm512_cvtepu16_epi32(_mm256_loadu_si256((const __m256i *)(from)))
+#define vector_uint16_store(to, a) _mm256_storeu_si256((__m256i *)(to), _mm512_cvtepi32_epi16(a))
+#define vector_float16_load(from) _mm512_cvtph_ps(_mm256_loadu_si256((const __m256i *)(from)))
+#define vector_float16_store(to, a) _mm256_storeu_si256((__m256i *)(to), _mm512_maskz_cvtps_ph(0xffff, a, 0))
 
 VECTOR_INLINE vector_int vector_int_multiply_high(vector_int a, vector_int b) {
     vector_int odd = _mm512_mul_epi32(_mm512_srli_epi64(a, 32), _mm512_srli_epi64(b, 32));

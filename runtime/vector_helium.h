@@ -66,6 +66,8 @@ typedef mve_pred16_t vector_mask;
 #define vector_int8_load_part(from, count) vldrbq_z_s32(from, vector_first_lanes(count))
 #define vector_uint8_load_part(from, count) vreinterpretq_s32_u32(vldrbq_z_u32(from, vector_first_lanes(count)))
 #define vector_int8_store_part(to, count, a) vstrbq_p_s32((int8_t *)(to), a, vector_first_lanes(count))
+#define vector_uint16_load(from) vreinterpretq_s32_u32(vldrhq_u32(from))
+#define vector_uint16_store(to, a) vstrhq_u32(to, vreinterpretq_u32_s32(a))
 #define VECTOR_BYTES vreinterpretq_s8_s32
 #define vector_bytes_splat(a) vreinterpretq_s32_s8(vdupq_n_s8(a))
 #define vector_bytes_replace(a, from, to, greater, lesser)                                                             \

@@ -1,5 +1,5 @@
 /* Written once over the primitives of whichever vector_*.h was included before. The coefficients are minimax fits
-   of the relative error; the bounds that the comments give are tested. NaN passes through every function. */
+   of the relative error; the bounds that docs/architecture.md gives are tested. NaN passes through every function. */
 #pragma once
 
 /* Lanes of two vectors, at constant places that count through both. The C compiler finds the instructions. */
@@ -90,4 +90,48 @@ VECTOR_INLINE vector_float vector_erf(vector_float x) {
     sum = vector_multiply(vector_horner(vector_horner(sum, rest, -0.240226498f), rest, -0.693147188f), rest);
     vector_float one = vector_splat(1.0f), scale = vector_scale(one, whole);
     return vector_with_sign(vector_multiply_add(scale, sum, vector_subtract(one, scale)), x);
+}
+
+/* The terms come highest first. */
+VECTOR_INLINE vector_float vector_polynomial(vector_float x, const float *terms, int count) {
+    vector_float sum = vector_splat(terms[0]);
+    ONNXCC_UNROLLED for (int i = 1; i < count; i++) sum = vector_horner(sum, x, terms[i]);
+    return sum;
+}
+
+/* x + x^3 * a polynomial in x^2. */
+VECTOR_INLINE vector_float vector_odd_series(vector_float x, const float *terms, int count) {
+    vector_float square = vector_multiply(x, x);
+    return vector_multiply_add(vector_multiply(vector_polynomial(square, terms, count), square), x, x);
+}
+
+/* e^x - 1 - x + small, for x up to half of ln 2. */
+VECTOR_INLINE vector_float vector_exp_tail(vector_float x, vector_float small) {
+    static const float terms[] = {0.000197644433f, 0.00139323645f, 0.00833354332f, 0.0416664928f, 0.166666657f, 0.5f};
+    return vector_multiply_add(vector_multiply(x, x), vector_polynomial(x, terms, 6), small);
+}
+
+/* (e^x - 1) * 2^shift, which overflows only if that does. */
+VECTOR_INLINE vector_float vector_shifted_expm1(vector_float x, float shift) {
+    x = vector_at_most(vector_at_least(x, vector_splat(-20.0f)), vector_splat(90.0f));
+    vector_float power = vector_rounded_product(x, 1.44269504f), one = vector_splat(1.0f);
+    vector_float high = vector_multiply_add(power, vector_splat(-0.693145752f), x);
+    vector_float low = vector_multiply(power, vector_splat(-1.42860677e-6f));
+    vector_float whole = vector_subtract(one, vector_scale(one, vector_negate(power)));
+    vector_float sum = vector_add(vector_add(whole, high), vector_exp_tail(vector_add(high, low), low));
+    return vector_scale(sum, vector_add(power, vector_splat(shift)));
+}
+
+VECTOR_INLINE vector_float vector_expm1(vector_float x) { return vector_with_sign(vector_shifted_expm1(x, 0.0f), x); }
+
+VECTOR_INLINE vector_float vector_sinh(vector_float x) {
+    vector_float size = vector_absolute(x), half = vector_splat(0.5f), rise = vector_shifted_expm1(size, -1.0f);
+    vector_float finite = vector_at_most(rise, vector_splat(1e30f));
+    vector_float value = vector_multiply_add(vector_divide(finite, vector_add(finite, half)), half, rise);
+    return vector_select(vector_less(size, vector_splat(0x1p-12f)), x, vector_with_sign(value, x));
+}
+
+VECTOR_INLINE vector_float vector_cosh(vector_float x) {
+    vector_float rise = vector_add(vector_shifted_expm1(vector_absolute(x), -1.0f), vector_splat(0.5f));
+    return vector_add(rise, vector_divide(vector_splat(0.25f), rise));
 }

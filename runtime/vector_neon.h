@@ -92,6 +92,10 @@ typedef uint32x4_t vector_mask;
 #define vector_int_load vld1q_s32
 #define vector_int_store vst1q_s32
 #define vector_stacked vector_stacked
+#define vector_uint16_load(from) vreinterpretq_s32_u32(vmovl_u16(vld1_u16(from)))
+#define vector_uint16_store(to, a) vst1_u16(to, vmovn_u32(vreinterpretq_u32_s32(a)))
+#define vector_float16_load(from) vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(from)))
+#define vector_float16_store(to, a) vst1_u16(to, vreinterpret_u16_f16(vcvt_f16_f32(a)))
 
 VECTOR_INLINE vector_mask vector_first_lanes(ptrdiff_t count) {
     const vector_int lanes = {0, 1, 2, 3};

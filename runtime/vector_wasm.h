@@ -70,6 +70,8 @@ typedef v128_t vector_mask;
 #define vector_int_store wasm_v128_store
 #define vector_int8_load(from) wasm_i32x4_extend_low_i16x8(wasm_i16x8_extend_low_i8x16(wasm_v128_load32_zero(from)))
 #define vector_uint8_load(from) wasm_u32x4_extend_low_u16x8(wasm_u16x8_extend_low_u8x16(wasm_v128_load32_zero(from)))
+#define vector_uint16_load wasm_u32x4_load16x4
+#define vector_uint16_store(to, a) wasm_v128_store64_lane(to, wasm_u16x8_narrow_i32x4(a, vector_int_splat(0)), 0)
 
 VECTOR_INLINE vector_float vector_load_part(const float *from, ptrdiff_t count) {
     if (count >= 4)

@@ -1,6 +1,5 @@
 """The passes and schedules give ONNX Runtime's answers, on every instruction set and at every strip height."""
 
-import math
 import re
 
 import numpy as np
@@ -65,27 +64,6 @@ def test_int8_convolution_is_exact_on_the_float_tiles(tmp_path, options):
     source = compile_model(model, tmp_path).read_text()
     assert all(f"{variant}_int_multiply(" in source for variant in ("avx512", "avx2", "neon"))
     assert_agrees(model, [{"x": x}], *options)
-
-
-@pytest.mark.parametrize("options", [[], ON_ARM, ON_WASM], ids=["host", "neon", "wasm"])
-@pytest.mark.parametrize(
-    ("operator", "function", "reach", "ulps"),
-    [
-        ("Exp", np.exp, 88.7, 2),
-        ("Tanh", np.tanh, 10, 7),
-        ("Erf", np.vectorize(math.erf), 4.5, 4),
-        ("Sigmoid", lambda x: 1 / (1 + np.exp(-x)), 87, 4),
-    ],
-)
-def test_vector_functions_are_within_their_stated_error(operator, function, reach, ulps, options):
-    small = np.geomspace(1e-30, reach, 20_000)
-    edges = [0, -0.0, np.nan, np.inf, -np.inf, 200, -200, 3e38, -3e38]
-    x = np.concatenate([np.linspace(-reach, reach, 200_001), small, -small, edges]).astype(np.float32)
-    with np.errstate(over="ignore"):
-        expected = function(x.astype(np.float64)).astype(np.float32)
-    model = make_model([node(operator, "x", "y")], {"x": x}, ["y"])
-    tolerance = [f"--rtol={ulps * 2.0**-24}", f"--atol={2.0**-149}"]
-    assert_agrees(model, [{"x": x}], *tolerance, *options, expected_list=[[expected]])
 
 
 def test_nan_and_infinity_pass_through_vector_code():

@@ -24,16 +24,25 @@ static const char *spell_counting(Printer *printer, Expression *index) {
                         vector_text(printer, cast(TYPE_INT32, step)));
 }
 
+/* No float holds the largest int32, so that one is put in afterwards. */
+static const char *spell_truncation(Printer *printer, Expression *real, double low, double high) {
+    double held = MIN(high, 0x1p31 - 128);
+    Expression *inside = clamp(real, number(TYPE_FLOAT, low), number(TYPE_FLOAT, held));
+    const char *text = call(printer, "truncated", TUPLE(choose(equal(real, real), inside, number(TYPE_FLOAT, 0))));
+    if (held == high)
+        return text;
+    const char *overflows = vector_text(printer, less(number(TYPE_FLOAT, held), real));
+    return arena_format("%s_int_select(%s, %s, %s)", printer->variant->name, overflows,
+                        vector_text(printer, number(TYPE_INT32, high)), text);
+}
+
 static const char *spell_cast(Printer *printer, Expression *e) {
     Expression *operand = e->operands[0];
     const TypeInfo *info = &type_info[e->type];
     if (operand->type == TYPE_BOOL)
         return vector_text(printer, choose(operand, number(e->type, 1), number(e->type, 0)));
-    if (operand->type == TYPE_FLOAT && info->size <= 2) {
-        Expression *inside =
-            clamp(operand, number(TYPE_FLOAT, (double)info->minimum), number(TYPE_FLOAT, (double)info->maximum));
-        return call(printer, "truncated", TUPLE(choose(equal(operand, operand), inside, number(TYPE_FLOAT, 0))));
-    }
+    if (operand->type == TYPE_FLOAT && e->type != TYPE_UINT32)
+        return spell_truncation(printer, operand, (double)info->minimum, (double)info->maximum);
     if (operand->type == TYPE_INDEX && e->type == TYPE_INT32)
         return spell_counting(printer, operand);
     if (!fits_lanes(operand->type))

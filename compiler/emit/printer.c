@@ -118,7 +118,7 @@ const char *type_spelling(Printer *printer, Type type, bool is_vector) {
         return type_info[type].spelling;
     printer->uses_vectors = true;
     return arena_format("%s_%s", printer->variant->name,
-                        type == TYPE_FLOAT  ? "float"
+                        type_is_real(type)  ? "float"
                         : type == TYPE_BOOL ? "mask"
                                             : "int");
 }

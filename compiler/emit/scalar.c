@@ -88,6 +88,11 @@ static const char *spell_cast(Printer *printer, Expression *e) {
     const char *value = atom_text(printer, e->operands[0]);
     bool avoids_doubles = printer->unit->program->target->core && from == TYPE_FLOAT && wide->size == 8;
     const char *whole = avoids_doubles ? arena_format("onnxcc_truncate(%s)", value) : value;
+    /* Vectors have no such lanes, so the usual case takes one comparison. */
+    if (to == TYPE_INT64)
+        return arena_format("fabs%s(%s) < %s ? (int64_t)%s : %s > 0 ? INT64_MAX : %s < 0 ? INT64_MIN : 0",
+                            from == TYPE_FLOAT ? "f" : "", value, literal_text(from, cast(from, most)->value), whole,
+                            value, value);
     return arena_format("%s >= %s ? %s : %s > %s ? (%s)%s : %s < 0 ? %s : 0", value,
                         literal_text(from, cast(from, most)->value), literal_text(to, most->value), value,
                         literal_text(from, cast(from, least)->value), type_info[to].spelling, whole, value,
@@ -176,7 +181,10 @@ static const char *spell_logic(Printer *printer, Expression *e) {
     if (e->operation == OP_NOT)
         return arena_format("!%s", operand_text(printer, e->operands[0]));
     bool is_or = e->operation == OP_OR || e->operation == OP_ADD;
-    return infix(printer, e->operation == OP_XOR ? "!=" : is_or ? "||" : "&&", e);
+    /* To skip a read, the C compiler would have to branch on the data. */
+    const Expression *second = e->operands[1]->operation == OP_NOT ? e->operands[1]->operands[0] : e->operands[1];
+    bool is_eager = e->operands[0]->uses & USES_MEMORY && second->operation == OP_READ;
+    return infix(printer, e->operation == OP_XOR ? "!=" : is_eager ? (is_or ? "|" : "&") : is_or ? "||" : "&&", e);
 }
 
 const char *spell_scalar(Printer *printer, Expression *e) {

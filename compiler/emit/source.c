@@ -71,6 +71,10 @@ static const char *vector_runtime_text(const Unit *unit, const char *code) {
     TextList files = {0};
     FOR_EACH (const char, file, unit->vector_files)
         PUSH(files, file);
+    /* Each may use those that follow. */
+    PUSH(files, "runtime/vector_short_floats.h");
+    PUSH(files, "runtime/vector_angles.h");
+    PUSH(files, "runtime/vector_logarithms.h");
     PUSH(files, "runtime/vector_math.h");
     PUSH(files, "runtime/vector_integers.h");
     GString *out = g_string_new(NULL);

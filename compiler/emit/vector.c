@@ -12,12 +12,19 @@ static const char *primitive(Printer *printer, const char *name, Type type) {
     return arena_format("%s_%s%s", printer->variant->name, fits_lanes(type) ? "int_" : "", name);
 }
 
-/* Bytes have primitives of their own, which widen or narrow. Returns NULL for a type that has none. */
+/* Narrow types have primitives of their own, which widen or narrow. Returns NULL for a type that has none. */
 static const char *memory_primitive(Printer *printer, const char *name, Type type, bool is_part) {
     name = arena_format("%s%s", name, is_part ? "_part" : "");
-    if (type_is_byte(type))
-        return primitive(printer, arena_format("%s_%s", type_info[type].name, name), TYPE_FLOAT);
+    if (type_is_short_float(type))
+        return primitive(printer, arena_format("short_%s", name), TYPE_FLOAT);
+    if (type_is_byte(type) || type == TYPE_BOOL)
+        return primitive(printer, arena_format("%sint8_%s", type == TYPE_INT8 ? "" : "u", name), TYPE_FLOAT);
     return type == TYPE_FLOAT || type == TYPE_INT32 ? primitive(printer, name, type) : NULL;
+}
+
+/* The two floats of 16 bits share their primitives, whose last argument tells them apart. */
+static const char *format_argument(Type type) {
+    return type == TYPE_FLOAT16 ? ", false" : type == TYPE_BFLOAT16 ? ", true" : "";
 }
 
 /* The lane with the fewest in use is the one that limits the formula. */
@@ -86,6 +93,14 @@ static Run run_of(const Printer *printer, Expression *read, bool is_written) {
     return (Run){read_buffer(read->buffer, position), is_value(in_use, lanes) || may_read_on ? NULL : in_use};
 }
 
+/* The address, and the count if it is not a whole vector. */
+static const char *run_text(Printer *printer, Run run, bool is_written) {
+    const char *text = address_text(printer, run.first, is_written);
+    if (run.first->type == TYPE_BOOL)
+        text = arena_format("(%suint8_t *)%s", is_written ? "" : "const ", text);
+    return run.count ? arena_format("%s, %s", text, atom_text(printer, run.count)) : text;
+}
+
 static const char *spell_look_up(Printer *printer, Expression *read) {
     Expression *place = read->operands[0], *offset = place->operation == OP_ADD ? place->operands[1] : integer(0);
     place = add(cast(TYPE_INT32, subtract(place, offset)->operands[0]), cast(TYPE_INT32, offset));
@@ -105,15 +120,18 @@ static const char *spell_read(Printer *printer, Expression *read) {
     const char *name = run.first ? memory_primitive(printer, "load", read->type, run.count) : NULL;
     if (!name)
         return NULL;
-    const char *address = address_text(printer, run.first, false);
-    return run.count ? arena_format("%s(%s, %s)", name, address, atom_text(printer, run.count))
-                     : arena_format("%s(%s)", name, address);
+    const char *text = arena_format("%s(%s%s)", name, run_text(printer, run, false), format_argument(read->type));
+    if (read->type != TYPE_BOOL)
+        return text;
+    return arena_format("%s(%s, %s)", primitive(printer, "less", TYPE_INT32),
+                        vector_text(printer, number(TYPE_INT32, 0)), text);
 }
 
 void print_vector_store(Printer *printer, Expression *target, Expression *value) {
     Run run = run_of(printer, target, true);
     const char *name = run.first ? memory_primitive(printer, "store", target->type, run.count) : NULL;
-    if (!name) {
+    /* A float of 16 bits that is only moved must keep its bits, even those of a signalling NaN. */
+    if (!name || (type_is_short_float(target->type) && value->operation != OP_CAST)) {
         print_lane_by_lane(printer, target, value);
         return;
     }
@@ -123,11 +141,10 @@ void print_vector_store(Printer *printer, Expression *target, Expression *value)
         name = arena_format("%s_saturated", name);
         value = limited->operands[0];
     }
-    const char *text = vector_text(printer, value), *address = address_text(printer, run.first, true);
-    if (run.count)
-        print_line(printer, "%s(%s, %s, %s);", name, address, atom_text(printer, run.count), text);
-    else
-        print_line(printer, "%s(%s, %s);", name, address, text);
+    if (target->type == TYPE_BOOL)
+        value = cast(TYPE_UINT8, value);
+    const char *text = vector_text(printer, type_is_short_float(target->type) ? limited : value);
+    print_line(printer, "%s(%s, %s%s);", name, run_text(printer, run, true), text, format_argument(target->type));
 }
 
 const char *call_primitive(Printer *printer, const char *name, Type type, Tuple operands) {
@@ -172,6 +189,35 @@ static bool is_logistic_divisor(const Expression *e) {
            e->operands[0]->operation == OP_EXP && e->operands[0]->operands[0]->operation == OP_NEGATE;
 }
 
+static const char *spell_cast(Printer *printer, Expression *e) {
+    Expression *operand = e->operands[0];
+    if (operand->type == TYPE_BOOL)
+        return spell_vector(printer, choose(operand, number(e->type, 1), number(e->type, 0)));
+    if (e->type == TYPE_BOOL && (operand->type == TYPE_FLOAT || has_signed_lanes(operand)))
+        return vector_text(printer, opposite(equal(operand, number(operand->type, 0))));
+    if (type_is_short_float(operand->type))
+        return vector_text(printer, operand);
+    if (type_is_short_float(e->type))
+        return arena_format("%s(%s%s)", primitive(printer, "short_rounded", e->type), vector_text(printer, operand),
+                            format_argument(e->type));
+    return e->type == TYPE_FLOAT && has_signed_lanes(operand) ? call(printer, "of_int", e) : NULL;
+}
+
+static const char *spell_comparison(Printer *printer, Expression *e) {
+    Expression *first = e->operands[0], *second = e->operands[1];
+    if (e->operation == OP_LESS && first->operation == OP_LANE && !(second->uses & USES_VECTOR)) {
+        Expression *count = clamp(second, integer(0), integer(printer->variant->lanes));
+        return arena_format("%s(%s)", primitive(printer, "first_lanes", TYPE_BOOL), atom_text(printer, count));
+    }
+    bool are_integers = has_signed_lanes(first) && has_signed_lanes(second);
+    if (are_integers && e->operation == OP_LESS_EQUAL)
+        return vector_text(printer, opposite(less(second, first)));
+    if (first->type == TYPE_BOOL && e->operation == OP_EQUAL)
+        return vector_text(printer, opposite(binary(OP_XOR, first, second)));
+    const char *name = operation_info[e->operation].name;
+    return are_integers || first->type == TYPE_FLOAT ? call_primitive(printer, name, first->type, load_index(e)) : NULL;
+}
+
 static const char *spell_with_primitive(Printer *printer, Expression *e) {
     Expression *first = e->operands[0];
     if (is_logistic_divisor(e))
@@ -183,9 +229,7 @@ static const char *spell_with_primitive(Printer *printer, Expression *e) {
         return spell_integer_vector(printer, e);
     switch (e->operation) {
     case OP_CAST:
-        if (first->type == TYPE_BOOL)
-            return spell_vector(printer, choose(first, number(e->type, 1), number(e->type, 0)));
-        return e->type == TYPE_FLOAT && has_signed_lanes(first) ? call(printer, "of_int", e) : NULL;
+        return spell_cast(printer, e);
     case OP_WEAVE:
         return spell_weave(printer, e);
     case OP_REINTERPRET:
@@ -202,13 +246,7 @@ static const char *spell_with_primitive(Printer *printer, Expression *e) {
     case OP_LESS:
     case OP_LESS_EQUAL:
     case OP_EQUAL:
-        if (e->operation == OP_LESS && first->operation == OP_LANE && !(e->operands[1]->uses & USES_VECTOR)) {
-            Expression *count = clamp(e->operands[1], integer(0), integer(printer->variant->lanes));
-            return arena_format("%s(%s)", primitive(printer, "first_lanes", TYPE_BOOL), atom_text(printer, count));
-        }
-        if (has_signed_lanes(first) && has_signed_lanes(e->operands[1]) && e->operation != OP_LESS_EQUAL)
-            return call_primitive(printer, name, first->type, load_index(e));
-        return first->type == TYPE_FLOAT ? call(printer, name, e) : NULL;
+        return spell_comparison(printer, e);
     case OP_AND:
     case OP_OR:
     case OP_XOR:
@@ -217,19 +255,15 @@ static const char *spell_with_primitive(Printer *printer, Expression *e) {
     case OP_MULTIPLY_ADD:
         return e->type == TYPE_FLOAT ? spell_multiply_add(printer, e) : NULL;
     case OP_SELECT:
+        if (e->type == TYPE_BOOL)
+            return vector_text(printer, either(both(first, e->operands[1]), both(opposite(first), e->operands[2])));
+        return e->type == TYPE_FLOAT || type_is_short_float(e->type) ? call(printer, name, e) : NULL;
     case OP_DIVIDE:
     case OP_NEGATE:
     case OP_ABSOLUTE:
-    case OP_SQUARE_ROOT:
-    case OP_FLOOR:
-    case OP_CEIL:
-    case OP_ROUND:
-    case OP_EXP:
-    case OP_TANH:
-    case OP_ERF:
         return e->type == TYPE_FLOAT ? call(printer, name, e) : NULL;
     default:
-        return NULL;
+        return e->type == TYPE_FLOAT && e->operation >= OP_POWER ? call(printer, name, e) : NULL;
     }
 }
 
@@ -242,7 +276,7 @@ const char *spell_splat(Printer *printer, Expression *value) {
     if (value->type == TYPE_BOOL)
         return arena_format("%s(%s ? %d : 0)", primitive(printer, "first_lanes", TYPE_BOOL),
                             operand_text(printer, value), printer->variant->lanes);
-    const char *text = value_text(printer, value);
+    const char *text = value_text(printer, type_is_short_float(value->type) ? cast(TYPE_FLOAT, value) : value);
     return arena_format(value->type == TYPE_UINT32 ? "%s((int32_t)(%s))" : "%s(%s)",
                         primitive(printer, "splat", value->type), text);
 }

@@ -62,6 +62,7 @@ typedef union Scalar {
 
 static inline bool type_is_real(Type type) { return type_info[type].is_real; }
 static inline bool type_is_byte(Type type) { return type == TYPE_INT8 || type == TYPE_UINT8; }
+static inline bool type_is_short_float(Type type) { return type == TYPE_FLOAT16 || type == TYPE_BFLOAT16; }
 static inline bool type_is_unsigned(Type type) { return type >= TYPE_UINT8 && type <= TYPE_UINT64; }
 
 /* The largest finite value of a narrow float. */

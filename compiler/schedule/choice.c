@@ -29,8 +29,25 @@ static Reads reads_along(Expression *formula, Expression *counter, int lanes) {
     return reads;
 }
 
+/* A bit for each type that the formula computes with. */
+static unsigned types_in(Expression *formula) {
+    unsigned types = 0;
+    ExpressionList values = expression_values(formula);
+    FOR_EACH (Expression, value, values)
+        types |= 1u << value->type;
+    return types;
+}
+
+static bool is_logic(const Nest *nest) {
+    return !nest->term && nest->body->type == TYPE_BOOL && types_in(nest->body) == 1u << TYPE_BOOL;
+}
+
 static bool has_vector_form(const Nest *nest) {
+    const unsigned in_lanes = 1u << TYPE_BOOL | 1u << TYPE_INT8 | 1u << TYPE_UINT8 | 1u << TYPE_INT32 |
+                              1u << TYPE_FLOAT16 | 1u << TYPE_BFLOAT16 | 1u << TYPE_FLOAT;
     Type type = nest->term ? nest->term->type : nest->body->type;
+    if (!nest->term && (type == TYPE_BOOL || (type_is_short_float(type) && nest->body->operation == OP_CAST)))
+        return nest->variant->lanes > 1 && !(types_in(nest->body) & ~in_lanes) && !is_logic(nest);
     if (!nest->term)
         return type == TYPE_FLOAT || type == TYPE_INT32 || type_is_byte(type) ||
                (type == TYPE_INT16 && nest->variant->lanes == 1);
@@ -103,7 +120,9 @@ void schedule_compute(Block *block, Nest nest, Tensor *tensor) {
         return;
     }
     if (nest.guard || !has_vector_form(&nest) || typical_steps(tensor) * MAX(cost, 1) < LEAST_VECTOR_WORK) {
-        schedule_naive(block, nest);
+        bool has_runs = is_logic(&nest) && cost && nest.outer.rank && nest.program->target->goal == GOAL_SPEED &&
+                        typical_value(extent_of(last_of(nest.outer))) > RUN_LENGTH;
+        (has_runs ? schedule_runs : schedule_naive)(block, nest);
         return;
     }
     nest = with_quotients_apart(nest, lanes > 1 ? lanes : PROBED_LANES);

@@ -201,3 +201,14 @@ void schedule_naive(Block *block, Nest nest) {
     }
     block_assign(block, STATEMENT_ASSIGN, nest.target, nest.body);
 }
+
+void schedule_runs(Block *block, Nest nest) {
+    Expression *column = last_of(nest.outer), *count = maximum(extent_of(column), integer(0));
+    Expression *length = integer(RUN_LENGTH), *whole = floor_divide(count, length);
+    block = open_loops(block, tuple_slice(nest.outer, 0, nest.outer.rank - 1));
+    Expression *run = new_counter(whole), *place = new_counter(length), *rest = new_counter(modulo(count, length));
+    nest.outer = TUPLE(run, place);
+    schedule_naive(block, nest_with(nest, column, add(multiply(run, length), place)));
+    nest.outer = TUPLE(rest);
+    schedule_naive(block, nest_with(nest, column, add(multiply(whole, length), rest)));
+}

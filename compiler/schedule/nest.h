@@ -54,6 +54,9 @@ static inline Expression *last_of(Tuple tuple) { return tuple.at[tuple.rank - 1]
 
 /* Scalar loops that accept any nest. */
 void schedule_naive(Block *block, Nest nest);
+/* The same, with the last loop cut into runs of a fixed length, since GCC at -O2 vectorises only such loops. */
+enum { RUN_LENGTH = 16 };
+void schedule_runs(Block *block, Nest nest);
 /* Vectors along the last output counter, in register tiles. */
 void schedule_tiles(Block *block, Nest nest);
 /* Tiles that skip the zeros of a product's only row. Returns the place for the other cases, or NULL if none is left. */
