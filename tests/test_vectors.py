@@ -15,7 +15,7 @@ from tests.webassembly import ON_WASM
 
 FLAGS = " ".join(["-O1", *STRICT])
 TARGETS = {
-    "avx512 and avx2": [f"--cflags={FLAGS}"],
+    "host": [f"--cflags={FLAGS}"],
     "neon": [*ON_ARM, f"--cflags={FLAGS} -static"],
     "wasm": ON_WASM,
     "helium": ["--target=cortex-m55"],
@@ -60,12 +60,14 @@ def assert_within(ulps, cases, target):
         exact = function(*operands.astype(np.float64))
         if target == "helium":
             kept = ~is_denormal(np.stack([*operands, exact, exact / 2])).any(0)
+            # The board's own tanf is far off for some huge angles.
+            kept &= operator != "Tan" or np.abs(operands[0]) <= 262_144
             operands, exact = operands[:, kept], exact[kept]
         named = {f"x{len(feeds) + i}": operand for i, operand in enumerate(operands)}
         feeds |= named
-        bundle.add("Less", reciprocal := f"reciprocal{len(feeds)}", np.float32(0))
-        bundle.nodes.insert(-1, node("Reciprocal", bundle.add(operator, *named), reciprocal))
-        expected += [1 / exact.astype(np.float32) < 0, exact.astype(np.float32)]
+        bundle.nodes.append(node("Reciprocal", bundle.add(operator, *named), reciprocal := f"reciprocal{len(feeds)}"))
+        bundle.add("Equal", reciprocal, np.float32(-np.inf))
+        expected += [exact.astype(np.float32), 1 / exact.astype(np.float32) == -np.inf]
     tolerance = [f"--rtol={ulps * 2.0**-24}", f"--atol={2.0**-149 if ulps else 0}"]
     bundle.check(feeds, options=[*tolerance, *TARGETS[target]], expected_list=[expected])
 
