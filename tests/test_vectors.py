@@ -48,6 +48,12 @@ EDGES = np.float32(
 EDGES = np.concatenate([EDGES, -EDGES])
 
 
+def unseen(bundle, *arguments, **attributes):
+    """Adds a node whose result is no output."""
+    bundle.add(*arguments, **attributes)
+    return bundle.outputs.pop()
+
+
 def is_denormal(x):
     return (x != 0) & (np.abs(x) < 2.0**-126)
 
@@ -65,8 +71,7 @@ def assert_within(ulps, cases, target):
             operands, exact = operands[:, kept], exact[kept]
         named = {f"x{len(feeds) + i}": operand for i, operand in enumerate(operands)}
         feeds |= named
-        bundle.nodes.append(node("Reciprocal", bundle.add(operator, *named), reciprocal := f"reciprocal{len(feeds)}"))
-        bundle.add("Equal", reciprocal, np.float32(-np.inf))
+        bundle.add("Equal", unseen(bundle, "Reciprocal", bundle.add(operator, *named)), np.float32(-np.inf))
         expected += [exact.astype(np.float32), 1 / exact.astype(np.float32) == -np.inf]
     tolerance = [f"--rtol={ulps * 2.0**-24}", f"--atol={2.0**-149 if ulps else 0}"]
     bundle.check(feeds, options=[*tolerance, *TARGETS[target]], expected_list=[expected])
@@ -126,8 +131,9 @@ def test_floats_of_16_bits_round_to_even(target):
         bundle.add("Cast", f"short{name}", to=TensorProto.FLOAT)
         bundle.add("Cast", f"wide{name}", to=getattr(TensorProto, name))
         # A result that is never stored is rounded too.
-        bundle.nodes.append(node("Cast", [f"reversed{name}"], [f"rounded{name}"], to=getattr(TensorProto, name)))
-        bundle.add("Cast", f"rounded{name}", to=TensorProto.FLOAT)
+        bundle.add(
+            "Cast", unseen(bundle, "Cast", f"reversed{name}", to=getattr(TensorProto, name)), to=TensorProto.FLOAT
+        )
         feeds[f"reversed{name}"] = x[::-1]
         expected += [wide, x.astype(dtype), x[::-1].astype(dtype).astype(np.float32)]
     bundle.check(feeds, options=["--rtol=0", "--atol=0", *TARGETS[target]], expected_list=[expected])
@@ -145,8 +151,9 @@ def test_bools_and_casts_in_lanes(target):
     cases = [
         (bundle.add("And", "a", "b"), a & b),
         (bundle.add("Or", "a", bundle.name_of(b)), a | b),
-        (bundle.add("Equal", "a", "b"), a == b),
-        (bundle.add("Where", "a", "b", "c"), np.where(a, b, c)),
+        (is_less := bundle.add("Less", "i", "j"), i < j),
+        (bundle.add("Equal", "a", unseen(bundle, "Less", "j", "i")), a == (j < i)),
+        (bundle.add("Where", unseen(bundle, "Equal", "i", "j"), is_less, "c"), np.where(i == j, i < j, c)),
         (bundle.add("Where", "a", "x", np.float32(1)), np.where(a, x, 1)),
         (bundle.add("LessOrEqual", "i", "j"), i <= j),
         (bundle.add("IsNaN", "x"), np.isnan(x)),
