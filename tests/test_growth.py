@@ -56,10 +56,26 @@ def test_a_node_of_many_inputs(tmp_path, joiner):
     assert max(line.count("*restrict") for line in kernels.read_text().splitlines()) < 4096 // 8
 
 
+def compile_within(kilobytes, model, folder, *options):
+    command = ONNXCC, save_model(model, folder), "-o", folder / "model.c", *options
+    run("sh", "-c", f'ulimit -d {kilobytes} && exec "$@"', "sh", *command)
+
+
+@pytest.mark.parametrize(("shape", "size"), [("layers", 6000), ("elementwise", 6000), ("trees", 2000)])
+def test_garbage_is_freed(tmp_path, shape, size):
+    compile_within(60_000, growing.SHAPES[shape][0](size), tmp_path)
+
+
+def test_kernels_that_share_a_body_are_printed_as_if_they_did_not(tmp_path):
+    """A dump shows each kernel's own buffers, so it turns the sharing off."""
+    model, options = growing.layers(1600, "rows"), ["--target=avx2"]
+    shared = compile_model(model, tmp_path, *options, sanitized=True).read_text()
+    assert shared == compile_model(model, tmp_path, *options, "--dump-after=counts").read_text()
+
+
 def test_a_long_chain_of_constants_is_held_a_link_at_a_time(tmp_path):
     nodes = [node("Neg", f"c{i}", f"c{i + 1}") for i in range(40)]
     model = make_model([*nodes, node("Add", "x c40", "y")], {"x": [1 << 19]}, ["y"], {"c0": random(1 << 19)})
-    command = ONNXCC, save_model(model, tmp_path), "-o", tmp_path / "model.c", "--target=portable", "--weights=file"
-    run("sh", "-c", 'ulimit -d 40000 && exec "$@"', "sh", *command)
+    compile_within(40_000, model, tmp_path, "--target=portable", "--weights=file")
     (weights,) = tmp_path.glob("*.weights")
     assert weights.read_bytes() == random(1 << 19).tobytes()

@@ -1,44 +1,8 @@
 #include "base/arena.h"
 
-#include "base/refusal.h"
-
-#include <stdlib.h>
 #include <string.h>
 
-enum { BLOCK_SIZE = 1 << 20, ALIGNMENT = 16, FIRST_CAPACITY = 4, LONGEST_SEARCHED = 256 };
-
-/* Keeps every block reachable, so that leak checkers report only real leaks. */
-static GHashTable *blocks;
-
-void *arena_allocate_apart(size_t size) {
-    void *block = g_try_malloc0(MAX(size, 1));
-    if (!block)
-        refuse("out of memory: %zu more bytes are needed", size);
-    blocks = blocks ? blocks : g_hash_table_new_full(NULL, NULL, g_free, NULL);
-    g_hash_table_add(blocks, block);
-    return block;
-}
-
-void arena_release(const void *memory) { g_hash_table_remove(blocks, memory); }
-
-void *arena_allocate(size_t count, size_t size) {
-    static unsigned char *next;
-    static size_t room;
-    size_t bytes;
-    if (!g_size_checked_mul(&bytes, count, size) || bytes > PTRDIFF_MAX)
-        refuse("out of memory: %zu items of %zu bytes are needed", count, size);
-    bytes = (MAX(bytes, 1) + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
-    if (bytes > BLOCK_SIZE / 16)
-        return arena_allocate_apart(bytes);
-    if (!next || bytes > room) {
-        /* No item has the block's own address, or releasing that one would free them all. */
-        next = (unsigned char *)arena_allocate_apart(ALIGNMENT + BLOCK_SIZE) + ALIGNMENT;
-        room = BLOCK_SIZE;
-    }
-    next += bytes;
-    room -= bytes;
-    return next - bytes;
-}
+enum { FIRST_CAPACITY = 2, LONGEST_SEARCHED = 256 };
 
 void *arena_copy(const void *source, size_t size) {
     void *copy = arena_allocate(size, 1);
@@ -83,6 +47,11 @@ typedef struct Index {
 /* By the address of the items. A list that has shrunk moves before it grows long again. */
 static GHashTable *indexes;
 
+static void free_index(void *index) {
+    g_hash_table_unref(((Index *)index)->positions);
+    g_free(index);
+}
+
 static void *pointer_at(const void *items, int position) {
     void *item;
     memcpy(&item, (const char *)items + (size_t)position * sizeof item, sizeof item);
@@ -98,10 +67,10 @@ void index_changed(const void *items, int position) {
 int indexed_position(const void *items, int count, const void *item) {
     if (count <= LONGEST_SEARCHED)
         return pointer_position(items, count, item);
-    indexes = indexes ? indexes : g_hash_table_new(NULL, NULL);
+    indexes = indexes ? indexes : arena_watch(g_hash_table_new_full(NULL, NULL, NULL, free_index), WATCH_FORGETS);
     Index *index = g_hash_table_lookup(indexes, items);
     if (!index) {
-        index = arena_copy(&(Index){g_hash_table_new(NULL, NULL)}, sizeof *index);
+        index = g_memdup2(&(Index){g_hash_table_new(NULL, NULL)}, sizeof *index);
         g_hash_table_insert(indexes, (void *)items, index);
     }
     for (index->count = MIN(index->count, count); index->count < count; index->count++)

@@ -1,18 +1,11 @@
-/* Memory that lives as long as the process. A compilation is short and its graph is shared everywhere, so nothing
-   has an owner, and only large temporaries are given back. */
+/* Copies, texts and lists in the memory of base/heap.h. */
 #pragma once
 
-#include <glib.h>
+#include "base/heap.h"
+
 #include <stdbool.h>
-#include <stddef.h>
 #include <stdint.h>
 
-/* Zeroed, aligned for any scalar and never NULL. */
-void *arena_allocate(size_t count, size_t size) G_GNUC_MALLOC __attribute__((returns_nonnull));
-/* The same as a block of its own, which large allocations always are. */
-void *arena_allocate_apart(size_t size) G_GNUC_MALLOC __attribute__((returns_nonnull));
-/* Frees it if it is such a block. */
-void arena_release(const void *memory);
 void *arena_copy(const void *source, size_t size) __attribute__((returns_nonnull));
 char *arena_format(const char *format, ...) G_GNUC_PRINTF(1, 2);
 /* Moves the text into the arena and frees the builder. */

@@ -51,6 +51,7 @@ typedef struct Options {
     double profiled_seconds;  /* for onnxcc bench, whose kernels report themselves; otherwise 0 */
     int threads;              /* 0 is 1 */
     bool describes;           /* --describe */
+    bool is_inspected;        /* a report or a test follows, which needs the model's nodes and landmarks */
     int architecture;         /* of the PTX, such as 80; 0 is the default */
     LIST(int) machine_codes;  /* architectures, newest first */
     const char *summary;      /* the options that shape the output, as text for the banner */

@@ -370,5 +370,6 @@ const Command *command_parse(int count, char **words) {
     take_operands(command, operands);
     command_settle(command, verify_option);
     command->options.summary = summary;
+    command->options.is_inspected = command->action != ACTION_COMPILE || command->options.has_self_test;
     return command;
 }

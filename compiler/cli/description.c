@@ -37,8 +37,8 @@ static json_t *argument_json(const Signature *signature, const Argument *argumen
                            json_pack("{so ss so so}", "name", json_text(names.items[argument->buffer->argument]),
                                      "type", type_info[tensor->type].name, "shape", shape_json(tensor->shape), "count",
                                      size_json(argument->buffer->count)));
-    if (tensor->held.rank)
-        json_object_set_new(object, "layout", shape_json(tensor->held));
+    if (tensor->held)
+        json_object_set_new(object, "layout", shape_json(*tensor->held));
     return object;
 }
 

@@ -28,7 +28,7 @@ static BufferList argument_buffers(const Program *program) {
 }
 
 static Array laid_out(const Tensor *tensor, const Trial *trial) {
-    return array_like(tensor->type, tensor->held.rank ? tensor->held : tensor->shape, trial->dimensions);
+    return array_like(tensor->type, held_shape(tensor), trial->dimensions);
 }
 
 /* In elements. The buffer of a packed type counts bytes. */
@@ -114,7 +114,7 @@ static void write_buffer(FILE *file, const Program *program, const Buffer *buffe
         write_number(file, fields[i]);
     if (use & IS_GIVEN) {
         const Array *input = &trial->inputs[buffer->argument];
-        Array given = tensor->held.rank ? array_resized(input, fixed) : *input;
+        Array given = tensor->held ? array_resized(input, fixed) : *input;
         write_elements(file, &given);
     }
 }
@@ -239,9 +239,8 @@ static Outcome read_outcome(FILE *file, const Program *program, const Trial *tri
         const Tensor *result = program->graph->main->results.items[output];
         Array array = read_buffer_back(file, buffer, trial, &found);
         outcome.outputs[output] =
-            buffer->tensor->held.rank
-                ? array_resized(&array, array_like(result->type, result->shape, trial->dimensions))
-                : array;
+            buffer->tensor->held ? array_resized(&array, array_like(result->type, result->shape, trial->dimensions))
+                                 : array;
     }
     return outcome;
 }

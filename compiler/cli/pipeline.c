@@ -91,6 +91,7 @@ static void run_passes(Graph *graph, Remainder *rest, size_t end) {
             rest->target = target_for_integers(rest->target);
         graph_check(graph, passes[i].name);
         dump(graph, passes[i].name, NULL);
+        arena_collect();
     }
 }
 

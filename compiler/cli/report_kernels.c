@@ -62,7 +62,7 @@ static double work_of(const Lister *lister, const Tensor *tensor) {
 
 static bool is_listed(const Buffer *buffer) { return buffer->kind != BUFFER_STACK && buffer->kind != BUFFER_VIEW; }
 
-static void find_use(Block block, Use *use) {
+static void find_use(const Statement *kernel, Block block, Use *use) {
     FOR_EACH (Statement, statement, block) {
         ExpressionList expressions = statement_expressions(statement), reads = {0};
         FOR_EACH (Expression, expression, expressions)
@@ -70,10 +70,10 @@ static void find_use(Block block, Use *use) {
         FOR_EACH (Expression, read, reads) {
             BufferList *list = CONTAINS(statement->targets, read) ? &use->writes : &use->reads;
             if (is_listed(read->buffer))
-                PUSH_UNIQUE(*list, read->buffer);
+                PUSH_UNIQUE(*list, actual_buffer(kernel, read->buffer));
         }
-        find_use(statement->body, use);
-        find_use(statement->otherwise, use);
+        find_use(kernel, statement->body, use);
+        find_use(kernel, statement->otherwise, use);
     }
 }
 
@@ -149,7 +149,7 @@ static json_t *kernel_json(Lister *lister, int place, GHashTable *nodes_by_origi
     Moment moment = lister->timeline.kernels.items[place];
     const Tensor *tensor = moment.kernel->tensor;
     Use use = {0};
-    find_use(moment.kernel->body, &use);
+    find_use(moment.kernel, moment.kernel->body, &use);
     json_int_t weights = 0;
     FOR_EACH (Buffer, buffer, use.reads)
         weights += buffer->kind == BUFFER_WEIGHTS ? amount(lister, bytes_of(buffer)) : 0;

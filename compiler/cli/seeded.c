@@ -42,8 +42,8 @@ typedef struct Search {
 
 static bool is_growing(const Graph *graph, const Expression *open) {
     FOR_EACH (Tensor, input, graph->main->parameters)
-        for (int i = 0; i < input->held.rank; i++)
-            if (input->shape.at[i] == open && input->held.at[i] != open)
+        for (int i = 0; input->held && i < input->held->rank; i++)
+            if (input->shape.at[i] == open && input->held->at[i] != open)
                 return true;
     return false;
 }

@@ -67,10 +67,13 @@ static Module module_of(const Program *program) {
     module.unit.device_offsets = NEW_ARRAY(int64_t, program->buffers.count);
     module.weight_bytes = place_weights(program, module.unit.device_offsets);
     module.launches = launches_text(&module.unit, &module.signature);
-    const char *code = functions_text(&module.unit);
+    TextList pieces = function_texts(&module.unit);
+    const char *calls = calls_in(pieces);
+    PUSH(pieces, NULL);
+    g_autofree char *code = g_strjoinv("", (char **)pieces.items);
     module.kernels = arena_format(
         "%s%s%s", embedded_template("templates/cuda_device.cu.in", "statuses", statuses_text(&module.signature), NULL),
-        routines_text(module.unit.routine_files, calls_in(code), false), code);
+        routines_text(module.unit.routine_files, calls, false), code);
     return module;
 }
 
@@ -163,7 +166,7 @@ void emit_cuda_source(FILE *out, const Program *program) {
 
     emit_header(out, program);
     fputs(preamble_text(program->alignment), out);
-    fputs(routines_text((TextList){0}, calls_in(code), false), out);
+    fputs(routines_text((TextList){0}, calls_in((TextList){&code, 1}), false), out);
     emit_weights(out, program, module.unit.weights);
     for (int i = 0; i < images.count; i++)
         emit_bytes(out, arena_format("onnxcc_image_%d", i), images.items[i].bytes, (int64_t)images.items[i].size);

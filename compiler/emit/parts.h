@@ -9,7 +9,7 @@
 /* The includes and macros that every source starts with. */
 const char *preamble_text(int64_t alignment);
 /* Each name that the code calls, once. The next two search their `code` often, so they are given this in its place. */
-const char *calls_in(const char *code);
+const char *calls_in(TextList pieces);
 /* The definitions of a runtime file that `code` needs. With a variant, its name replaces the word "vector". */
 const char *runtime_text(const char *path, const Variant *variant, const char *code);
 /* The same for the scalar runtime, these files and all that they include. Linked routines are only declared. */
@@ -17,7 +17,8 @@ const char *routines_text(TextList paths, const char *code, bool are_linked);
 void emit_weights(FILE *out, const Program *program, GHashTable *used);
 /* An aligned constant object with these bytes. */
 void emit_bytes(FILE *out, const char *name, const void *bytes, int64_t count);
-const char *functions_text(const Unit *unit);
+/* In pieces, so that a long run is not held twice. */
+TextList function_texts(const Unit *unit);
 const char *banner_text(const Program *program);
 /* The macros of the statuses. */
 const char *statuses_text(const Signature *signature);

@@ -12,30 +12,39 @@ enum { LONGEST_NESTED_TEXT = 90 };
 /* Past the variables that the schedules have made. */
 enum { FIRST_PRINTER_VARIABLE = 1 << 28 };
 
+static guint function_hash(gconstpointer function) { return g_str_hash(((const Function *)function)->rest); }
+
+static gboolean function_equal(gconstpointer first, gconstpointer second) {
+    const Function *a = first, *b = second;
+    return g_str_equal(a->head, b->head) && g_str_equal(a->rest, b->rest);
+}
+
+static GHashTable *new_table(void) { return arena_watch(g_hash_table_new(NULL, NULL), WATCH_KEEPS); }
+
 Unit unit_begin(const Program *program, const char *macro_prefix) {
     renumber_variables(FIRST_PRINTER_VARIABLE);
-    return (Unit){program, macro_prefix,
-                  .function_by_text = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-                  .weights = g_hash_table_new(NULL, NULL)};
+    return (Unit){program, macro_prefix, .function_by_text = g_hash_table_new(function_hash, function_equal),
+                  .printed = new_table(), .weights = g_hash_table_new(NULL, NULL)};
 }
 
 void unit_end(Unit *unit) {
     g_hash_table_unref(unit->function_by_text);
+    arena_destroy_watched(unit->printed);
     g_hash_table_unref(unit->weights);
 }
 
 void printer_begin(Printer *printer, Unit *unit, Printer *caller, int variant_number) {
     *printer =
         (Printer){unit, caller, variant_number, unit->program->target->variants[variant_number], g_string_new(NULL), 1};
-    printer->variables = g_hash_table_new(NULL, NULL);
+    printer->variables = new_table();
     for (int i = 0; i < 2; i++)
-        printer->values[i] = g_hash_table_new(NULL, NULL);
+        printer->values[i] = new_table();
 }
 
 const char *printer_end(Printer *printer) {
-    g_hash_table_unref(printer->variables);
+    arena_destroy_watched(printer->variables);
     for (int i = 0; i < 2; i++)
-        g_hash_table_unref(printer->values[i]);
+        arena_destroy_watched(printer->values[i]);
     return arena_take(printer->out);
 }
 
@@ -73,8 +82,7 @@ const char *leaf_name(Printer *printer, Expression *leaf) {
     }
     Parameter *parameter = parameter_for(printer, leaf);
     if (!parameter->name)
-        *parameter = (Parameter){leaf, type_info[leaf->type].spelling, fresh_name(printer, "n"),
-                                 leaf_name(printer->caller, leaf)};
+        *parameter = (Parameter){leaf, type_info[leaf->type].spelling, fresh_name(printer, "n")};
     return parameter->name;
 }
 
@@ -86,11 +94,9 @@ const char *buffer_pointer(Printer *printer, Buffer *buffer, bool is_written) {
         Parameter *parameter = parameter_for(printer, buffer);
         if (!parameter->name) {
             const char *name = fresh_name(printer, buffer->kind == BUFFER_WEIGHTS ? "weights" : "data");
-            *parameter = (Parameter){buffer, type, name, buffer_pointer(printer->caller, buffer, false), true};
+            *parameter = (Parameter){buffer, type, name, .is_pointer = true};
         }
         parameter->is_written |= is_written;
-        if (is_written && printer->caller->is_part)
-            buffer_pointer(printer->caller, buffer, true);
         return parameter->name;
     }
     if (buffer->kind == BUFFER_WEIGHTS) {

@@ -7,6 +7,7 @@
 /* A function that one or more kernels became. */
 typedef struct Function {
     const char *name, *text;
+    const char *head, *rest; /* before its name, and from its parameters on */
     int number;
     unsigned variants; /* a bit for each variant that calls it */
 } Function;
@@ -17,6 +18,7 @@ typedef struct Unit {
     const char *macro_prefix;
     LIST(Function *) functions;
     GHashTable *function_by_text;
+    GHashTable *printed; /* by each shared body, its latest printer */
     GHashTable *weights; /* those that are used */
     TextList routine_files, vector_files;
     bool tests_for_nan;
@@ -29,7 +31,8 @@ void unit_end(Unit *unit);
 
 typedef struct Parameter {
     const void *source; /* a buffer or an expression */
-    const char *type, *name, *argument;
+    const char *type, *name;
+    const char *argument; /* in the latest call */
     bool is_pointer, is_written;
 } Parameter;
 
@@ -46,6 +49,7 @@ struct Printer {
     bool uses_vectors, may_fail;
     bool is_part; /* of its caller, so it finds weights and the workspace's buffers by itself */
     LIST(Parameter *) parameters;
+    const Function *function; /* that a kernel has become */
     GHashTable *variables;    /* names of variables and stack buffers */
     GHashTable *values[2];    /* names of the values in scope, and of scalars spread over a vector */
     ExpressionList named[2];  /* their keys, oldest first */

@@ -19,15 +19,16 @@ static const char *function_name(const char *definition) {
     return arena_format("%.*s(", (int)(end - start), start);
 }
 
-const char *calls_in(const char *code) {
+const char *calls_in(TextList pieces) {
     g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     GString *calls = g_string_new(NULL);
-    for (const char *end = code, *start; (end = strchr(end, '(')); end++) {
-        for (start = end; start > code && is_word_character(start[-1]);)
-            start--;
-        if (start < end && g_hash_table_add(known, g_strndup(start, (size_t)(end - start))))
-            g_string_append_len(calls, start, end + 1 - start);
-    }
+    FOR_EACH (const char, code, pieces)
+        for (const char *end = code, *start; (end = strchr(end, '(')); end++) {
+            for (start = end; start > code && is_word_character(start[-1]);)
+                start--;
+            if (start < end && g_hash_table_add(known, g_strndup(start, (size_t)(end - start))))
+                g_string_append_len(calls, start, end + 1 - start);
+        }
     return arena_take(calls);
 }
 

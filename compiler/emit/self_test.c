@@ -41,7 +41,7 @@ static const char *pointer_to(const Signature *signature, const Argument *argume
 
 /* The array's element number `at`. A growing state is laid out at its bounds. */
 static const char *element_text(const Signature *signature, const Argument *argument, const Array *array) {
-    Tuple held = argument->buffer->tensor->held;
+    Tuple held = argument->buffer->tensor->held ? *argument->buffer->tensor->held : SCALAR_SHAPE;
     const char *place = held.rank ? "0" : "at";
     int64_t stride = 1, held_stride = 1;
     for (int i = held.rank; i-- > 0;) {

@@ -118,8 +118,8 @@ static void add_tensor(Signature *signature, Buffer *buffer, const char *name) {
                                            : role == ROLE_STATE ? "state"
                                                                 : "output",
                                            name, type_info[tensor->type].name, shape_text(tensor->shape));
-    if (tensor->held.rank)
-        description = arena_format("%s, laid out as [%s]", description, shape_text(tensor->held));
+    if (tensor->held)
+        description = arena_format("%s, laid out as [%s]", description, shape_text(*tensor->held));
     if (type_info[tensor->type].packed_bits)
         description = arena_format("%s, packed; its count is in bytes", description);
     const char *type = arena_format("%s%s *", role == ROLE_INPUT ? "const " : "", type_info[buffer->type].spelling);
@@ -131,7 +131,7 @@ static void add_tensor(Signature *signature, Buffer *buffer, const char *name) {
 
 static void add_tensor_sizes(Signature *signature, Argument *argument) {
     const Tensor *tensor = argument->buffer->tensor;
-    Tuple shape = tensor->held.rank ? tensor->held : tensor->shape;
+    Tuple shape = held_shape(tensor);
     bool is_found = is_found_size(tuple_product(shape));
     argument->count = signature->sizes.count;
     add_size(signature, arena_format("%s_%s", argument->identifier, is_found ? "capacity" : "count"),

@@ -50,20 +50,21 @@ static const char *variants_condition(const Target *target, unsigned variants) {
     return text_joined(macros, " || ");
 }
 
-const char *functions_text(const Unit *unit) {
+TextList function_texts(const Unit *unit) {
     const Target *target = unit->program->target;
     unsigned all = unit->program->is_vectorised ? (1u << target->variant_count) - 1 : 1, open = all;
-    GString *out = g_string_new(NULL);
+    TextList texts = {0};
     FOR_EACH (Function, function, unit->functions) {
         if (function->variants != open && open != all)
-            g_string_append(out, "#endif\n\n");
+            PUSH(texts, "#endif\n\n");
         if (function->variants != open && function->variants != all)
-            g_string_append_printf(out, "#if %s\n\n", variants_condition(target, function->variants));
+            PUSH(texts, arena_format("#if %s\n\n", variants_condition(target, function->variants)));
         open = function->variants;
-        g_string_append_c(g_string_append(out, function->text), '\n');
+        PUSH(texts, function->text);
+        PUSH(texts, "\n");
     }
-    g_string_append(out, open != all ? "#endif\n\n" : "");
-    return arena_take(out);
+    PUSH(texts, open != all ? "#endif\n\n" : "");
+    return texts;
 }
 
 static const char *vector_runtime_text(const Unit *unit, const char *code) {
@@ -103,9 +104,10 @@ void emit_source(FILE *out, const Program *program) {
     int variant_count = program->is_vectorised ? program->target->variant_count : 1;
     for (int i = 0; i < variant_count; i++)
         add_variant_function(&unit, &signature, i);
-    const char *functions = functions_text(&unit), *entry = entry_text(&unit, &signature, variant_count);
-    entry = arena_format("%s%s", entry, self_test_text(&unit, &signature));
-    const char *calls = arena_format("%s%s", calls_in(functions), calls_in(entry));
+    TextList code = function_texts(&unit);
+    PUSH(code, entry_text(&unit, &signature, variant_count));
+    PUSH(code, self_test_text(&unit, &signature));
+    const char *calls = calls_in(code);
 
     emit_header(out, program);
     fputs(preamble_text(program->alignment), out);
@@ -128,8 +130,8 @@ void emit_source(FILE *out, const Program *program) {
         emit_variant_choice(out, program->target);
     fputs(vectors, out);
     emit_weights(out, program, unit.weights);
-    fputs(functions, out);
-    fputs(entry, out);
+    FOR_EACH (const char, text, code)
+        fputs(text, out);
     emit_described(out, &signature);
     unit_end(&unit);
 }

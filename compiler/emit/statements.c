@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 enum { COMMENT_WIDTH = 100 };
 /* A C compiler takes more than linear time over one function, so a block of more kernels is cut into parts. */
@@ -61,19 +62,19 @@ static const Function *function_for(Printer *kernel, const Statement *statement)
                                parameter->is_pointer && !parameter->is_written ? "const " : "", parameter->type,
                                parameter->is_pointer ? "*restrict " : "", parameter->name);
     g_string_append_printf(text, "%s) {\n%s}\n", text->len ? "" : "void", kernel->out->str);
-    const char *head = function_head(kernel, statement), *rest = text->str;
-    g_autofree char *key = g_strconcat(head, rest, NULL);
     Unit *unit = kernel->unit;
-    Function *function = g_hash_table_lookup(unit->function_by_text, key);
+    Function wanted = {.head = function_head(kernel, statement), .rest = text->str};
+    Function *function = g_hash_table_lookup(unit->function_by_text, &wanted);
     if (!function) {
-        function = NEW(Function);
+        function = arena_copy(&wanted, sizeof wanted);
         function->number = unit->functions.count;
         function->name = arena_format(
             "%s_kernel_%d", is_on_device(kernel) ? unit->program->graph->options->name : "onnxcc", function->number);
         const char *comment =
             statement->is_part ? "/* Some steps of a long run. */" : origins_comment(statement->origins, 0);
-        function->text = arena_format("%s\n%s %s(%s", comment, head, function->name, rest);
-        g_hash_table_insert(unit->function_by_text, g_steal_pointer(&key), function);
+        function->text = arena_format("%s\n%s %s(%s", comment, wanted.head, function->name, wanted.rest);
+        function->rest = function->text + strlen(function->text) - text->len;
+        g_hash_table_add(unit->function_by_text, function);
         PUSH(unit->functions, function);
     }
     function->variants |= 1u << kernel->variant_number;
@@ -97,10 +98,10 @@ static void print_status_check(Printer *printer, const char *call) {
     printer->indent--;
 }
 
-static void print_kernel(Printer *printer, const Statement *statement) {
-    for (int i = 0; i < statement->targets.count; i++)
-        g_hash_table_insert(printer->variables, statement->targets.items[i],
-                            (gpointer)value_text(printer, statement->values.items[i]));
+static const Printer *printed_kernel(Printer *printer, const Statement *statement) {
+    const Printer *known = g_hash_table_lookup(printer->unit->printed, statement->body.items);
+    if (known && known->variant_number == printer->variant_number)
+        return known;
     Printer kernel;
     printer_begin(&kernel, printer->unit, printer, printer->variant_number);
     kernel.is_part = statement->is_part;
@@ -111,19 +112,37 @@ static void print_kernel(Printer *printer, const Statement *statement) {
     print_block(&kernel, statement->body);
     if (kernel.may_fail && !is_on_device(&kernel))
         print_line(&kernel, "return %s_OK;", printer->unit->macro_prefix);
-    const Function *function = function_for(&kernel, statement);
+    kernel.function = function_for(&kernel, statement);
     g_string_truncate(kernel.out, 0);
     printer_end(&kernel);
-    if (is_on_device(&kernel)) {
-        printer->unit->may_fail |= kernel.may_fail;
-        print_launch(printer, statement, &kernel, function->number);
+    known = arena_copy(&kernel, sizeof kernel);
+    if (statement->buffers.count)
+        g_hash_table_insert(printer->unit->printed, statement->body.items, (gpointer)known);
+    return known;
+}
+
+static void print_kernel(Printer *printer, const Statement *statement) {
+    for (int i = 0; i < statement->targets.count; i++)
+        g_hash_table_insert(printer->variables, statement->targets.items[i],
+                            (gpointer)value_text(printer, statement->values.items[i]));
+    const Printer *kernel = printed_kernel(printer, statement);
+    FOR_EACH (Parameter, parameter, kernel->parameters) {
+        void *source = (void *)parameter->source;
+        if (source != printer->unit)
+            parameter->argument = parameter->is_pointer
+                                      ? buffer_pointer(printer, actual_buffer(statement, source), parameter->is_written)
+                                      : leaf_name(printer, source);
+    }
+    if (is_on_device(kernel)) {
+        printer->unit->may_fail |= kernel->may_fail;
+        print_launch(printer, statement, kernel, kernel->function->number);
         return;
     }
     GString *arguments = g_string_new(NULL);
-    FOR_EACH (Parameter, parameter, kernel.parameters)
+    FOR_EACH (Parameter, parameter, kernel->parameters)
         g_string_append_printf(arguments, "%s%s", arguments->len ? ", " : "", parameter->argument);
-    const char *call = arena_format("%s(%s)", function->name, arena_take(arguments));
-    if (kernel.may_fail)
+    const char *call = arena_format("%s(%s)", kernel->function->name, arena_take(arguments));
+    if (kernel->may_fail)
         print_status_check(printer, call);
     else
         print_line(printer, "%s;", call);
@@ -403,6 +422,7 @@ void print_block(Printer *printer, Block block) {
             count_needs(printer, statement->subject);
         print_statement(printer, statement);
         forget(printer, marks, false);
+        arena_collect();
     }
     printer->times_needed = outer.times_needed;
     printer->times_spread = outer.times_spread;

@@ -23,7 +23,8 @@ static AttributeKind kind_of(const Onnx__AttributeProto *stored) {
 static const char **read_texts(const char *name, const ProtobufCBinaryData *stored, int count) {
     const char **texts = NEW_ARRAY(const char *, count);
     for (int i = 0; i < count; i++) {
-        texts[i] = stored[i].len ? arena_format("%.*s", (int)stored[i].len, (const char *)stored[i].data) : "";
+        g_autofree char *text = g_strndup((const char *)stored[i].data, stored[i].len);
+        texts[i] = text ? g_intern_string(text) : "";
         if (strlen(texts[i]) + 1 < stored[i].len)
             refuse("a text of the attribute \"%s\" holds a NUL", name);
     }
@@ -53,10 +54,11 @@ static Tensor *read_tensor(Model *model, const Setting *setting) {
                                                  : read_sparse_array(&model->files, stored->sparse_tensor, what));
 }
 
-Attribute *read_attribute(Model *model, const Setting *setting) {
+Attribute *read_attribute(Model *model, const Setting *setting, bool is_last_time) {
     const Onnx__AttributeProto *stored = setting->stored;
     Attribute *result = NEW(Attribute);
     *result = (Attribute){setting->name, kind_of(stored), .count = 1, .reals = &stored->f, .integers = &stored->i};
+    result->is_owned = is_last_time;
     if (result->kind == ATTRIBUTE_BODY && !setting->body)
         refuse("the attribute \"%s\" has no value", result->name);
     switch (result->kind) {
@@ -80,6 +82,7 @@ Attribute *read_attribute(Model *model, const Setting *setting) {
     case ATTRIBUTE_TEXTS:
         result->count = (int)stored->n_strings;
         result->texts = read_texts(result->name, stored->strings, result->count);
+        arena_release(is_last_time ? stored->strings : NULL);
         break;
     default:
         break;

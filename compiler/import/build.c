@@ -11,6 +11,7 @@ Tensor *tensor_of(Value *value) {
     const char *what = arena_format("the initializer \"%s\"", value->name);
     Array array = value->initializer ? read_array(&model->files, value->initializer, what)
                                      : read_sparse_array(&model->files, value->sparse_initializer, what);
+    value->initializer = NULL;
     return value->tensor = constant_from(model->graph, array);
 }
 
@@ -60,7 +61,7 @@ static void limit_visits(const Node *node) {
     limit_visits_of_node(tensors);
 }
 
-void build_step(Model *model, const Step *step) {
+void build_step(Model *model, Step *step, bool is_last_time) {
     Graph *graph = model->graph;
     Node node = {graph, step->row, step->opset};
     graph->origin = NULL;
@@ -72,7 +73,10 @@ void build_step(Model *model, const Step *step) {
     }
     refusal_set_place(place_of(step, node.inputs));
     FOR_EACH (Setting, setting, step->settings)
-        PUSH(node.attributes, read_attribute(model, setting));
+        PUSH(node.attributes, read_attribute(model, setting, is_last_time));
+    if (is_last_time)
+        step->settings = (SettingList){0};
+    arena_collect();
     bool *wanted = NEW_ARRAY(bool, step->outputs.count);
     FOR_EACH (Value, value, step->outputs) {
         wanted[node.outputs.count] = value && value->is_needed;
@@ -92,4 +96,6 @@ void build_step(Model *model, const Step *step) {
     for (int i = 0; i < node.outputs.count; i++)
         if (wanted[i])
             step->outputs.items[i]->tensor = node.outputs.items[i];
+    if (is_last_time)
+        *step = (Step){0};
 }

@@ -4,9 +4,9 @@
 #include "base/text.h"
 #include "import/model.h"
 
-static const Onnx__ModelProto *read_model(Files *files, const char *path) {
+static Onnx__ModelProto *read_model(Files *files, const char *path) {
     Bytes bytes = files_read(files, path);
-    const Onnx__ModelProto *stored = unpack(&onnx__model_proto__descriptor, bytes);
+    Onnx__ModelProto *stored = unpack(&onnx__model_proto__descriptor, bytes);
     /* Every field is optional, so many a file unpacks without being a model. */
     if (!stored || !stored->graph)
         refuse("%s %s", path, describe_foreign_file(bytes));
@@ -25,6 +25,15 @@ static void list_computed(Graph *graph, const Scope *scope) {
             }
 }
 
+/* What the steps have not taken from these is not needed. */
+static void forget_nodes(Onnx__GraphProto *stored) {
+    stored->n_node = stored->n_initializer = stored->n_sparse_initializer = stored->n_value_info = 0;
+    stored->node = NULL;
+    stored->initializer = NULL;
+    stored->sparse_initializer = NULL;
+    stored->value_info = NULL;
+}
+
 Graph *import_model(const Options *options) {
     Graph *graph = graph_new(options);
     Model *model = NEW(Model);
@@ -32,6 +41,7 @@ Graph *import_model(const Options *options) {
     model->stored = read_model(&model->files, options->model_path);
     Scope *scope = resolve_model(model);
     check_argument_count(scope->outputs.count, "outputs");
+    forget_nodes(model->stored->graph);
     count_visits(true);
     FOR_EACH (CapacityOption, option, options->capacities)
         if (option->tensor)
@@ -39,9 +49,11 @@ Graph *import_model(const Options *options) {
 
     deliver_outputs(scope, build_scope(&scope->body, bind_inputs(scope)));
     count_visits(false);
-    list_computed(graph, scope);
+    if (options->is_inspected) {
+        list_computed(graph, scope);
+        graph->scope = scope;
+    }
     graph->stored = model->stored;
-    graph->scope = scope;
     graph->files = model->files.paths;
     /* Last, so that a refusal does not wait for it. */
     graph->digest = files_digest(&model->files);

@@ -109,10 +109,11 @@ Tensor *fitted_value(Graph *graph, Tensor *value, Tuple shape);
 /* The names of the graph's outputs or of those that --output asks for, with every next state among them. */
 TextList choose_outputs(const Scope *scope, TextList defined);
 void deliver_outputs(const Scope *scope, TensorList outputs);
-Attribute *read_attribute(Model *model, const Setting *setting);
+Attribute *read_attribute(Model *model, const Setting *setting, bool is_last_time);
 /* NULL for an input that a function's caller has left out. */
 Tensor *tensor_of(Value *value);
-void build_step(Model *model, const Step *step);
+/* If it is the last time, the step lets go of what the file holds as soon as that is read. */
+void build_step(Model *model, Step *step, bool is_last_time);
 /* The `build` of every scope's body. */
 TensorList build_scope(Body *body, TensorList inputs);
 

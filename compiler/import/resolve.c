@@ -113,6 +113,8 @@ static void open_step(Scope *scope, Step *step) {
         resolve_setting(scope, step, stored->attribute[i]);
     if (function)
         step->function = resolve_function(scope, step, function);
+    if (!scope->model->graph->options->is_inspected)
+        step->stored = NULL;
 }
 
 /* The node to visit for a value's sake, or NULL. */
@@ -244,6 +246,7 @@ Scope *resolve_model(Model *model) {
     model->values = g_hash_table_new(hash_value, same_value);
     resolve_graph(scope, model->stored->graph);
     g_hash_table_destroy(g_steal_pointer(&model->values));
+    g_clear_pointer(&model->functions, g_hash_table_unref);
     if (!model->unsupported.count)
         return scope;
     GString *list = g_string_new(NULL);

@@ -12,12 +12,24 @@ typedef struct Rest {
     int next;
 } Rest;
 
+/* Any step of an inner scope or after a fork may be built again, and so may one that can cause a fork. */
+static bool is_built_once(const Scope *scope, const Step *step) {
+    const Graph *graph = scope->model->graph;
+    FOR_EACH (Setting, setting, step->settings)
+        if (setting->body)
+            return false;
+    return !graph->options->is_inspected && !scope->depth && !scope->model->forks && !graph->undecided &&
+           !step->function;
+}
+
 static void build_steps(void *context) {
     for (Rest *rest = context; rest->next < rest->scope->steps.count; rest->next++) {
         Step *step = rest->scope->steps.items[rest->next];
         refusal_set_place(step->label);
         count_build(rest->scope, step);
-        build_step(rest->scope->model, step);
+        bool is_last_time = is_built_once(rest->scope, step);
+        build_step(rest->scope->model, step, is_last_time);
+        rest->scope->steps.items[rest->next] = is_last_time ? NULL : step;
     }
 }
 

@@ -65,14 +65,15 @@ Tensor *result_of(Graph *graph, Tensor *owner, int position, Type type, Tuple sh
 void graph_hold_state(Tensor *input, uint32_t growing_axes) {
     if (!growing_axes)
         return;
-    input->held = input->shape;
+    Tuple *held = arena_copy(&input->shape, sizeof *held);
+    input->held = held;
     for (int i = 0; i < input->shape.rank; i++) {
         if (!(growing_axes >> i & 1))
             continue;
         if (input->shape.at[i]->maximum >= MAXIMUM_EXTENT)
             stop(EXIT_USAGE, "the state grows along \"%s\", so it needs a bound such as --dim \"%s=0..1024\"",
                  expression_text(input->shape.at[i]), expression_text(input->shape.at[i]));
-        input->held.at[i] = integer(input->shape.at[i]->maximum);
+        held->at[i] = integer(input->shape.at[i]->maximum);
     }
 }
 
@@ -83,7 +84,7 @@ void graph_update_state(Graph *graph, Tensor *input) {
         refuse("%s%s cannot be the next state of %s%s", type_info[next->type].name, tuple_text(next->shape),
                type_info[input->type].name, tuple_text(input->shape));
     for (int i = 0; i < next->shape.rank; i++) {
-        Expression *extent = next->shape.at[i], *held = input->held.rank ? input->held.at[i] : input->shape.at[i];
+        Expression *extent = next->shape.at[i], *held = held_shape(input).at[i];
         bool grows = held != input->shape.at[i];
         graph_require(graph, grows ? less_equal(extent, held) : equal(extent, held),
                       grows ? STATUS_CAPACITY : STATUS_SHAPE, "the next state, of shape %s, does not fit %s",

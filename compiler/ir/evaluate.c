@@ -162,6 +162,7 @@ static void evaluate_constant(Tensor *tensor, bool is_passing) {
     Array array = describe(&nothing, tensor);
     void *data = is_passing ? arena_allocate_apart(array_bytes(&array)) : arena_allocate(array_bytes(&array), 1);
     fill(&nothing, tensor, &array, data);
+    arena_holds_numbers(data);
     tensor->data = data;
 }
 

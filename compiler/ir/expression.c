@@ -169,7 +169,7 @@ Expression *expression_intern(Expression node) {
     static GHashTable *table;
     visit_formula();
     if (!table)
-        table = g_hash_table_new(node_hash, node_equal);
+        table = arena_watch(g_hash_table_new(node_hash, node_equal), WATCH_FORGETS);
     bool is_text = node.operation == OP_CONSTANT && node.type == TYPE_STRING;
     node.hash = hash_mix(hash_mix(node.operation, node.type),
                          is_text ? g_str_hash(node.value.text) : (uint64_t)node.value.integer);
@@ -182,8 +182,10 @@ Expression *expression_intern(Expression node) {
 
     Expression *found = g_hash_table_lookup(table, &node);
     if (!found) {
-        found = arena_copy(&node, sizeof node);
-        found->operands = arena_copy(node.operands, (size_t)node.count * sizeof(Expression *));
+        found = memcpy(arena_allocate(1, sizeof node + (size_t)node.count * sizeof(Expression *)), &node, sizeof node);
+        found->operands = node.count ? (Expression **)(found + 1) : NULL;
+        for (int i = 0; i < node.count; i++)
+            found->operands[i] = node.operands[i];
         derive(found);
         if (found->depth > DEEPEST_EXPRESSION)
             refuse("a formula would be nested more than %d deep", DEEPEST_EXPRESSION);

@@ -34,6 +34,7 @@ struct Expression {
     Operation operation;
     Type type;
     int count;
+    int depth;
     Expression **operands;
     Scalar value; /* of a constant; the number of an axis, dimension or variable */
     union {
@@ -43,12 +44,11 @@ struct Expression {
     };
     int64_t minimum, maximum; /* integers only; the ends of int64 mean unbounded */
     unsigned uses;
-    uint32_t axes; /* a bit for each axis that occurs */
-    int innermost; /* the highest number of a variable that occurs */
-    int depth;
+    uint32_t axes;       /* a bit for each axis that occurs */
+    int innermost;       /* the highest number of a variable that occurs */
+    unsigned visit;      /* the latest walk that came by */
     bool is_unsized;     /* an index made of data or of a huge constant, which no buffer's size keeps small */
     bool is_usually_one; /* of a dimension: a hint for cost models */
-    unsigned visit;      /* the latest walk that came by */
     bool has_typical;
     int64_t typical; /* what typical_value has found */
     uint64_t hash;   /* of the structure alone, so it is the same on every machine */

@@ -118,6 +118,7 @@ Forest forest_over_slots(Graph *graph, const Forest *forest) {
         places[i + 1] = result.branches.count;
     }
     g_assert(!count || result.branches.items);
+    arena_collect();
     for (int i = 0; i < count; i++)
         for (int j = places[i]; j < places[i + 1]; j++)
             for (int side = 0; side < 2; side++) {

@@ -59,7 +59,7 @@ static gboolean tensor_equal(gconstpointer first, gconstpointer second) {
 
 static Tensor *share(Graph *graph, Tensor fields) {
     if (!graph->known)
-        graph->known = g_hash_table_new(tensor_hash, tensor_equal);
+        graph->known = arena_watch(g_hash_table_new(tensor_hash, tensor_equal), WATCH_KEEPS);
     fields.hash = structure_hash(&fields);
     Tensor *known = g_hash_table_lookup(graph->known, &fields);
     for (Region *region = graph->current; known && region; region = region->parent)
@@ -130,6 +130,7 @@ Tensor *graph_constant(Graph *graph, Type type, Tuple shape, const void *data) {
             texts[i] = g_intern_string(scalar_read(type, data, (int64_t)i).text);
         fields.data = data = texts;
     }
+    arena_holds_numbers(data);
     if (size && memcmp(data, (const char *)data + element, size - element) == 0)
         fields.body = constant(type, scalar_read(type, data, 0));
     else

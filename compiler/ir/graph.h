@@ -78,7 +78,7 @@ struct Tensor {
     const Forest *forest; /* whose scores these are */
     TensorList outputs;   /* of a call, needed or not */
     Tensor *updates;      /* of a model's output that is a state: the input whose place it takes after the run */
-    Tuple held;           /* of an input that is a growing state: the extents that it is laid out at */
+    const Tuple *held;    /* of an input that is a growing state: the extents that it is laid out at */
     bool is_result;       /* passes between regions, so it is dense and row-major */
     bool is_sparse;       /* of a scatter: it writes a list of entries into a matrix of zeros, each in its own place */
     bool keeps_order;     /* its terms must be combined one by one */
@@ -90,13 +90,13 @@ struct Tensor {
     unsigned visit; /* tells whether the list being made holds it */
 
     /* Filled by the passes. */
-    int order[MAXIMUM_RANK]; /* the axes as stored, outermost first */
-    Tensor *host;            /* whose storage it is computed into, as an operand or as the same elements */
-    Placement *placement;    /* if that is a Concat */
-    Tensor *overwrites;      /* a tensor that ends as this one is computed, and whose room it takes */
-    int64_t urgency;         /* of the tensors that one reads, the more urgent run first */
+    uint8_t order[MAXIMUM_RANK]; /* the axes as stored, outermost first */
+    Tensor *host;                /* whose storage it is computed into, as an operand or as the same elements */
+    Placement *placement;        /* if that is a Concat */
+    Tensor *overwrites;          /* a tensor that ends as this one is computed, and whose room it takes */
+    int64_t urgency;             /* of the tensors that one reads, the more urgent run first */
     Group *group;
-    Blocking blocks[MAXIMUM_RANK];
+    Blocking *blocks;     /* for each axis, or NULL */
     int plane_axes;       /* the first in stored order, if kernels work on all the planes along them at once */
     bool is_widened;      /* its elements are uint8, though its type is wider */
     bool has_dots;        /* the last reduction axis is what one instruction multiplies */
@@ -105,6 +105,8 @@ struct Tensor {
     int cut_axis;         /* 1 more than the axis along which threads share it, or 0 */
     Expression *shortcut; /* the finished reduction in fewer steps, wherever that comes out finite */
 };
+
+static inline Tuple held_shape(const Tensor *tensor) { return tensor->held ? *tensor->held : tensor->shape; }
 
 /* The rows of a group's member that one step needs. For rows `first` to `last` of the sink, they run from
    `scale * first + low` to `scale * last + high`. The step computes those that the step before has not. */
@@ -194,7 +196,8 @@ typedef struct Graph {
     bool is_capacity_given; /* by an option, rather than by default */
     Expression *undecided;  /* the condition of an If that has just been refused for its branches' ranks */
     int region_count;
-    GHashTable *known; /* tensors by structure, so that equal ones are built once */
+    GHashTable *known;      /* tensors by structure, so that equal ones are built once */
+    LIST(Tensor **) tidied; /* what graph_tidy has returned in this pass */
 } Graph;
 
 Graph *graph_new(const Options *options);

@@ -20,11 +20,9 @@ int innermost_axis(const Tensor *tensor);
 void move_innermost(Tensor *tensor, int moved);
 /* A copy that is stored like the tensor, but with this axis innermost. */
 Tensor *transposed_copy(Graph *graph, Tensor *tensor, int innermost);
-static inline bool has_blocks(const Tensor *tensor) {
-    for (int i = 0; i < tensor->shape.rank; i++)
-        if (tensor->blocks[i].count)
-            return true;
-    return false;
+static inline bool has_blocks(const Tensor *tensor) { return tensor->blocks; }
+static inline Blocking blocks_along(const Tensor *tensor, int along) {
+    return tensor->blocks ? tensor->blocks[along] : (Blocking){0};
 }
 /* The positions that interleaved blocks fill between them. A box must start at a multiple of this. */
 static inline int block_span(Blocking blocks) { return MAX(blocks.count * blocks.spacing, 1); }

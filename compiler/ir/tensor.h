@@ -66,6 +66,6 @@ Tuple margins_after(const Tensor *pad);
 int more_urgent_first(const void *first, const void *second, void *unused);
 /* Drops what is not needed, and fills each region's running order and each tensor's users. Returns all tensors. */
 TensorList graph_tidy(Graph *graph);
-/* Stops the compiler if a pass has left the graph inconsistent. */
+/* Stops the compiler if a pass has left the graph inconsistent. Ends the life of what graph_tidy has returned. */
 void graph_check(Graph *graph, const char *pass);
 void graph_dump(GString *out, Graph *graph);

@@ -3,6 +3,8 @@
 #include "ir/tensor.h"
 #include "ir/walk.h"
 
+enum { FEWEST_WORTH_FORGETTING = 4096 };
+
 /* What the tensors on the way from the results need, one list after the other. */
 typedef struct Needs {
     GPtrArray *tensors;
@@ -103,6 +105,7 @@ TensorList graph_tidy(Graph *graph) {
         if (user)
             PUSH(tensor->users, user);
     }
+    PUSH(graph->tidied, all.items);
     return all;
 }
 
@@ -126,6 +129,12 @@ static const char *fault_in(Tensor *tensor) {
     return NULL;
 }
 
+static gboolean is_dropped(void *key, void *same G_GNUC_UNUSED, void *context) {
+    const Tensor *tensor = key;
+    const TensorList *all = context;
+    return tensor->number >= all->count || all->items[tensor->number] != tensor;
+}
+
 void graph_check(Graph *graph, const char *pass) {
     TensorList all = graph_tidy(graph);
     FOR_EACH (Tensor, tensor, all) {
@@ -134,4 +143,10 @@ void graph_check(Graph *graph, const char *pass) {
             g_error("after %s, t%d (%s) has %s", pass, tensor->number,
                     tensor->origins.count ? tensor->origins.items[0] : "no node", fault);
     }
+    /* If this were left to the collector, what later tensors share would depend on when it runs. */
+    if (graph->known && g_hash_table_size(graph->known) >= FEWEST_WORTH_FORGETTING)
+        g_hash_table_foreach_remove(graph->known, is_dropped, &all);
+    /* Or one stale word on the stack would keep every tensor that has been dropped. */
+    while (graph->tidied.count)
+        arena_release(g_steal_pointer(&graph->tidied.items[--graph->tidied.count]));
 }

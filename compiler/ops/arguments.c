@@ -37,6 +37,14 @@ const Attribute *required_attribute(Node *node, const char *name, AttributeKind 
     return found;
 }
 
+void release_lists(Node *node, const char *prefix) {
+    FOR_EACH (Attribute, list, node->attributes)
+        if (list->is_owned && g_str_has_prefix(list->name, prefix)) {
+            arena_release(list->kind == ATTRIBUTE_INTEGERS ? list->integers : NULL);
+            arena_release(list->texts);
+        }
+}
+
 void ignore_attribute(Node *node, const char *name) { find(node, name); }
 
 int64_t integer_attribute(Node *node, const char *name, int64_t otherwise) {

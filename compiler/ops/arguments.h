@@ -8,6 +8,8 @@ const Attribute *attribute(Node *node, const char *name, AttributeKind kind);
 const Attribute *required_attribute(Node *node, const char *name, AttributeKind kind);
 /* For an attribute that cannot change the results. */
 void ignore_attribute(Node *node, const char *name);
+/* Frees the lists of integers and texts whose names start so, unless the node will be built again. */
+void release_lists(Node *node, const char *prefix);
 
 int64_t integer_attribute(Node *node, const char *name, int64_t otherwise);
 int64_t required_integer(Node *node, const char *name);

@@ -34,7 +34,8 @@ Tensor *texts_or_integers(Node *node, const char *texts_name, const char *intege
 }
 
 void announce_constant(Node *node, Tensor *x, int column, double value) {
-    PUSH(node->graph->landmarks, ((Landmark){x, column, TYPE_DOUBLE, {.real = value}}));
+    if (node->graph->options->is_inspected)
+        PUSH(node->graph->landmarks, ((Landmark){x, column, TYPE_DOUBLE, {.real = value}}));
 }
 
 Tensor *feature_rows(Node *node, Type type) {

@@ -71,7 +71,8 @@ typedef struct Attribute {
     const char *name;
     AttributeKind kind;
     bool was_read;
-    int count; /* of the values; a single one is a list of one */
+    bool is_owned; /* no later build needs its values */
+    int count;     /* of the values; a single one is a list of one */
     const float *reals;
     const int64_t *integers;
     const char **texts;

@@ -59,8 +59,9 @@ typedef struct Planter {
     TreeNodes nodes;
     Forest *forest;
     char *states;
-    int *numbers;    /* of each listed node, as a child */
-    Integers leaves; /* places in the list */
+    int *numbers;     /* of each listed node, as a child */
+    int *places;      /* in the list, of each branch */
+    LIST(int) leaves; /* the same of each leaf */
 } Planter;
 
 static void check_feature(const Planter *planter, const TreeNode *own) {
@@ -70,28 +71,39 @@ static void check_feature(const Planter *planter, const TreeNode *own) {
                          tuple_text(planter->forest->rows->shape));
 }
 
-/* Depth first, with a stack of its own since trees may be very deep. Children are finished before their parents. */
-static void visit_tree(Planter *planter, int root, Branch *branches, Integers *finished) {
-    g_autoptr(GArray) stack = g_array_new(FALSE, FALSE, sizeof(int));
-    g_array_append_val(stack, root);
+typedef struct Visit {
+    int place;
+    Branch branch;
+} Visit;
+
+/* Depth first, with a stack of its own since trees may be very deep. A finished branch goes before all others, so
+   parents come before their children. */
+static void visit_tree(Planter *planter, int root) {
+    g_autoptr(GArray) stack = g_array_new(FALSE, FALSE, sizeof(Visit));
+    g_array_append_vals(stack, &(Visit){root}, 1);
     while (stack->len) {
-        int place = g_array_index(stack, int, stack->len - 1);
+        Visit *top = &g_array_index(stack, Visit, stack->len - 1);
+        int place = top->place;
         const TreeNode *own = &planter->nodes.items[place];
         if (planter->states[place] == UNSEEN && own->mode != MODE_LEAF) {
             planter->states[place] = OPEN;
             check_feature(planter, own);
-            branches[place] = branch_of(planter->forest->rows->type, &planter->nodes, own);
+            Branch branch = top->branch = branch_of(planter->forest->rows->type, &planter->nodes, own);
             for (int side = 0; side < 2; side++) {
-                if (planter->states[branches[place].children[side]] == OPEN)
+                if (planter->states[branch.children[side]] == OPEN)
                     refuse_tree_node(own, "it leads back to node %" PRId64 ", which makes a cycle",
-                                     planter->nodes.items[branches[place].children[side]].number);
-                g_array_append_val(stack, branches[place].children[side]);
+                                     planter->nodes.items[branch.children[side]].number);
+                g_array_append_vals(stack, &(Visit){branch.children[side]}, 1);
             }
             continue;
         }
-        Integers *list = own->mode == MODE_LEAF ? &planter->leaves : finished;
-        if (planter->states[place] != DONE)
-            PUSH(*list, place);
+        if (planter->states[place] == UNSEEN)
+            PUSH(planter->leaves, place);
+        if (planter->states[place] == OPEN) {
+            *--planter->forest->branches.items = top->branch;
+            *--planter->places = place;
+            planter->forest->branches.count++;
+        }
         planter->states[place] = DONE;
         g_array_set_size(stack, stack->len - 1);
     }
@@ -103,7 +115,7 @@ static int joint_target(int first, int second) {
     return first == NO_TARGET || first == second ? second : second == NO_TARGET ? first : SEVERAL_TARGETS;
 }
 
-static void choose_width(const Planter *planter, const Branch *branches, Integers finished) {
+static void choose_width(const Planter *planter) {
     Forest *forest = planter->forest;
     int *targets = NEW_ARRAY(int, planter->nodes.count);
     for (int i = 0; i < planter->leaves.count; i++) {
@@ -112,9 +124,9 @@ static void choose_width(const Planter *planter, const Branch *branches, Integer
         for (const Vote *vote = planter->nodes.items[planter->leaves.items[i]].votes; vote; vote = vote->next)
             *target = joint_target(*target, vote->target);
     }
-    for (int i = 0; i < finished.count; i++) {
-        const int *pair = branches[finished.items[i]].children;
-        targets[finished.items[i]] = joint_target(targets[pair[0]], targets[pair[1]]);
+    for (int i = forest->branches.count; i-- > 0;) {
+        const int *pair = forest->branches.items[i].children;
+        targets[planter->places[i]] = joint_target(targets[pair[0]], targets[pair[1]]);
     }
     forest->width = 1;
     for (int i = 0; i < planter->nodes.roots.count; i++)
@@ -160,28 +172,29 @@ static void add_leaves(Planter *planter, Type type) {
 
 void plant_forest(Node *node, TreeNodes nodes, Forest *forest) {
     Planter planter = {node, nodes, forest, NEW_ARRAY(char, nodes.count), NEW_ARRAY(int, nodes.count)};
-    Branch *branches = g_new0(Branch, nodes.count);
-    Integers finished = {0};
     if (!nodes.roots.count)
         refuse("it has no trees");
+    int most = 0;
+    for (int i = 0; i < nodes.count; i++)
+        most += nodes.items[i].mode != MODE_LEAF;
+    forest->branches.items = NEW_ARRAY(Branch, most + 1) + most;
+    planter.places = NEW_ARRAY(int, most + 1) + most;
     for (int i = nodes.roots.count; i-- > 0;)
-        visit_tree(&planter, (int)nodes.roots.items[i], branches, &finished);
-    choose_width(&planter, branches, finished);
+        visit_tree(&planter, (int)nodes.roots.items[i]);
+    choose_width(&planter);
     add_leaves(&planter, forest->rows->type);
-    for (int i = 0; i < finished.count; i++)
-        planter.numbers[finished.items[i]] = finished.count - 1 - i;
+    for (int i = 0; i < forest->branches.count; i++)
+        planter.numbers[planter.places[i]] = i;
     int features = 1;
-    for (int i = finished.count; i-- > 0;) {
-        const TreeNode *own = &nodes.items[finished.items[i]];
-        Branch branch = branches[finished.items[i]];
+    for (int i = 0; i < forest->branches.count; i++) {
+        const TreeNode *own = &nodes.items[planter.places[i]];
+        Branch *branch = &forest->branches.items[i];
         for (int side = 0; side < 2; side++)
-            branch.children[side] = planter.numbers[branch.children[side]];
-        PUSH(forest->branches, branch);
-        features = MAX(features, branch.feature + 1);
+            branch->children[side] = planter.numbers[branch->children[side]];
+        features = MAX(features, branch->feature + 1);
         for (int j = 0; j < own->value_count; j++)
-            announce_constant(node, input(node, 0), branch.feature, own->values[j]);
+            announce_constant(node, input(node, 0), branch->feature, own->values[j]);
     }
-    g_free(branches);
     for (int i = 0; i < nodes.roots.count; i++)
         PUSH(forest->roots, planter.numbers[nodes.roots.items[i]]);
     require_at_most(node, integer(features), forest->rows->shape.at[1], "the input has too few features");

@@ -16,10 +16,10 @@ struct Vote {
 
 typedef struct TreeNode {
     int64_t tree, number; /* for messages */
-    Mode mode;
     int64_t feature;
     const double *values; /* its threshold or its members */
     int value_count;
+    Mode mode : 8;
     bool missing_is_true;
     int children[2]; /* if false and if true, as places in the list */
     Vote *votes;

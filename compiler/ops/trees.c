@@ -5,6 +5,7 @@
 #include "ops/tree_nodes.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 /* Numbered as in TreeEnsemble. */
 typedef enum Aggregate { AGGREGATE_AVERAGE, AGGREGATE_SUM, AGGREGATE_MIN, AGGREGATE_MAX } Aggregate;
@@ -76,14 +77,36 @@ static void add_vote(TreeNode *leaf, int64_t target, double weight, int targets)
     leaf->votes = arena_copy(&(Vote){(int)target, weight, leaf->votes}, sizeof(Vote));
 }
 
-static guint identity_hash(gconstpointer own) {
-    return (guint)hash_mix(hash_mix(0, (uint64_t)((const TreeNode *)own)->tree),
-                           (uint64_t)((const TreeNode *)own)->number);
+static int compare_names(const void *first, const void *second) {
+    const TreeNode *a = *(TreeNode *const *)first, *b = *(TreeNode *const *)second;
+    return a->tree != b->tree ? (a->tree > b->tree) - (a->tree < b->tree)
+                              : (a->number > b->number) - (a->number < b->number);
 }
 
-static gboolean identity_equal(gconstpointer first, gconstpointer second) {
-    const TreeNode *a = first, *b = second;
-    return a->tree == b->tree && a->number == b->number;
+static TreeNode **sorted_by_name(TreeNodes nodes) {
+    TreeNode **sorted = NEW_ARRAY(TreeNode *, nodes.count);
+    bool is_sorted = true;
+    for (int i = 0; i < nodes.count; i++) {
+        sorted[i] = &nodes.items[i];
+        is_sorted = is_sorted && (i == 0 || compare_names(&sorted[i - 1], &sorted[i]) < 0);
+    }
+    if (!is_sorted)
+        qsort(sorted, (size_t)nodes.count, sizeof(TreeNode *), compare_names);
+    for (int i = 1; i < nodes.count && !is_sorted; i++)
+        if (compare_names(&sorted[i - 1], &sorted[i]) == 0)
+            refuse_tree_node(sorted[i], "it is listed twice");
+    return sorted;
+}
+
+/* NULL if there is none. Most trees count their nodes from 0, so `start`, where the last one's tree began, leads to it.
+ */
+static TreeNode *node_named(TreeNode **sorted, int count, const TreeNode *name, uint64_t *start) {
+    uint64_t guess = *start + (uint64_t)name->number;
+    TreeNode **found = guess < (uint64_t)count && compare_names(&sorted[guess], &name) == 0
+                           ? &sorted[guess]
+                           : bsearch(&name, sorted, (size_t)count, sizeof(TreeNode *), compare_names);
+    *start = found ? (uint64_t)(found - sorted) - (uint64_t)name->number : 0;
+    return found ? *found : NULL;
 }
 
 /* Before TreeEnsemble, nodes are named by tree and number. A tree starts at the first of its nodes in the list. */
@@ -103,29 +126,30 @@ static TreeNodes read_named_nodes(Node *node, const char *votes, int targets) {
     const char *const *names = CHOICES("BRANCH_LEQ", "BRANCH_LT", "BRANCH_GTE", "BRANCH_GT", "BRANCH_EQ", "BRANCH_NEQ",
                                        "BRANCH_MEMBER", "LEAF");
     TreeNodes nodes = {NEW_ARRAY(TreeNode, lists.count), lists.count};
-    g_autoptr(GHashTable) named = g_hash_table_new(identity_hash, identity_equal);
     g_autoptr(GHashTable) started = g_hash_table_new(g_int64_hash, g_int64_equal);
     for (int i = 0; i < nodes.count; i++) {
         TreeNode *own = &nodes.items[i];
-        *own = (TreeNode){trees[i], lists.numbers[i], MODE_LEQ, features[i], &values[i], 1, missing[i] != 0};
+        *own = (TreeNode){trees[i], lists.numbers[i], features[i], &values[i], 1, MODE_LEQ, missing[i] != 0};
         while (names[own->mode] && !g_str_equal(names[own->mode], modes->texts[i]))
             own->mode++;
         if (!names[own->mode])
             refuse_tree_node(own, "there is no mode \"%s\"", modes->texts[i]);
-        if (!g_hash_table_add(named, own))
-            refuse_tree_node(own, "it is listed twice");
         if (g_hash_table_add(started, &own->tree))
             PUSH(nodes.roots, i);
     }
+    TreeNode **sorted = sorted_by_name(nodes);
+    uint64_t start = 0;
     for (int i = 0; i < 2 * nodes.count; i++) {
         TreeNode *own = &nodes.items[i / 2];
-        TreeNode *child =
-            own->mode == MODE_LEAF ? own : g_hash_table_lookup(named, &(TreeNode){own->tree, children[i % 2][i / 2]});
+        TreeNode *child = own->mode == MODE_LEAF
+                              ? own
+                              : node_named(sorted, nodes.count, &(TreeNode){own->tree, children[i % 2][i / 2]}, &start);
         if (!child)
             refuse_tree_node(own, "its child %" PRId64 " is missing", children[i % 2][i / 2]);
         own->children[i % 2] = (int)(child - nodes.items);
     }
 
+    release_lists(node, "nodes_");
     lists = (Lists){node};
     trees = integers_of(&lists, arena_format("%s_treeids", votes), false);
     const int64_t *leaves = integers_of(&lists, arena_format("%s_nodeids", votes), false);
@@ -135,12 +159,14 @@ static TreeNodes read_named_nodes(Node *node, const char *votes, int targets) {
     const char *weights_name = arena_format("%s_weights", votes);
     const double *weights = checked_reals(&lists, weights_name, listed_reals(node, weights_name));
     for (int i = 0; i < lists.count; i++) {
-        TreeNode wanted = {trees[i], leaves[i]}, *leaf = g_hash_table_lookup(named, &wanted);
+        TreeNode wanted = {trees[i], leaves[i]}, *leaf = node_named(sorted, nodes.count, &wanted, &start);
         if (!leaf)
             refuse_tree_node(&wanted, "it has a weight, but is missing");
         /* Older converters also gave weights to branches, where they mean nothing. */
         add_vote(leaf, chosen[i], weights[i], targets);
     }
+    release_lists(node, arena_format("%s_", votes));
+    arena_release(sorted);
     return nodes;
 }
 
@@ -171,7 +197,7 @@ static TreeNodes read_listed_nodes(Node *node, int targets) {
     for (int i = 0, tree = 0; i < lists.count; i++) {
         TreeNode *own = &nodes.items[i];
         tree = own->tree ? (int)own->tree - 1 : tree;
-        *own = (TreeNode){tree, i, MODE_LEQ, features[i], &splits[i], 1, missing[i] != 0};
+        *own = (TreeNode){tree, i, features[i], &splits[i], 1, MODE_LEQ, missing[i] != 0};
         if (!(modes[i] >= MODE_LEQ && modes[i] <= MODE_MEMBER))
             refuse_tree_node(own, "there is no mode %g", modes[i]);
         own->mode = (Mode)modes[i];
@@ -194,7 +220,7 @@ static TreeNodes read_listed_nodes(Node *node, int targets) {
     }
     for (int i = 0; i < leaves.count; i++) {
         TreeNode *leaf = &nodes.items[lists.count + i];
-        *leaf = (TreeNode){leaf->tree, i, MODE_LEAF};
+        *leaf = (TreeNode){leaf->tree, i, .mode = MODE_LEAF};
         add_vote(leaf, chosen[i], weights[i], targets);
     }
     return nodes;
@@ -209,8 +235,10 @@ static Tensor *aggregated(Node *node, TreeNodes nodes, int targets, Aggregate ag
                                   : aggregate == AGGREGATE_MAX ? OP_MAXIMUM
                                                                : OP_ADD,
                        .keeps_order = counts_votes};
+    arena_collect();
     plant_forest(node, nodes, forest);
     arena_release(nodes.items);
+    arena_collect();
     Tensor *scores = graph_forest(node->graph, forest);
     Expression *score = own_element(scores);
     if (aggregate == AGGREGATE_AVERAGE)

@@ -43,14 +43,16 @@ static void narrow_keys(Graph *graph, Forest *slots) {
     }
 }
 
+typedef LIST(int16_t) Fields;
+
 /* Each tree lies level by level, so that its top shares a few cache lines. Returns false if a distance is too long. */
-static bool lay_out_nodes(const Forest *slots, Integers *roots, Integers *fields) {
-    Integers queue = {0};
+static bool lay_out_nodes(const Forest *slots, Integers *roots, Fields *fields) {
+    LIST(int) queue = {0};
     int *pairs = NEW_ARRAY(int, slots->branches.count), next = 0;
     PUSH(queue, ~0);
     for (int tree = 0; tree < slots->roots.count; tree++) {
         PUSH(*roots, (int64_t)NODE_FIELDS * queue.count);
-        PUSH(queue, slots->roots.items[tree]);
+        PUSH(queue, (int)slots->roots.items[tree]);
         for (; next < queue.count; next++) {
             int64_t own = queue.items[next];
             const Branch *branch = own < 0 ? NULL : &slots->branches.items[own];
@@ -102,6 +104,7 @@ static int64_t add_sweep(Graph *graph, const Forest *slots, TensorList *tables, 
         for (int i = 0; i < spread.leaves.count; i++)
             PUSH(words, word_of(slots, spread.leaves.items[i]));
         PUSH(ends, lists.count);
+        arena_collect();
     }
     double saving = walking_cycles(slots) - cycles_per_swept_tree * ends.count - cycles_per_list * sources.count;
     double fewest = MAX(ceil(cycles_per_swept_branch * lists.count / saving), 4);
@@ -120,14 +123,15 @@ Tensor *forest_by_walks(Graph *graph, const Target *target, const Forest *forest
     if (forest->roots.count * forest->rows->shape.at[0]->maximum < FEWEST_TREES)
         return NULL;
     Forest slots = forest_over_slots(graph, forest);
-    Integers roots = {0}, fields = {0};
+    Integers roots = {0};
+    Fields fields = {0};
     if (slots.rows->type == TYPE_INT64)
         narrow_keys(graph, &slots);
     if (slots.rows->shape.at[1]->maximum > UINT16_MAX || !lay_out_nodes(&slots, &roots, &fields))
         return NULL;
     TensorList tables = {0};
     PUSH(tables, integer_table(graph, TYPE_INT32, roots));
-    PUSH(tables, integer_table(graph, TYPE_INT16, fields));
+    PUSH(tables, table_of(graph, TYPE_INT16, fields.count, fields.items));
     int64_t lists = 0, fewest = target->variants[0]->lanes > 1 ? add_sweep(graph, &slots, &tables, &lists) : 0;
     tally(fewest ? "rewrite: sweep a forest" : "rewrite: walk a forest abreast");
     int depth = MAX(greatest_depth(&slots), 1);

@@ -71,6 +71,7 @@ static bool inline_map(Tensor *map, bool is_last_round) {
             (is_movement ? is_operand_of(map, user) : (user->term && !is_last_round) || !may_inline(map, user)))
             return false;
     tally("rewrite: inline a map");
+    arena_collect();
     TensorList users = map->users;
     for (int i = 0; i < users.count; i++) {
         ExpressionList loads = loads_from(users.items[i], map);

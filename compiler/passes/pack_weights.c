@@ -122,5 +122,6 @@ void pack_weights(Graph *graph, const Target *target) {
              i++)
             *formulas.at[i] = expression_rewrite(*formulas.at[i], pack, &(Packer){graph, target, tensor});
         fuse_zero_point(tensor);
+        arena_collect();
     }
 }

@@ -35,7 +35,7 @@ static bool cover(Strip *strip, const Tensor *user, Strip needed, Tuple index) {
     int batch = needed.batch_axis < 0 ? -1 : place_using(index, needed.batch_axis);
     if (place < 0 || (needed.batch_axis >= 0 && (batch < 0 || index.at[batch] != axes.at[needed.batch_axis])))
         return false;
-    Blocking blocks = user->blocks[needed.axis];
+    Blocking blocks = blocks_along(user, needed.axis);
     if (blocks.count && index.at[place] == block_number(blocks, axes.at[needed.axis])) {
         needed = (Strip){needed.batch_axis, needed.axis, blocks.spacing, .high = blocks.spacing - 1};
         index.at[place] = axes.at[needed.axis];
@@ -95,7 +95,7 @@ static bool find_strip(const Candidate *candidate, Tensor *tensor, Strip *strip)
         return false;
     /* A window slides quickest as one run of memory, and only the sink's strips start where blocks do. */
     bool slides = first_new_row(*strip) > strip->low;
-    return !tensor->blocks[strip->axis].count && strip->axis != innermost_axis(tensor) &&
+    return !blocks_along(tensor, strip->axis).count && strip->axis != innermost_axis(tensor) &&
            (!slides || candidate->group.saves_ram || strip->axis == strip_axis(tensor, strip->batch_axis));
 }
 
@@ -129,7 +129,7 @@ bool candidate_begin(Candidate *candidate, Tensor *sink, bool saves_ram) {
     bool sums_rows = is_reduction(sink) && !is_contraction(sink);
     if (!is_free(sink) || along < 0 || (along == innermost_axis(sink) && !sums_rows))
         return false;
-    int span = block_span(sink->blocks[along]);
+    int span = block_span(blocks_along(sink, along));
     *candidate = (Candidate){{sink, .by_batch = batch_axis == 0, .saves_ram = saves_ram},
                              {{batch_axis, along, span, .high = span - 1}}};
     PUSH(candidate->group.members, sink);

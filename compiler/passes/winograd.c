@@ -98,8 +98,14 @@ static Tuple with_points(const Convolution *convolution, Tuple extents) {
     return extents;
 }
 
+static void set_blocks(Tensor *tensor, int along, Blocking blocks) {
+    tensor->blocks = tensor->blocks ? tensor->blocks : NEW_ARRAY(Blocking, MAXIMUM_RANK);
+    tensor->blocks[along] = blocks;
+}
+
 /* The points go outermost, so that each has a plain matrix product. */
-static Tensor *new_stage(Graph *graph, const Convolution *convolution, Tuple extents, const int *order, int innermost) {
+static Tensor *new_stage(Graph *graph, const Convolution *convolution, Tuple extents, const uint8_t *order,
+                         int innermost) {
     const Tensor *tensor = convolution->tensor;
     Tensor fields = {TENSOR_COMPUTE, TYPE_FLOAT, with_points(convolution, extents), tensor->region, tensor->origins};
     fields.hash = hash_mix(tensor->hash, order == tensor->order);
@@ -165,7 +171,7 @@ static Tensor *transform_source(Graph *graph, const Convolution *convolution) {
         Expression *last =
             plus(convolution->tensor->shape.at[slide.axis], (int64_t)(slide.taps - 1) * slide.dilation - 1);
         index.at[slide.place] = add(minimum(position, last), slide.offset);
-        stage->blocks[index.rank + i] = (Blocking){slide.points, 1};
+        set_blocks(stage, index.rank + i, (Blocking){slide.points, 1});
     }
     stage->body = transformed(convolution, convolution->count - 1, true, load(source, index), stand_ins,
                               tuple_slice(at, index.rank, at.rank));
@@ -235,7 +241,7 @@ static void rewrite(Graph *graph, const Convolution *convolution) {
     Tensor *products = multiply_points(graph, convolution, weights, others);
     for (int i = 0; i < convolution->count; i++) {
         Slide slide = convolution->slides[i];
-        tensor->blocks[slide.axis] = blocks_of(slide);
+        set_blocks(tensor, slide.axis, blocks_of(slide));
         Expression *steps = floor_divide(at.at[slide.axis], integer(slide.dilation));
         tuple_push(&position, modulo(steps, integer(results_of(slide))));
         at.at[slide.axis] = block_number(blocks_of(slide), at.at[slide.axis]);

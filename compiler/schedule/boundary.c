@@ -38,8 +38,8 @@ Block schedule_prologue(StorageMap *map) {
 static void update_state(Block *block, StorageMap *map, Tensor *next) {
     Tensor *state = next->updates;
     int dense = 0;
-    for (int i = 0; i < state->held.rank; i++)
-        dense = state->held.at[i] != state->shape.at[i] ? i : dense;
+    for (int i = 0; state->held && i < state->held->rank; i++)
+        dense = state->held->at[i] != state->shape.at[i] ? i : dense;
     Statement *kernel = block_add(block, STATEMENT_KERNEL, NULL);
     block = &kernel->body;
     Tuple index = whole_box(next->shape).start;

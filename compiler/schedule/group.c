@@ -62,7 +62,7 @@ static Box box_of_step(Block **place, const Tensor *member, Strip strip, Step st
         end = minimum(end, plus(times(plus(step.bottom, -1), strip.scale), strip.high + 1));
     }
     start = maximum(start, integer(0));
-    int size = block_span(member->blocks[strip.axis]);
+    int size = block_span(blocks_along(member, strip.axis));
     box.start.at[strip.axis] = times(block_let(block, floor_divide(start, integer(size))), size);
     end = minimum(end, member->shape.at[strip.axis]);
     Expression *count = clamp(subtract(end, start), integer(0), most);

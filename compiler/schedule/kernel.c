@@ -3,6 +3,7 @@
 #include "ir/layout.h"
 #include "ir/tensor.h"
 #include "ir/work.h"
+#include "schedule/sharing.h"
 
 enum { MOST_FIXED_PIECES = 256 };
 
@@ -105,6 +106,8 @@ void add_kernel(Block *block, Program *program, Tensor *tensor, Block body, Expr
     kernel->body = body;
     kernel->origins = tensor->origins;
     kernel->tensor = tensor;
+    share_body(program, kernel);
+    arena_collect();
 }
 
 void schedule_call(Block *block, Statement call, const Tensor *tensor) {

@@ -39,6 +39,10 @@ static void visit(Walk *walk, Block block, bool in_kernel, const Circuit *around
                 if (part->operation == OP_READ)
                     touch(&walk->lifetimes[part->buffer->number], start, start);
         }
+        FOR_EACH (Buffer, buffer, statement->buffers)
+            touch(&walk->lifetimes[buffer->number], start, start);
+        if (statement->buffers.count)
+            continue;
         visit(walk, statement->body, in_kernel || statement->kind == STATEMENT_KERNEL || statement->is_shared, inner);
         visit(walk, statement->otherwise, in_kernel, inner);
         if (loop)

@@ -115,7 +115,8 @@ Nest nest_in_blocks(StorageMap *map, Tensor *tensor, Box box) {
     Nest nest = {.combine = tensor->combine, .program = map->program};
     Tuple index = box.start, within = index;
     for (int i = 0; i < index.rank; i++) {
-        int k = tensor->order[i], span = block_span(tensor->blocks[k]), spacing = MAX(tensor->blocks[k].spacing, 1);
+        int k = tensor->order[i], span = block_span(blocks_along(tensor, k)),
+            spacing = MAX(blocks_along(tensor, k).spacing, 1);
         bool overhangs = !is_value(modulo(tensor->shape.at[k], integer(span)), 0);
         Expression *spans = nest_count(&nest.outer, ceiling_divide(box.count.at[k], integer(span)));
         Expression *first = add(box.start.at[k], times(spans, span)), *phases = integer(spacing);

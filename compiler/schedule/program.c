@@ -10,6 +10,7 @@
 #include "schedule/boundary.h"
 #include "schedule/gpu.h"
 #include "schedule/group.h"
+#include "schedule/sharing.h"
 #include "schedule/threads.h"
 
 typedef struct Scheduler {
@@ -176,6 +177,7 @@ Program *schedule_graph(Graph *graph, const Target *target) {
     TensorList all = graph_tidy(graph);
     program->has_cold_weights = constant_bytes(all) > target->second_cache;
     storage_begin(&scheduler.map, program, all);
+    sharing_begin(program, all.count);
     FOR_EACH (Tensor, check, graph->main->checks)
         if (!(check->guard->uses & (USES_DATA | USES_WEIGHTS | USES_SIZE)) && check->users.count == 0)
             PUSH(program->entry_checks, check);
@@ -192,6 +194,7 @@ Program *schedule_graph(Graph *graph, const Target *target) {
             plan_launches(program->bodies[i]);
         survey(program, program->bodies[i], i == 0);
     }
-    g_hash_table_unref(scheduler.map.by_tensor);
+    sharing_end(program);
+    arena_destroy_watched(scheduler.map.by_tensor);
     return program;
 }

@@ -23,6 +23,7 @@ struct Buffer {
     bool is_shared;     /* of an array on a GPU: by the threads of a block */
     bool is_spare;      /* weights that only a fallback reads */
     bool outlives_step; /* one pass of its loop reads what the pass before wrote */
+    bool is_stand_in;   /* in a shared body, for the kernel's buffer with this number */
     Buffer *overwrites; /* it starts where that one does, although their lifetimes meet */
     Expression *offset; /* bytes into the workspace, or into the file of weights */
 };
@@ -74,7 +75,12 @@ struct Statement {
     ExpressionList sizes; /* of a call */
     TextList origins;     /* of a kernel or a group's loop */
     const Tensor *tensor; /* that a kernel computes; NULL for a copy at the boundary */
+    BufferList buffers;   /* of a kernel whose body is shared */
 };
+
+static inline Buffer *actual_buffer(const Statement *kernel, Buffer *buffer) {
+    return buffer->is_stand_in ? kernel->buffers.items[buffer->number] : buffer;
+}
 
 /* Variables are numbered in order of creation, so later ones belong to inner loops. */
 Expression *new_counter(Expression *extent);

@@ -68,7 +68,7 @@ int64_t window_rows(const Group *group, Strip strip) {
 }
 
 static Tuple held_extents(const Tensor *tensor) {
-    Tuple extents = tensor->held.rank ? tensor->held : tensor->shape;
+    Tuple extents = held_shape(tensor);
     const Group *group = tensor->group;
     if (group && group->sink != tensor) {
         Strip strip = group->strips[POSITION(group->members, tensor)];
@@ -171,7 +171,7 @@ static void add_argument(StorageMap *map, Tensor *tensor, BufferKind kind, Buffe
 }
 
 void storage_begin(StorageMap *map, Program *program, TensorList all) {
-    *map = (StorageMap){program, g_hash_table_new(NULL, NULL)};
+    *map = (StorageMap){program, arena_watch(g_hash_table_new(NULL, NULL), WATCH_KEEPS)};
     const Region *main = program->graph->main;
     map->most_elements = most_elements(map, all);
     FOR_EACH (Tensor, input, main->parameters)

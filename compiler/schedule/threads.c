@@ -64,7 +64,7 @@ static Cut cut_along(const Tensor *tensor, int along, int64_t unit, int threads)
 static Cut fairer_cut(Cut best, const Tensor *tensor, uint32_t axes, int64_t column_unit, int threads) {
     for (int i = 0; i < tensor->shape.rank && best.unfairness > most_unfairness; i++) {
         int along = tensor->order[i];
-        int64_t unit = along == innermost_axis(tensor) ? column_unit : block_span(tensor->blocks[along]);
+        int64_t unit = along == innermost_axis(tensor) ? column_unit : block_span(blocks_along(tensor, along));
         Cut cut = cut_along(tensor, along, unit, threads);
         if (axes >> along & 1 && cut.unfairness < best.unfairness - 0.01)
             best = cut;

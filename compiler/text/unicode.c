@@ -123,7 +123,7 @@ CharacterSet set_in_any_case(CharacterSet set) {
 
 /* Files each assigned character under the name of its script, or else under both names of its category. */
 static GHashTable *all_classes(bool of_scripts) {
-    GHashTable *classes = g_hash_table_new(g_str_hash, g_str_equal);
+    GHashTable *classes = arena_watch(g_hash_table_new(g_str_hash, g_str_equal), WATCH_KEEPS);
     g_auto(GStrv) names = g_strsplit(of_scripts ? scripts : categories, " ", -1);
     int count = (int)g_strv_length(names);
     CharacterSet *sets = NEW_ARRAY(CharacterSet, count);
