@@ -56,8 +56,8 @@ WRAPPED(GHashTable *, g_hash_table_new, (GHashFunc hash, GEqualFunc equal)) {
 }
 
 WRAPPED(void, g_hash_table_unref, (GHashTable * table)) {
-    g_hash_table_remove(tables, table);
-    real_g_hash_table_unref(table);
+    if (g_hash_table_remove(tables, table))
+        real_g_hash_table_unref(table);
 }
 
 WRAPPED(void, g_hash_table_destroy, (GHashTable * table)) { wrap_g_hash_table_unref(table); }
@@ -81,13 +81,9 @@ __attribute__((no_sanitize("address"))) static void copy_state(volatile char *to
         to[i] = from ? from[i] : 0;
 }
 
-static void release_table(void *table, void *same G_GNUC_UNUSED, void *context G_GNUC_UNUSED) {
-    real_g_hash_table_unref(table);
-}
-
 static void reset(void) {
-    g_hash_table_foreach(tables, release_table, NULL);
-    g_hash_table_remove_all(tables);
+    /* One table may free another. */
+    g_list_free_full(g_hash_table_get_keys(tables), (GDestroyNotify)wrap_g_hash_table_unref);
     g_ptr_array_set_size(mappings, 0);
     copy_state(data_start, first_data, data_end - data_start);
     copy_state(zeros_start, NULL, zeros_end - zeros_start);
