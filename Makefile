@@ -182,7 +182,7 @@ build/models/%.onnx: models/networks.py models/unseen.py models/export.py | .ven
 	@echo "Exporting $@"
 	.venv-export/bin/python -W ignore -m models.export $@
 
-build/models/operators/made: models/operators.py | .venv/installed
+build/models/operators/made: $(wildcard models/operators*.py) | .venv/installed
 	@rm -rf $(@D) && mkdir -p $(@D)
 	$(PYTHON) -m models.operators $(@D)
 	@touch $@

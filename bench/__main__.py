@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
-from bench import cortex, growth, report, sessions
+from bench import cortex, growth, interfaces, report, sessions
 from bench.measure import measure
 from bench.parts import PARTS, Part
 from models import catalogue
@@ -23,13 +23,15 @@ def named_shape(text: str) -> tuple[str, tuple[int, ...]]:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     parser.add_argument("models", nargs="*", help="in place of the part's own: names from the catalogue, .onnx files")
-    parser.add_argument("--part", choices=[*PARTS, "cortex", "python", "growth", "all"], action="append", default=[])
+    parser.add_argument(
+        "--part", choices=[*PARTS, "cortex", "python", "interfaces", "growth", "all"], action="append", default=[]
+    )
     parser.add_argument("--list-models", action="store_true", help="print the scripted files that a run needs")
     parser.add_argument("--build", type=Path, default=Path("build"), help="the folder of onnxcc and bench/race")
     parser.add_argument("--shape", type=named_shape, action="append", default=[], metavar="INPUT=1x3x224x224")
     parser.add_argument("--onnxcc-flags", type=shlex.split, default=[])
     parser.add_argument("--cc-flags", type=shlex.split, default=[], help="added to -O2")
-    parser.add_argument("--seconds", type=float, default=1.0, help="least time spent timing each model")
+    parser.add_argument("--seconds", type=float, help="least time spent timing each model")
     parser.add_argument("--scale", type=float, default=1.0, help="of the growth part's sizes")
     return parser.parse_args()
 
@@ -51,10 +53,10 @@ def with_shapes(case: catalogue.Case, arguments: argparse.Namespace) -> catalogu
 def run_part(part: Part, arguments: argparse.Namespace) -> bool:
     """Returns whether our code had a fault."""
     print(f"\n{part.title}", report.line(part, "model", report.headings(part)), sep="\n", flush=True)
-    results = []
+    results, seconds = [], arguments.seconds or part.seconds
     for case in catalogue.select(arguments.models or [part.models]):
         with patch.dict(os.environ, part.environment):
-            results.append(measure(with_shapes(case, arguments), part, arguments.build.resolve(), arguments.seconds))
+            results.append(measure(with_shapes(case, arguments), part, arguments.build.resolve(), seconds))
         print(report.row(part, results[-1]), flush=True)
     print(*report.summary(part, results), sep="\n", flush=True)
     return any(result.has_fault for result in results)
@@ -62,12 +64,13 @@ def run_part(part: Part, arguments: argparse.Namespace) -> bool:
 
 def main() -> int:
     arguments = parse_arguments()
-    names = [*PARTS, "cortex", "python"] if "all" in arguments.part else arguments.part or ["suite"]
+    names = [*PARTS, "cortex", "python", "interfaces"] if "all" in arguments.part else arguments.part or ["suite"]
     parts = [PARTS[name] for name in names if name in PARTS]
     counted = (arguments.models or ["tiny"]) if "cortex" in names else []
     called = (arguments.models or ["python"]) if "python" in names else []
+    used = (arguments.models or ["interfaces"]) if "interfaces" in names else []
     if arguments.list_models:
-        words = [*(part.models for part in parts), *counted, *called]
+        words = [*(part.models for part in parts), *counted, *called, *used]
         print(*catalogue.scripted_files(arguments.models or words) if words else [])
         return 0
     provide_locale(arguments.build.resolve() / "locales")
@@ -77,7 +80,10 @@ def main() -> int:
     if called:
         flags = shlex.join(arguments.onnxcc_flags), shlex.join(arguments.cc_flags)
         cases = [with_shapes(case, arguments) for case in catalogue.select(called)]
-        faults.append(sessions.print_times(cases, arguments.build.resolve(), *flags, arguments.seconds))
+        faults.append(sessions.print_times(cases, arguments.build.resolve(), *flags, arguments.seconds or Part.seconds))
+    if used:
+        cases = [with_shapes(case, arguments) for case in catalogue.select(used)]
+        faults.append(interfaces.print_times(cases, arguments.build.resolve(), arguments.seconds or Part.seconds))
     if "growth" in arguments.part:
         onnxcc = arguments.build / "onnxcc"
         faults.append(

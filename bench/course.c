@@ -87,11 +87,21 @@ void read_inputs(const Course *course) {
     }
 }
 
+/* A contestant that keeps its texts to itself leaves them null. */
+static size_t write_texts(char *const *texts, size_t count, FILE *file) {
+    size_t done = 0;
+    while (done < count && fprintf(file, "%s%c", texts[done] ? texts[done] : "", '\0') > 0)
+        done++;
+    return done;
+}
+
 void write_outputs(const Course *course, size_t feed) {
     for (int index = course->input_count; index < course->tensor_count; index++) {
         const Tensor *tensor = &course->tensors[index];
         FILE *file = open_tensor(index, feed ? "ab" : "wb");
-        size_t written = fwrite(tensor->data, 1, tensor->bytes, file);
+        size_t written = tensor->onnx_type == TYPE_STRING
+                             ? write_texts((char **)tensor->data, tensor->bytes / sizeof(char *), file) * sizeof(char *)
+                             : fwrite(tensor->data, 1, tensor->bytes, file);
         if (fclose(file) != 0 || written != tensor->bytes)
             fail(tensor->name, strerror(errno));
     }

@@ -62,10 +62,14 @@ def plan(case: Case, graph: onnx.GraphProto) -> Course:
     if not case.batch:
         inputs = draw_inputs(graph, case.shapes, case.ranges)
         allowed, size = leeway(case, graph, reference), sum(array.nbytes for array in inputs.values())
-        count = 1 if allowed else min(MOST_FEEDS, max(FEED_BYTES // size, 1))
+        count = 1 if allowed else min(MOST_FEEDS, max(FEED_BYTES // max(size, 1), 1))
         feeds = [draw_inputs(graph, case.shapes, case.ranges, seed) for seed in range(count)]
         answers = [reference.answer(feed) for feed in feeds]
-        return Course(inputs, answers[0], stacked(feeds), stacked(answers), count, allowed)
+        if not all(isinstance(output, np.ndarray) for output in answers[0].values()):
+            raise TypeError("the timing loop takes no sequences as outputs")
+        if any(answer[name].shape != array.shape for answer in answers for name, array in answers[0].items()):
+            count = 1
+        return Course(inputs, answers[0], stacked(feeds[:count]), stacked(answers[:count]), count, allowed)
     name, rows = fed_inputs(graph)[0].name, training_rows(case.path)
     feed_count = len(rows) // case.batch
     first, every = {name: rows[: case.batch]}, {name: rows[: feed_count * case.batch]}
@@ -74,6 +78,12 @@ def plan(case: Case, graph: onnx.GraphProto) -> Course:
 
 def tensor_path(directory: Path, index: int) -> Path:
     return directory / f"tensor_{index}.bin"
+
+
+def read_answer(directory: Path, index: int, like: NDArray[Any]) -> NDArray[Any]:
+    data = tensor_path(directory, index).read_bytes()
+    flat = np.array(data.decode().split("\0")[:-1], object) if like.dtype == object else np.frombuffer(data, like.dtype)
+    return flat.reshape(like.shape)
 
 
 def write_course(directory: Path, course: Course, graph: onnx.GraphProto, weight_bytes: int, threads: int) -> None:

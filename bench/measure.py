@@ -7,9 +7,11 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 from subprocess import CalledProcessError
+from typing import Any
 
 import numpy as np
 import onnx
+from numpy.typing import NDArray
 
 from bench import course
 from bench.parts import RUNTIME, TREE_COMPILERS, Part
@@ -29,6 +31,7 @@ from models.catalogue import Case
 from models.inputs import Tensors, agrees, distance, fed_inputs
 
 PROCESS_ROUNDS = 21
+SPREAD_SHARE = 0.1
 
 
 @dataclass
@@ -80,6 +83,12 @@ def build(result: Result, onnxcc: Path, recipe: Recipe, job: Job) -> Built | Non
     return built
 
 
+def is_drawn_alike(answer: NDArray[Any], reference: NDArray[Any]) -> bool:
+    """Random numbers differ between runtimes, so they are compared in sorted order."""
+    ours, theirs = (np.sort(array.astype(np.float64), None) for array in (answer, reference))
+    return bool(np.mean(np.abs(ours - theirs)) <= SPREAD_SHARE * np.std(theirs))
+
+
 def check_answer(result: Result, contestant: str, is_ours: bool, job: Job, plan: course.Course) -> None:
     """Each contestant answers in a process of its own, so one that refuses or crashes does not end the others."""
     try:
@@ -88,7 +97,13 @@ def check_answer(result: Result, contestant: str, is_ours: bool, job: Job, plan:
         result.record_failure(contestant, "failed" if is_ours else "refused", error)
         return
     for index, (name, reference) in enumerate(plan.all_outputs.items(), len(job.inputs)):
-        answer = np.fromfile(course.tensor_path(job.directory, index), reference.dtype).reshape(reference.shape)
+        answer = course.read_answer(job.directory, index, reference)
+        if reference.dtype == object:
+            if is_ours and not agrees(answer, reference):
+                result.set_aside(contestant, "wrong", f"the texts of {name} differ")
+            continue
+        if result.built and result.built.draws and is_drawn_alike(answer, reference):
+            continue
         difference = distance(answer, reference)
         if agrees(answer, reference) or difference <= plan.leeway.get(name, 0):
             continue
@@ -118,7 +133,7 @@ def time_all(result: Result, part: Part, job: Job, seconds: float) -> None:
         programs = {first.name: link_program(first, job.directory / first.name)}
         result.seconds = time_processes(programs | {RUNTIME: job.directory.parent / f"start_{RUNTIME}"}, job.directory)
         return
-    names = [*(recipe.name for recipe in part.recipes), *part.peers, part.peak, "memory"]
+    names = [*(recipe.name for recipe in part.recipes), *part.peers, *([part.peak, "memory"] if part.peak else [])]
     entrants = [name for name in names if name not in result.verdicts]
     for line in run(job.directory.parent / "race", job.directory, str(seconds), *entrants).splitlines():
         name, median = line.split()
@@ -137,9 +152,6 @@ def measure(case: Case, part: Part, build_folder: Path, seconds: float) -> Resul
         result.set_aside(first, "skipped", f"there is no reference answer: {error}")
         return result
     inputs, expected = plan.inputs, plan.all_outputs
-    if not all(isinstance(array, np.ndarray) and array.dtype != object for array in expected.values()):
-        result.set_aside(first, "skipped", "the timing loop takes no strings or sequences as outputs")
-        return result
     for name in case.shapes.keys() - inputs.keys():
         result.notes.append(f"the shape given for {name} is not used; the inputs are {', '.join(inputs)}")
     directory = build_folder / "bench" / case.name

@@ -59,13 +59,18 @@ static void check(const Status *status) {
         fail("onnxruntime", interface->error_message(status));
 }
 
-/* Strings are copied here, outside the timing. Maps cannot be allocated beforehand. */
+/* Maps cannot be allocated beforehand, and some operators append to the texts that they find. */
+static bool is_made_in_each_call(const Tensor *output) {
+    return output->onnx_type == TYPE_MAPS || output->onnx_type == TYPE_STRING;
+}
+
+/* Strings are copied here, outside the timing. */
 static void *make_value(const Tensor *tensor, size_t feed) {
     void *value = NULL, *data = feed_data(tensor, feed);
     if (tensor->onnx_type == TYPE_STRING) {
         check(interface->create_tensor(allocator, tensor->shape, tensor->rank, TYPE_STRING, &value));
         check(interface->fill_strings(value, data, tensor->bytes / sizeof(char *)));
-    } else if (tensor->onnx_type != TYPE_MAPS) {
+    } else {
         check(interface->wrap_tensor(memory, data, tensor->bytes, tensor->shape, tensor->rank, tensor->onnx_type,
                                      &value));
     }
@@ -94,12 +99,13 @@ static void open_session(const Course *given, void **session, bool keeps_signed)
     for (size_t index = 0; index < course->feed_count * input_count; index++)
         inputs[index] = make_value(&course->tensors[index % input_count], index / input_count);
     for (size_t index = 0; index < output_count; index++)
-        outputs[index] = make_value(&course->tensors[input_count + index], 0);
+        if (!is_made_in_each_call(&course->tensors[input_count + index]))
+            outputs[index] = make_value(&course->tensors[input_count + index], 0);
 }
 
 static void run(void *session, size_t feed) {
     for (size_t index = 0; index < output_count; index++)
-        if (course->tensors[input_count + index].onnx_type == TYPE_MAPS) {
+        if (is_made_in_each_call(&course->tensors[input_count + index])) {
             interface->release_value(outputs[index]);
             outputs[index] = NULL;
         }

@@ -37,7 +37,8 @@ class Part:
     environment: Mapping[str, str] = field(default_factory=dict)
     times_processes: bool = False
     times_library: bool = False  # of onnxcc -o model.so
-    peak: str = "arithmetic"  # the contestant in limits.c
+    peak: str | None = "arithmetic"  # the contestant in limits.c; without one, no limit is measured
+    seconds: float = 1.0  # the least time spent timing each model
 
 
 def against_default(title: str, models: str, recipe: Recipe) -> Part:
@@ -87,7 +88,14 @@ PARTS = {
     "idle_threads": on_two_threads("Two threads, on the others", "small"),
     "forests": on_rows("Forests, on one row and on 1,024", "forests", TREE_COMPILERS),
     "pipelines": on_rows("scikit-learn pipelines, on one row and on 1,024", "pipelines"),
-    "operators": Part("Each operator alone", "operators", peers=(RUNTIME,), ratios=(Ratio(DEFAULT.name, (RUNTIME,)),)),
+    "operators": Part(
+        "Each operator alone",
+        "operators",
+        peers=(RUNTIME,),
+        ratios=(Ratio(DEFAULT.name, (RUNTIME,)),),
+        peak=None,
+        seconds=0.1,
+    ),
     "start": Part(
         "From the start of a process to its first answer",
         "start",

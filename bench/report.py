@@ -39,7 +39,7 @@ def limit_cells(part: Part, result: Result) -> list[str]:
     if not built:
         return [ABSENT] * len(LIMITS)
     times = [f"{built.generating:.2f}", f"{built.compiling:.2f}"]
-    if not {part.recipes[0].name, part.peak} <= seconds.keys():
+    if not part.peak or not {part.recipes[0].name, part.peak} <= seconds.keys():
         return [ABSENT] * (len(LIMITS) - len(times)) + times
     arithmetic = built.operations * seconds[part.peak]
     floor = microseconds(max(arithmetic, built.weight_bytes * seconds["memory"]))

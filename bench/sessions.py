@@ -4,12 +4,13 @@ import os
 import statistics
 import time
 import timeit
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
+import numpy as np
 import onnx
 
 import onnxcc
@@ -48,13 +49,22 @@ def race(calls: Sequence[Callable[[], object]], seconds: float) -> list[float]:
     return [statistics.median(times) for times in samples]
 
 
+def race_sessions(path: Path, inputs: Mapping[str, Any], threads: int, seconds: float) -> list[float]:
+    calls = [partial(open_session(module, path, threads).run, None, inputs) for module in (onnxcc, onnxruntime)]
+    for place, outputs in enumerate(zip(*(call() for call in calls), strict=True)):
+        if not agrees(*(np.asarray(dense(output)) for output in outputs)):
+            raise onnxcc.RunError(f"output {place} differs from ONNX Runtime's")
+    return race(calls, seconds)
+
+
 def measure(case: Case, threads: int, seconds: float) -> list[float]:
     plan = course.plan(case, onnx.load(case.path, load_external_data=False).graph)
-    ours, theirs = (open_session(module, case.path, threads) for module in (onnxcc, onnxruntime))
-    for (name, expected), output in zip(plan.outputs.items(), ours.run(None, plan.inputs), strict=True):
-        if not agrees(dense(output), expected):
-            raise onnxcc.RunError(f"{name} differs from ONNX Runtime's")
-    return race([partial(session.run, None, plan.inputs) for session in (ours, theirs)], seconds)
+    return race_sessions(case.path, plan.inputs, threads, seconds)
+
+
+def compared(times: Sequence[float]) -> list[str]:
+    ours, theirs = times
+    return [microseconds(ours), microseconds(theirs), f"{theirs / ours:.2f}x"]
 
 
 def print_times(cases: Sequence[Case], build: Path, options: str, cc_flags: str, seconds: float) -> bool:
@@ -75,7 +85,7 @@ def print_times(cases: Sequence[Case], build: Path, options: str, cc_flags: str,
             has_fault = True
             continue
         ratios.append([theirs / ours for ours, theirs in pairs])
-        print_line(case.name, [cell for a, b in pairs for cell in (microseconds(a), microseconds(b), f"{b / a:.2f}x")])
+        print_line(case.name, [cell for pair in pairs for cell in compared(pair)])
     for title, pick in ("geometric mean", statistics.geometric_mean), ("lowest", min):
         print_line(title, [cell for column in zip(*ratios, strict=True) for cell in ("", "", f"{pick(column):.2f}x")])
     return has_fault

@@ -24,8 +24,20 @@ static double open_model(const Course *given) {{
     return 1;
 }}
 static void run(size_t feed) {{ {call} }}
-const Contestant generated_contestant = {{"{name}", open_model, run, NULL}};
+const Contestant generated_contestant = {{"{name}", open_model, run, {collect}}};
 """
+# An output whose size the data decides is written into room for its capacity.
+COLLECTING = """#include <string.h>
+static size_t found[MAX_TENSORS];
+static void *rooms[MAX_TENSORS];
+static const Course *course;
+static void collect(void) {{
+    if ({differs})
+        fail("onnxcc", "a found size differs from the reference's");
+    for (int index = 0; index < MAX_TENSORS; index++)
+        if (rooms[index])
+            memcpy(course->tensors[index].data, rooms[index], course->tensors[index].bytes);
+}}"""
 
 
 @dataclass(frozen=True)
@@ -57,6 +69,7 @@ class Built:
     operations: int = 0
     weight_bytes: int = 0
     libraries: tuple[Path, ...] = ()
+    draws: bool = False  # random numbers
 
 
 def run(*command: str | Path) -> str:
@@ -88,9 +101,20 @@ def generate_ours(onnxcc: Path, recipe: Recipe, job: Job, folder: Path) -> Built
     }
     sizes = [extents[argument["name"]] for argument in info["arguments"] if argument["role"] == "dimension"]
     opening = f"workspace = allocate(size = model_workspace_size({', '.join(sizes)}));"
-    arguments = ", ".join(["workspace", "size", *sizes, *buffers(job)])
+    built.draws = any(argument["role"] == "seed" for argument in info["arguments"])
+    tensors, pointers, checks = [each for each in info["arguments"] if "shape" in each], buffers(job), list[str]()
+    for index, tensor in enumerate(tensors):
+        for axis in (axis for axis, extent in enumerate(tensor["shape"]) if extent is None):
+            pointers.append(f"&found[{len(checks)}]")
+            checks.append(f"found[{len(checks)}] != (size_t)course->tensors[{index}].shape[{axis}]")
+        if None in tensor["shape"]:
+            name, is_fixed = f"model_{tensor['identifier']}_capacity", isinstance(tensor["count"], int)
+            pointers[index], count = f"rooms[{index}]", name.upper() if is_fixed else f"{name}({', '.join(sizes)})"
+            opening += f" rooms[{index}] = allocate({count} * sizeof(int64_t));"
+    declarations = '#include "model.h"\n' + COLLECTING.format(differs=" || ".join(checks) or 0)
+    arguments = ", ".join(["workspace", "size", *sizes, *["feed"] * built.draws, *pointers])
     call = f'int status = model_run({arguments}); if (status) fail("{recipe.name}", model_status_text(status));'
-    wrapper = WRAPPER.format(declarations='#include "model.h"', opening=opening, call=call, name=recipe.name)
+    wrapper = WRAPPER.format(declarations=declarations, opening=opening, call=call, name=recipe.name, collect="collect")
     (folder / "wrapper.c").write_text(wrapper)
     return built
 
@@ -101,7 +125,7 @@ def generate_emx(recipe: Recipe, job: Job, folder: Path) -> Built:
     declarations = f"_Bool model_load(const char *);\nvoid model({', '.join(['void *'] * job.tensor_count)});"
     opening = f'if (!model_load("{recipe.name}/model.bin")) fail("{recipe.name}", "no weights");'
     call = f"model({', '.join(buffers(job))});"
-    wrapper = WRAPPER.format(declarations=declarations, opening=opening, call=call, name=recipe.name)
+    wrapper = WRAPPER.format(declarations=declarations, opening=opening, call=call, name=recipe.name, collect="NULL")
     (folder / "wrapper.c").write_text(wrapper)
     return built
 
@@ -118,7 +142,7 @@ def generate_trees(recipe: Recipe, job: Job, folder: Path) -> Built:
     (folder / "model.c").write_bytes((BENCH / "tree_compilers.c").read_bytes())
     declarations = f"void {recipe.name}_predict(const float *, float *, int rows, int features);"
     call = f"{recipe.name}_predict({', '.join(buffers(job))}, {rows}, {features});"
-    wrapper = WRAPPER.format(declarations=declarations, opening="", call=call, name=recipe.name)
+    wrapper = WRAPPER.format(declarations=declarations, opening="", call=call, name=recipe.name, collect="NULL")
     (folder / "wrapper.c").write_text(wrapper)
     return built
 

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from models import operators
 from models.inputs import Ranges, Shapes
+from models.operators_builder import RANGES
 
 ROOT = Path(__file__).resolve().parents[1]
 SCRIPTED = ROOT / "build/models"
@@ -127,8 +127,9 @@ SELECTIONS |= {
         *LARGE[1:],
     ],
     "python": [*named("linear_dynamo forest_small_1"), *SELECTIONS["suite"]],
-    "operators": [Case(path.stem, path, ranges=operators.RANGES) for path in sorted(SCRIPTED.glob("operators/*.onnx"))],
+    "operators": [Case(path.stem, path, ranges=RANGES) for path in sorted(SCRIPTED.glob("operators/*.onnx"))],
     "start": named("linear_dynamo mobilenet_v2_dynamo resnet50_dynamo"),
+    "interfaces": named("mlp tagger decoder shufflenet pipeline_tfidf_1024 random_forest_1024"),
 }
 
 

@@ -1,5 +1,6 @@
 """Seeded inputs for a model, and ONNX Runtime's answers to them."""
 
+import itertools
 import os
 import subprocess
 from collections.abc import Mapping
@@ -15,8 +16,11 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 import onnxruntime
 
 Shapes = Mapping[str, tuple[int, ...]]
-Ranges = Mapping[str, tuple[int, int]]
+Ranges = Mapping[str, tuple[Any, Any]]
 Tensors = dict[str, NDArray[Any]]
+
+SYLLABLES = "ba", "de", "ki", "lon", "mu", "nar", "o", "pel", "si", "tru"
+WORDS = list(map("".join, itertools.product(SYLLABLES, repeat=3)))
 
 
 def fed_inputs(graph: onnx.GraphProto) -> list[onnx.ValueInfoProto]:
@@ -46,6 +50,9 @@ def draw_inputs(graph: onnx.GraphProto, shapes: Shapes, ranges: Ranges, seed: in
         shape = shapes.get(value.name, declared_shape(value))
         low, high = ranges.get(value.name, natural_range(dtype))
         drawn = generator.uniform(low, high, shape) if dtype.kind == "f" else generator.integers(low, high + 1, shape)
+        if dtype.kind == "O":
+            picks = (generator.integers(len(WORDS), size=count) for count in np.ravel(drawn))
+            drawn = np.reshape([" ".join(WORDS[pick] for pick in text) for text in picks], shape)
         inputs[value.name] = np.asarray(drawn, dtype)
     return inputs
 
