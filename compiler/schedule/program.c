@@ -165,6 +165,11 @@ static void survey(Program *program, Block block, bool counts_kernels) {
             statement->routine && statement->routine->vector_name && program->target->variants[0]->lanes > 1;
         FOR_EACH (Expression, target, statement->targets)
             program->is_vectorised |= (target->uses & USES_VECTOR) != 0;
+        /* A count of lanes goes from vectors straight into a scalar. */
+        ExpressionList counts = {0};
+        for (int i = 0; i < statement->values.count && !program->is_vectorised; i++)
+            expression_collect(statement->values.items[i], OP_ACROSS, &counts);
+        program->is_vectorised |= counts.count > 0;
         survey(program, statement->body, counts_kernels);
         survey(program, statement->otherwise, counts_kernels);
     }
