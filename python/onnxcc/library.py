@@ -101,6 +101,7 @@ class Library:
         if self._arguments("state"):
             raise CompileError("--state is for callers in C; here, feed each output back as an input")
         self.inputs, self.outputs = self._ports("input"), self._ports("output")
+        self._input_names = dict.fromkeys(port["name"] for port, _ in self.inputs)
         self._dimensions = self._arguments("dimension")
         for dimension in self._dimensions:
             if not any(dimension["name"] in tensor["shape"] for tensor in self._arguments("input")):
@@ -149,11 +150,11 @@ class Library:
         return self._convert_and_run(feeds, seed) if outputs is None else outputs
 
     def _convert_and_run(self, feeds: Mapping[str, Any], seed: int) -> list[Any]:
-        names = [port["name"] for port, _ in self.inputs]
+        names = self._input_names
         if not isinstance(feeds, Mapping):
-            raise TypeError(f"the inputs must be a dict with the keys {names}, not {type(feeds).__name__}")
+            raise TypeError(f"the inputs must be a dict with the keys {list(names)}, not {type(feeds).__name__}")
         if unknown := [name for name in feeds if name not in names]:
-            raise ValueError(f"there is no input {unknown[0]!r}; the inputs are {names}")
+            raise ValueError(f"there is no input {unknown[0]!r}; the inputs are {list(names)}")
         arrays = tuple(array for port, parts in self.inputs for array in spread(feeds.get(port["name"]), port, parts))
         with self.gpu.lock if self.gpu else contextlib.nullcontext():
             outputs = self._call(arrays, seed)

@@ -1,5 +1,8 @@
 """Python's values as the tensors of the generated C, and back."""
 
+import functools
+import itertools
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -18,6 +21,7 @@ def packed_bits(element: str) -> int:
     return {"int2": 2, "int4": 4, "float4": 4, "float6": 6}.get(element.removeprefix("u").partition("e")[0], 0)
 
 
+@functools.cache
 def dtype_of(element: str) -> np.dtype[Any]:
     is_small_float = element.startswith(("float4e", "float6e", "float8e"))
     if not (is_small_float or packed_bits(element) or element == "bfloat16"):
@@ -36,7 +40,9 @@ def _array(value: Any, tensor: Entry) -> Array:
     if array.dtype != dtype and not (tensor["type"] == "string" and array.dtype.kind in "SUT"):
         wanted = "text" if tensor["type"] == "string" else dtype
         raise TypeError(f"input {tensor['name']!r} is {array.dtype}, but must be {wanted}")
-    return np.require(array, dtype, ["C", "A"])
+    return (
+        array if array.dtype == dtype and array.flags.c_contiguous and array.flags.aligned else array.astype(dtype, "C")
+    )
 
 
 def part_count(port: Entry) -> int:
@@ -55,11 +61,16 @@ def spread(value: Any, port: Entry, tensors: Sequence[Entry]) -> list[Array | No
     flag: list[Array | None] = [np.array(value is not None)] if port["optional"] else []
     if not port["sequence"]:
         return [None if value is None else _array(value, tensors[0]), *flag]
-    items, width = [_array(item, tensors[0]) for item in ([] if value is None else value)], tensors[1]["shape"][1]
-    if any(item.ndim > width for item in items):
+    dtype, width = dtype_of(tensors[0]["type"]), tensors[1]["shape"][1]
+    items = [
+        item if type(item) is np.ndarray and item.dtype is dtype else _array(item, tensors[0])
+        for item in ([] if value is None else value)
+    ]
+    rows = [item.shape if item.ndim == width else item.shape + (-1,) * (width - item.ndim) for item in items]
+    shapes = np.fromiter(itertools.chain.from_iterable(rows), np.int64)
+    if shapes.size > len(items) * width:
         raise ValueError(f"the tensors of input {port['name']!r} must have at most {width} axes")
-    elements = np.concatenate([item.ravel() for item in items]) if items else _array([], tensors[0])
-    shapes = np.array([item.shape + (-1,) * (width - item.ndim) for item in items], np.int64)
+    elements = np.concatenate(items, None) if items else _array([], tensors[0])
     return [elements, shapes.reshape(len(items), width), *flag]
 
 
@@ -73,6 +84,6 @@ def gather(port: Entry, arrays: Iterator[Array]) -> Any:
         return None
     if table is None:
         return elements
-    shapes = [row[row >= 0] for row in table]
-    pieces = np.split(elements, np.cumsum([shape.prod() for shape in shapes], dtype=np.int64))
-    return [piece.reshape(shape) for piece, shape in zip(pieces[:-1], shapes, strict=True)]
+    shapes = [row[: row.index(-1)] if -1 in row else row for row in table.tolist()]
+    spans = itertools.pairwise(itertools.accumulate(map(math.prod, shapes), initial=0))
+    return [elements[start:end].reshape(shape) for (start, end), shape in zip(spans, shapes, strict=True)]
