@@ -81,6 +81,7 @@ static void settle_clang_options(Command *command) {
     if (is_wasm && options->uses_blas)
         stop(EXIT_USAGE, "--blas does not go with WebAssembly");
     options->weights_in_file |= is_clang_form(form);
+    command->verify.keeps_weights |= command->output_path || command->verify.compiler.count;
     options->describes |= form == FORM_SHARED;
     /* What is linked already has nobody to share its routines with. */
     options->links_runtime &= form != FORM_SHARED && form != FORM_WASM;

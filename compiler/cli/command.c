@@ -240,6 +240,7 @@ static void apply_option(Command *command, Key key, const char *value) {
         break;
     case KEY_WEIGHTS:
         options->weights_in_file = parse_choice(value, "inline", "file");
+        command->verify.keeps_weights = true;
         break;
     case KEY_RUNTIME:
         options->links_runtime = parse_choice(value, "inline", "link");

@@ -17,6 +17,7 @@ typedef struct VerifyOptions {
     const char *variant;              /* NULL for all that can run */
     TextList compiler, flags, runner; /* the first and the last are empty unless given */
     TextList given_flags;             /* without the default */
+    bool keeps_weights;               /* where --weights has put them */
     bool measures;                    /* for onnxcc bench */
     Tolerance tolerance;
     ReferenceChoice reference;

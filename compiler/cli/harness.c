@@ -16,6 +16,8 @@
 
 /* What becomes of a buffer in one trial. */
 enum { IS_GIVEN = 1, IS_CARRIED = 2, IS_WRITTEN = 4 };
+/* In bytes. More go to the assembler in a file, since the C compiler would parse them again for each variant. */
+enum { MOST_PARSED_WEIGHTS = 1 << 22 };
 
 /* In argument order, where a state has its input's place. */
 static BufferList argument_buffers(const Program *program) {
@@ -140,6 +142,8 @@ Harness harness_prepare(const Program *program, TrialList trials, const VerifyOp
     const Board *board = board_for(program->target);
     for (int i = 0; board && i < trials.count; i++)
         board_require_room(board, program, bytes_needed(program, trials.items[i]));
+    if (!options->keeps_weights && program->weight_bytes > MOST_PARSED_WEIGHTS)
+        place_in_weights_file(program);
     const char *folder = temporary_folder();
     Harness harness = {.program = program, .options = options, .trials = trials, .board = board, .folder = folder};
     write_source(folder, "model.h", emit_header, program);

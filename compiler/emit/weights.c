@@ -157,17 +157,27 @@ void emit_llvm_with_weights(FILE *out, const char *module, const Program *progra
     fputs(type ? type + strcspn(type, "]") + 1 : module, out);
 }
 
+/* It only tells files apart, and SHA-256 would take longer than all the rest of a compilation. */
+static uint64_t hash_bytes(uint64_t hash, const unsigned char *bytes, int64_t count) {
+    uint64_t word;
+    for (; count >= (int64_t)sizeof word; count -= sizeof word, bytes += sizeof word) {
+        memcpy(&word, bytes, sizeof word);
+        hash = hash_mix(hash, word);
+    }
+    while (count-- > 0)
+        hash = hash_mix(hash, *bytes++);
+    return hash;
+}
+
 const char *weights_file_name(const Program *program) {
-    g_autoptr(GChecksum) digest = g_checksum_new(G_CHECKSUM_SHA256);
+    uint64_t hash = 0;
     bool is_used = false;
     FOR_EACH (Buffer, buffer, program->buffers)
         if (is_in_weights_file(buffer)) {
             is_used = true;
-            g_checksum_update(digest, (const guchar *)expression_text(buffer->offset), -1);
-            g_checksum_update(digest, buffer->tensor->data, buffer->count->maximum * type_info[buffer->type].size);
+            hash = hash_bytes(hash_mix(hash, buffer->offset->hash), buffer->tensor->data, size_of(buffer));
         }
-    return is_used ? arena_format("%s-%.16s.weights", program->graph->options->name, g_checksum_get_string(digest))
-                   : NULL;
+    return is_used ? arena_format("%s-%016" PRIx64 ".weights", program->graph->options->name, hash) : NULL;
 }
 
 void emit_weights(FILE *out, const Program *program, GHashTable *used) {

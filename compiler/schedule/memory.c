@@ -120,7 +120,7 @@ BufferList program_weights(const Program *program) {
     return weights;
 }
 
-static void place_in_weights_file(Program *program) {
+void place_in_weights_file(const Program *program) {
     Expression *offset = integer(0);
     BufferList weights = program_weights(program);
     FOR_EACH (Buffer, buffer, weights)

@@ -35,6 +35,8 @@ Program *schedule_graph(Graph *graph, const Target *target);
 /* In the order in which they are stored: that of their first use, and the spare ones last. */
 BufferList program_weights(const Program *program);
 void plan_memory(Program *program);
+/* As --weights file does. */
+void place_in_weights_file(const Program *program);
 void program_dump(GString *out, const Program *program);
 
 /* Each output extent for which this holds has its own `size_t *` argument, in the order of outputs and then axes. */
