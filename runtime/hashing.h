@@ -17,13 +17,12 @@ ONNXCC_INLINE int onnxcc_murmur_keys(ONNXCC_ROUTINE_PARAMETERS) {
         uint32_t hash = *(const uint32_t *)inputs[1], length = 0, word = 0;
         for (; length < (uint32_t)sizes[1]; length += 4)
             hash = onnxcc_murmur_word(hash, (uint32_t)(((const uint64_t *)inputs[0])[i] >> 8 * length), true);
-        for (const char *at = sizes[1] ? "" : ((const onnxcc_text *)inputs[0])[i]; *at; at++) {
-            word |= (uint32_t)(unsigned char)*at << 8 * (length++ % 4);
-            if (length % 4 == 0) {
-                hash = onnxcc_murmur_word(hash, word, true);
-                word = 0;
-            }
-        }
+        const unsigned char *at = (const unsigned char *)(sizes[1] ? "" : ((const onnxcc_text *)inputs[0])[i]);
+        for (; at[0] && at[1] && at[2] && at[3]; at += 4, length += 4)
+            hash = onnxcc_murmur_word(
+                hash, at[0] | (uint32_t)at[1] << 8 | (uint32_t)at[2] << 16 | (uint32_t)at[3] << 24, true);
+        for (; *at; at++)
+            word |= (uint32_t)*at << 8 * (length++ % 4);
         hash = onnxcc_murmur_word(hash, word, false) ^ length;
         hash = (hash ^ hash >> 16) * 0x85ebca6bu;
         hash = (hash ^ hash >> 13) * 0xc2b2ae35u;

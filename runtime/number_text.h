@@ -179,7 +179,10 @@ ONNXCC_INLINE char *onnxcc_write_real(char *to, uint64_t bits, uint8_t *scratch)
         return onnxcc_write_integer(to, 0, 1, scratch);
     onnxcc_decimal number = {scratch, 0, 0};
     int exponent = bits >> 52 ? (int)(bits >> 52) - 1 : 0;
-    onnxcc_extend_decimal(&number, bits - ((uint64_t)exponent << 52));
+    /* A float has far fewer digits without the zeros that it was widened by. */
+    for (bits -= (uint64_t)exponent << 52; bits % 16 == 0; bits /= 16)
+        exponent += 4;
+    onnxcc_extend_decimal(&number, bits);
     onnxcc_scale_decimal(&number, exponent - 1074);
     int last = number.count + number.exponent - 8;
     unsigned next = onnxcc_digit_at(&number, last - 1);

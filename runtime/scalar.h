@@ -245,8 +245,10 @@ ONNXCC_INLINE bool onnxcc_is_text(const char *const *texts, size_t count, const 
         if (!at)
             return false;
         for (;;) {
-            while (*(const signed char *)at > 0)
-                at++;
+            const signed char *plain = (const signed char *)at;
+            while (plain[0] > 0 && plain[1] > 0 && plain[2] > 0 && plain[3] > 0)
+                plain += 4;
+            at = (const unsigned char *)plain + (plain[0] <= 0 ? 0 : plain[1] <= 0 ? 1 : plain[2] <= 0 ? 2 : 3);
             if (!*at)
                 break;
             uint32_t code = *at++;

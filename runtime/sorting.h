@@ -64,11 +64,11 @@ ONNXCC_INLINE ptrdiff_t onnxcc_take_root(onnxcc_items items, ptrdiff_t *order, p
     return root;
 }
 
-/* The positions of the least items of each list. Sizes: the kind of key, keys to an item, lists, their length, and
+/* The positions of the least items of each list. Sizes: the kind of key, lists, their length, and
    how many items to take from each. */
 ONNXCC_INLINE int onnxcc_least_items(ONNXCC_ROUTINE_PARAMETERS) {
-    const onnxcc_items items = {inputs[0], sizes[0], sizes[1], false};
-    const ptrdiff_t lists = sizes[2], length = sizes[3], taken = sizes[4];
+    const onnxcc_items items = {inputs[0], sizes[0], 1, false};
+    const ptrdiff_t lists = sizes[1], length = sizes[2], taken = sizes[3];
     for (ptrdiff_t list = 0; list < lists; list++) {
         ptrdiff_t *order = (ptrdiff_t *)outputs[0] + list * taken, start = list * length;
         for (ptrdiff_t i = 0; i < taken; i++)
@@ -86,27 +86,50 @@ ONNXCC_INLINE int onnxcc_least_items(ONNXCC_ROUTINE_PARAMETERS) {
     return ONNXCC_OK;
 }
 
-/* Groups equal items, given their sorted order. Outputs: the number of groups, the first item of each, the group of
-   each item and the size of each group. Sizes: the kind of key, keys to an item, items, and whether groups are
-   numbered in sorted order rather than as they first occur. */
+/* Merges two sorted lists of items, which `next` links and -1 ends. An item of the later list that equals one of the
+   earlier is left out, and names that one in `twins`. */
+ONNXCC_INLINE ptrdiff_t onnxcc_merge_lists(onnxcc_items items, ptrdiff_t *next, ptrdiff_t *twins, ptrdiff_t earlier,
+                                           ptrdiff_t later) {
+    ptrdiff_t head, *tail = &head;
+    while (earlier >= 0 && later >= 0) {
+        int order = onnxcc_compare_items(items, earlier, later);
+        ptrdiff_t least = order <= 0 ? earlier : later;
+        twins[later] = order == 0 ? earlier : later;
+        earlier = order <= 0 ? next[earlier] : earlier;
+        later = order >= 0 ? next[later] : later;
+        *tail = least;
+        tail = next + least;
+    }
+    *tail = earlier >= 0 ? earlier : later;
+    return head;
+}
+
+/* Groups equal items, by a merge sort that drops repeats as it goes. Outputs: the number of groups, the first item of
+   each, the group of each item and the size of each group. Sizes: the kind of key, keys to an item, items, and whether
+   groups are numbered in sorted order rather than as they first occur. */
 ONNXCC_INLINE int onnxcc_group_items(ONNXCC_ROUTINE_PARAMETERS) {
     const onnxcc_items items = {inputs[0], sizes[0], sizes[1], false};
-    const ptrdiff_t *order = (const ptrdiff_t *)inputs[1], count = sizes[2];
-    ptrdiff_t *firsts = (ptrdiff_t *)outputs[1], *groups = (ptrdiff_t *)outputs[2], *members = (ptrdiff_t *)outputs[3],
-              found = 0;
-    /* An item first names the first of its group, which either order visits before it. */
+    const ptrdiff_t count = sizes[2];
+    ptrdiff_t *firsts = (ptrdiff_t *)outputs[1], *groups = (ptrdiff_t *)outputs[2], *members = (ptrdiff_t *)outputs[3];
+    /* Until their turn, `firsts` is a stack of lists, one for each bit of the count so far, and `members` their links.
+     */
+    ptrdiff_t lists = 0, list = -1, found = 0;
     for (ptrdiff_t i = 0; i < count; i++) {
-        bool repeats = i > 0 && onnxcc_compare_items(items, order[i - 1], order[i]) == 0;
-        groups[order[i]] = repeats ? groups[order[i - 1]] : order[i];
+        list = groups[i] = i;
+        members[i] = -1;
+        for (ptrdiff_t bits = i; i + 1 < count ? bits & 1 : lists > 0; bits >>= 1)
+            list = onnxcc_merge_lists(items, members, groups, firsts[--lists], list);
+        firsts[lists++] = list;
     }
+    for (; sizes[3] && list >= 0; list = members[list])
+        groups[list] = ~found++;
     for (ptrdiff_t i = 0; i < count; i++) {
-        ptrdiff_t item = sizes[3] ? order[i] : i, first = groups[item];
-        if (first == item) {
-            firsts[found] = item;
-            members[found] = 0;
+        const ptrdiff_t twin = groups[i], group = twin < 0 ? ~twin : twin == i ? found++ : groups[twin];
+        if (twin < 0 || twin == i) {
+            firsts[group] = i;
+            members[group] = 0;
         }
-        groups[item] = first == item ? found++ : groups[first];
-        members[groups[item]]++;
+        members[groups[i] = group]++;
     }
     *(ptrdiff_t *)outputs[0] = found;
     (void)heap;

@@ -23,13 +23,16 @@ ONNXCC_INLINE bool onnxcc_end_text(ptrdiff_t *heap) {
 
 /* Appends a text up to `end`, or if that is NULL up to its NUL. */
 ONNXCC_INLINE bool onnxcc_append_text(ptrdiff_t *heap, const char *at, const char *end) {
-    for (; at != end && *at; at++) {
-        char *to = onnxcc_text_room(heap, 1);
-        if (!to)
-            return false;
-        *to = *at;
+    if (!end) {
+        /* A loop over single bytes would become a call of strlen. */
+        for (end = at; end[0] && end[1] && end[2] && end[3];)
+            end += 4;
+        end += !end[0] ? 0 : !end[1] ? 1 : !end[2] ? 2 : 3;
     }
-    return true;
+    char *to = onnxcc_text_room(heap, end - at);
+    if (to)
+        memcpy(to, at, (size_t)(end - at));
+    return to != NULL;
 }
 
 /* The row that covers a character. Rows are sorted and start with their first character; ASCII has one for each. */

@@ -30,8 +30,9 @@ ONNXCC_INLINE uint32_t onnxcc_slot_of_integer(const onnxcc_vocabulary *known, in
 ONNXCC_INLINE uint32_t onnxcc_slot_of_text(const onnxcc_vocabulary *known, const char *word) {
     uint32_t slot = 0;
     for (const char *at = word; *at; at++)
-        slot = onnxcc_stir(slot, (unsigned char)*at);
-    for (slot &= known->mask; known->slots[slot] >= 0; slot = (slot + 1) & known->mask)
+        slot = (slot << 7 | slot >> 25) + (unsigned char)*at;
+    for (slot = onnxcc_stir(onnxcc_stir(0, slot), 0) & known->mask; known->slots[slot] >= 0;
+         slot = (slot + 1) & known->mask)
         if (onnxcc_same_text((const char *)known->words + known->starts[known->slots[slot]], word))
             break;
     return slot;

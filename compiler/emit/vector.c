@@ -203,12 +203,19 @@ static const char *spell_cast(Printer *printer, Expression *e) {
     return e->type == TYPE_FLOAT && has_signed_lanes(operand) ? call(printer, "of_int", e) : NULL;
 }
 
+static bool is_small_index(const Expression *e) {
+    return e->type == TYPE_INDEX && !(e->uses & (USES_MEMORY | USES_DIVISION)) && e->minimum >= INT32_MIN &&
+           e->maximum <= INT32_MAX;
+}
+
 static const char *spell_comparison(Printer *printer, Expression *e) {
     Expression *first = e->operands[0], *second = e->operands[1];
     if (e->operation == OP_LESS && first->operation == OP_LANE && !(second->uses & USES_VECTOR)) {
         Expression *count = clamp(second, integer(0), integer(printer->variant->lanes));
         return arena_format("%s(%s)", primitive(printer, "first_lanes", TYPE_BOOL), atom_text(printer, count));
     }
+    if (e->operation == OP_EQUAL && is_small_index(first) && is_small_index(second))
+        return call_primitive(printer, "equal", TYPE_INT32, TUPLE(cast(TYPE_INT32, first), cast(TYPE_INT32, second)));
     bool are_integers = has_signed_lanes(first) && has_signed_lanes(second);
     if (are_integers && e->operation == OP_LESS_EQUAL)
         return vector_text(printer, opposite(less(second, first)));

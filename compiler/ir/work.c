@@ -17,9 +17,13 @@ bool is_distance(const Tensor *tensor) {
     if (!is_reduction(tensor) || tensor->combine != OP_ADD || tensor->term->operation != OP_MULTIPLY)
         return false;
     const Expression *difference = tensor->term->operands[0];
-    return difference->type == TYPE_FLOAT && difference == tensor->term->operands[1] &&
-           difference->operation == OP_SUBTRACT && difference->uses & USES_WEIGHTS &&
-           difference->operands[0]->operation == OP_LOAD && difference->operands[1]->operation == OP_LOAD;
+    if (difference->type != TYPE_FLOAT || difference != tensor->term->operands[1] ||
+        difference->operation != OP_SUBTRACT)
+        return false;
+    const Expression *left = difference->operands[0], *right = difference->operands[1];
+    bool is_pairwise = left->axes != difference->axes && right->axes != difference->axes;
+    return (difference->uses & USES_WEIGHTS || is_pairwise) && left->operation == OP_LOAD &&
+           right->operation == OP_LOAD;
 }
 
 int64_t columns_per_element(const Tensor *product) {

@@ -9,7 +9,7 @@ bool is_contraction(const Tensor *tensor);
 static inline bool is_contraction_of(const Tensor *tensor, Type type) {
     return !tensor->is_constant && is_contraction(tensor) && tensor->term->type == type;
 }
-/* A sum of squared differences from constant points, which is tiled like a product. */
+/* A sum of squared differences from constant points or between two sets, which is tiled like a product. */
 bool is_distance(const Tensor *tensor);
 /* Of a product: how many neighbours along its innermost axis multiply the same element of the data. */
 int64_t columns_per_element(const Tensor *product);

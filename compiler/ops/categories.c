@@ -6,6 +6,7 @@
 #include "ops/classical.h"
 #include "ops/formulas.h"
 #include "ops/shapes.h"
+#include "ops/views.h"
 #include "ops/vocabulary.h"
 
 #include <math.h>
@@ -111,7 +112,7 @@ static Tensor *encoder_list(Node *node, const char *stem) {
     }
     if (count != 1 || !found->is_constant || tensor_count(found) == 0)
         refuse("it needs exactly one list of %s", stem);
-    return graph_reshape(node->graph, found, TUPLE(tuple_product(found->shape)));
+    return flattened(node->graph, found);
 }
 
 static void build_label_encoder(Node *node) {

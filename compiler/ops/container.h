@@ -78,6 +78,8 @@ Table *stacked_table(Graph *graph, Tensor *stack);
 /* All their tensors, in a form that suits each of them. */
 Table *joined_table(Graph *graph, Form form, Table *const *tables, int count);
 static inline Expression *table_length(const Table *table) { return table->shapes->shape.at[0]; }
+/* The data with a row for each tensor, where they are known to be alike; else NULL. */
+Tensor *table_stack(Graph *graph, const Table *table);
 /* The number of elements of one tensor, and of all before it. */
 Expression *table_size(const Table *table, Expression *position);
 Expression *table_offset(Graph *graph, const Table *table, Expression *position);

@@ -93,7 +93,7 @@ static void build_array_feature_extractor(Node *node) {
     Tensor *x = input(node, 0), *indices = input(node, 1);
     require_rank(x, "the data", 1, MAXIMUM_RANK);
     x = x->shape.rank == 1 ? insert_axes(node, x, 1) : x;
-    indices = graph_reshape(node->graph, indices, TUPLE(tuple_product(indices->shape)));
+    indices = flattened(node->graph, indices);
     set_output(node, 0, output_of(with_integer(delegate(node, "Gather", TENSORS(x, indices)), "axis", -1)));
 }
 

@@ -3,6 +3,7 @@
 
 #include "ops/formulas.h"
 #include "ops/shapes.h"
+#include "ops/views.h"
 
 Tensor *checked_positions(Node *node, Tuple shape, Expression *listed, Expression *extent) {
     Expression *value = cast(TYPE_INT64, listed), *count = cast(TYPE_INT64, extent);
@@ -168,10 +169,6 @@ static void build_tensor_scatter(Node *node) {
     set_output(node, 0, graph_scatter(node->graph, cache, OP_CONSTANT, extents, target, load(update, at), NULL));
 }
 
-static Tensor *flattened(Node *node, Tensor *tensor) {
-    return graph_reshape(node->graph, tensor, TUPLE(tuple_product(tensor->shape)));
-}
-
 /* Each goes to the place that a running count gives it. */
 /* The positions of a vector's elements that are not zero. Their number is a found size. */
 static Tensor *nonzero_positions(Node *node, Tensor *vector) {
@@ -188,7 +185,7 @@ static Tensor *nonzero_positions(Node *node, Tensor *vector) {
 }
 
 static void build_nonzero(Node *node) {
-    Tensor *x = input(node, 0), *positions = nonzero_positions(node, flattened(node, x));
+    Tensor *x = input(node, 0), *positions = nonzero_positions(node, flattened(node->graph, x));
     Tuple shape = TUPLE(integer(x->shape.rank), positions->shape.at[0]), at = axes_of(shape);
     Tuple coordinates = unflatten_index(load(positions, TUPLE(at.at[1])), x->shape);
     Expression *coordinate = integer(0);
@@ -198,7 +195,7 @@ static void build_nonzero(Node *node) {
 }
 
 static void build_compress(Node *node) {
-    Tensor *data = attribute(node, "axis", ATTRIBUTE_INTEGER) ? input(node, 0) : flattened(node, input(node, 0));
+    Tensor *data = attribute(node, "axis", ATTRIBUTE_INTEGER) ? input(node, 0) : flattened(node->graph, input(node, 0));
     int along = checked_axis(integer_attribute(node, "axis", 0), data->shape.rank);
     require_rank(input(node, 1), "the condition", 1, 1);
     Tuple shared = TUPLE(minimum(input(node, 1)->shape.at[0], data->shape.at[along]));

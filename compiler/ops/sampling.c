@@ -105,9 +105,12 @@ static void build_affine_grid(Node *node) {
     Expression *sum = load(matrices, entry);
     for (int i = 0; i < image.rank; i++) {
         Expression *extent = image.at[i], *span = aligns_corners ? maximum(plus(extent, -1), integer(1)) : extent;
-        Expression *steps = plus(subtract(times(at.at[1 + i], 2), extent), 1);
-        Expression *factor = load(matrices, tuple_with(entry, 2, integer(image.rank - 1 - i)));
-        sum = add(sum, multiply(factor, divide(cast(sum->type, steps), cast(sum->type, span))));
+        /* What this axis adds is the same along the others, so it is a table. */
+        Tuple line = TUPLE(shape.at[0], extent, integer(image.rank)), on = axes_of(line);
+        Expression *steps = plus(subtract(times(on.at[1], 2), extent), 1);
+        Expression *factor = load(matrices, TUPLE(on.at[0], on.at[2], integer(image.rank - 1 - i)));
+        Tensor *shares = step_map(node, line, multiply(factor, divide(cast(sum->type, steps), cast(sum->type, span))));
+        sum = add(sum, load(shares, TUPLE(entry.at[0], at.at[1 + i], entry.at[1])));
     }
     output_map(node, shape, sum);
 }

@@ -1,6 +1,7 @@
 /* Operators that make, change and read sequences and optionals. */
 #include "ops/carrying.h"
 #include "ops/shapes.h"
+#include "ops/views.h"
 
 Container *sequence_input(const Node *node, int position) {
     if (!is_sequence(input(node, position)))
@@ -58,8 +59,10 @@ static void build_insert(Node *node) {
         set_output(node, 0, sequence_changed(graph, sequence, (int)position->value.integer, item));
     } else {
         Table *table = sequence_table(graph, container_of(sequence_append(graph, sequence, item)));
+        Tensor *stack = table_stack(graph, table);
         table->data =
-            moved_forward(graph, table->data, table_offset(graph, table, position), tuple_product(item->shape));
+            stack ? flattened(graph, moved_forward(graph, stack, position, integer(1)))
+                  : moved_forward(graph, table->data, table_offset(graph, table, position), tuple_product(item->shape));
         table->shapes = moved_forward(graph, table->shapes, position, integer(1));
         output_sequence(node, sequence->type, table, (TensorList){0});
     }
@@ -81,7 +84,10 @@ static void build_erase(Node *node) {
         return;
     }
     Table *table = sequence_table(graph, sequence);
-    table->data = without_rows(graph, table->data, table_offset(graph, table, position), table_size(table, position));
+    Tensor *stack = table_stack(graph, table);
+    table->data =
+        stack ? flattened(graph, without_rows(graph, stack, position, integer(1)))
+              : without_rows(graph, table->data, table_offset(graph, table, position), table_size(table, position));
     table->shapes = without_rows(graph, table->shapes, position, integer(1));
     output_sequence(node, sequence->type, table, (TensorList){0});
 }

@@ -5,6 +5,7 @@
 #include "ir/tensor.h"
 #include "ops/container.h"
 #include "ops/shapes.h"
+#include "ops/views.h"
 
 /* A sequence that nothing bounds has room for this many elements for each unit of capacity. */
 enum { ELEMENTS_PER_CAPACITY = 256 };
@@ -26,7 +27,7 @@ Table *stacked_table(Graph *graph, Tensor *stack) {
     Tuple shape = tuple_slice(stack->shape, 1, stack->shape.rank);
     Tuple rows = TUPLE(stack->shape.at[0], integer(shape.rank));
     Tensor *extents = graph_vector(graph, TYPE_INT64, shape.rank, shape.at);
-    Tensor *data = graph_reshape(graph, stack, TUPLE(tuple_product(stack->shape)));
+    Tensor *data = flattened(graph, stack);
     /* The product of several bounds would be far too large. */
     if (has_several_sizes(stack->shape))
         data = with_room(graph, data, integer(0));
@@ -75,6 +76,14 @@ static Expression *listed_offset(Graph *graph, const Table *table, Expression *p
     Expression *row = reduction_axes_of(rows).at[0];
     Expression *term = choose(less(row, position), listed_size(table, row), whole(0));
     return own_element(graph_reduce(graph, TYPE_INT64, SCALAR_SHAPE, OP_ADD, rows, term));
+}
+
+Tensor *table_stack(Graph *graph, const Table *table) {
+    if (!is_uniform(&table->form) || table->form.shape.rank < 0)
+        return NULL;
+    Tuple rows = TUPLE(table_length(table), tuple_product(table->form.shape));
+    bool is_known = tuple_product(rows) == table->data->shape.at[0] && !(tuple_product(rows)->uses & USES_SIZE);
+    return is_known ? graph_reshape(graph, table->data, rows) : NULL;
 }
 
 Expression *table_size(const Table *table, Expression *position) {

@@ -4,6 +4,7 @@
 #include "ops/calls.h"
 #include "ops/formulas.h"
 #include "ops/shapes.h"
+#include "ops/views.h"
 
 static const Routine least_items = ROUTINE("sorting.h", onnxcc_least_items),
                      group_items = ROUTINE("sorting.h", onnxcc_group_items),
@@ -17,9 +18,9 @@ static Expression *key_kind(const Tensor *keys) {
                                               : ONNXCC_KEYS_32);
 }
 
-/* The positions of the `taken` least items in each of the lists, in order. An item is `width` keys. */
-static Tensor *least_positions(Node *node, Tensor *keys, Tuple lists, Expression *width, Expression *taken) {
-    Tuple sizes = TUPLE(key_kind(keys), width, tuple_product(lists), keys->shape.at[lists.rank], taken);
+/* The positions of the `taken` least keys in each of the lists, in order. */
+static Tensor *least_positions(Node *node, Tensor *keys, Tuple lists, Expression *taken) {
+    Tuple sizes = TUPLE(key_kind(keys), tuple_product(lists), keys->shape.at[lists.rank], taken);
     return CALL(node->graph, least_items, TENSORS(keys), sizes, {TYPE_INDEX, tuple_join(lists, TUPLE(taken))})[0];
 }
 
@@ -38,7 +39,7 @@ static void build_top_k(Node *node) {
     Expression *value = load(x, tuple_merge(searched, TUPLE(from.at[last]), tuple_slice(from, 0, last)));
     Tensor *keys =
         step_map(node, moved, integer_attribute(node, "largest", 1) ? descending_key(value) : sort_key(value));
-    Tensor *positions = least_positions(node, keys, lists, integer(1), k);
+    Tensor *positions = least_positions(node, keys, lists, k);
 
     Tuple shape = tuple_with(x->shape, along, k), at = axes_of(shape);
     Expression *position = load(positions, tuple_join(tuple_pick(at, ~searched), TUPLE(at.at[along])));
@@ -50,17 +51,16 @@ static void build_unique(Node *node) {
     Graph *graph = node->graph;
     Tensor *x = input(node, 0);
     if (!attribute(node, "axis", ATTRIBUTE_INTEGER))
-        x = graph_reshape(graph, x, TUPLE(tuple_product(x->shape)));
+        x = flattened(graph, x);
     int along = checked_axis(integer_attribute(node, "axis", 0), x->shape.rank);
     Tuple all = TUPLE(x->shape.at[along]), item = tuple_pick(x->shape, ~(1U << along));
     Tuple moved = tuple_join(all, item), from = axes_of(moved);
     Expression *value = load(x, tuple_merge(1U << along, TUPLE(from.at[0]), tuple_slice(from, 1, from.rank)));
     Tensor *keys = step_map(node, moved, sort_key(value));
-    Tensor *order = least_positions(node, keys, SCALAR_SHAPE, tuple_product(item), all.at[0]);
     Tuple sizes =
         TUPLE(key_kind(keys), tuple_product(item), all.at[0], integer(integer_attribute(node, "sorted", 1) != 0));
-    Tensor **found = CALL(graph, group_items, TENSORS(keys, order), sizes, {TYPE_INDEX}, {TYPE_INDEX, all},
-                          {TYPE_INDEX, all}, {TYPE_INDEX, all});
+    Tensor **found = CALL(graph, group_items, TENSORS(keys), sizes, {TYPE_INDEX}, {TYPE_INDEX, all}, {TYPE_INDEX, all},
+                          {TYPE_INDEX, all});
 
     Tuple groups = TUPLE(graph_extent(graph, own_element(found[0]), all.at[0]));
     Tuple shape = tuple_with(x->shape, along, groups.at[0]), at = axes_of(shape);

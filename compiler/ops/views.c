@@ -34,3 +34,7 @@ Tensor *box_of(Node *node, Tensor *tensor, Tuple start, Tuple shape) {
         index.at[i] = add(index.at[i], start.at[i]);
     return graph_map(node->graph, tensor->type, shape, load(tensor, index));
 }
+
+Tensor *flattened(Graph *graph, Tensor *tensor) {
+    return graph_reshape(graph, tensor, TUPLE(tuple_product(tensor->shape)));
+}

@@ -13,3 +13,5 @@ Tensor *move_axis(Node *node, Tensor *tensor, int from, int to);
 Tensor *insert_axes(Node *node, Tensor *tensor, AxisSet set);
 /* The box with this shape that starts at `start`. */
 Tensor *box_of(Node *node, Tensor *tensor, Tuple start, Tuple shape);
+/* All elements along one axis. */
+Tensor *flattened(Graph *graph, Tensor *tensor);

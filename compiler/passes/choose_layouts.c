@@ -12,6 +12,7 @@
 
 /* How often a product must read each element for a transposed copy to pay. */
 enum { REUSE_WORTH_A_COPY = 4 };
+enum { FEWEST_GATHERED_CHANNELS = 4, FEWEST_SUMMED_CHANNELS = 16 };
 
 /* A depthwise layer is as quick along rows that fill a vector, which spares transposing its input. */
 static bool reads_long_rows(const Tensor *tensor, const Target *target) {
@@ -96,6 +97,47 @@ static Expression *load_from_part(Tensor *copy, Expression *access) {
     return load(copy, index);
 }
 
+static void read_transposed(Graph *graph, Tensor *tensor, Expression *access, int innermost) {
+    tally("rewrite: transpose an operand");
+    Tensor *copy = transposed_copy(graph, access->tensor, innermost);
+    tensor_replace(tensor, access, cast(access->type, load_from_part(copy, access)));
+}
+
+/* The place in the index that is just one of these axes, which no other place uses; or -1. */
+static int channel_place(Expression *access, uint32_t axes, int64_t fewest) {
+    for (int i = access->count; i-- > 0;) {
+        Expression *leaf = access->operands[i];
+        bool is_channel = leaf->operation == OP_AXIS && leaf->axes & axes && typical_value(leaf->operands[0]) >= fewest;
+        for (int k = 0; k < access->count; k++)
+            is_channel &= k == i || !(access->operands[k]->axes & leaf->axes);
+        if (is_channel)
+            return i;
+    }
+    return -1;
+}
+
+/* Planes that are read many times get a copy with the channels last. Positions that the data decides then serve a
+   vector of channels, and an integer product finds the terms of its dots side by side. */
+static void put_channels_last(Graph *graph, const Target *target, Tensor *tensor) {
+    Expression *access = main_load(tensor->term);
+    int stored = access ? innermost_axis(access->tensor) : -1, along = innermost_axis(tensor), place = -1;
+    if (stored < 0 || along < 0 || target->goal != GOAL_SPEED || target->variants[0]->lanes == 1 ||
+        typical_steps(tensor) < 2 * REUSE_WORTH_A_COPY * typical_count(access->tensor->shape))
+        return;
+    Expression *position = access->operands[stored];
+    uint32_t own = (1u << MAXIMUM_RANK) - 1;
+    if (position->uses & USES_DATA && position->axes & ~own && tensor->term->type == TYPE_FLOAT) {
+        place = channel_place(access, own, FEWEST_GATHERED_CHANNELS);
+        if (place >= 0)
+            move_innermost(tensor, (int)access->operands[place]->value.integer);
+    } else if (is_contraction(tensor) && tensor->term->type == TYPE_INT32 && type_is_byte(access->type) &&
+               position->axes & own && !uses_axis(access, along)) {
+        place = channel_place(access, ~own, FEWEST_SUMMED_CHANNELS);
+    }
+    if (place >= 0)
+        read_transposed(graph, tensor, access, place);
+}
+
 /* Gives a product a copy of any operand that it would otherwise read across the grain. */
 static void align_operands(Graph *graph, Tensor *tensor) {
     int along = innermost_axis(tensor);
@@ -110,9 +152,7 @@ static void align_operands(Graph *graph, Tensor *tensor) {
             Expression *stride = stride_along(access->operands[i], axes_of(tensor->shape).at[along]);
             if (!stride || !is_value(stride, 1) || innermost_axis(source) == i)
                 continue;
-            tally("rewrite: transpose an operand");
-            tensor_replace(tensor, access,
-                           cast(access->type, load_from_part(transposed_copy(graph, source, i), access)));
+            read_transposed(graph, tensor, access, i);
             break;
         }
     }
@@ -148,10 +188,12 @@ void choose_layouts(Graph *graph, const Target *target) {
             follow_input(tensor);
         else if (tensor->kind == TENSOR_CONCAT || tensor->kind == TENSOR_PAD)
             follow_operands(tensor);
+        if (is_reduction(tensor))
+            put_channels_last(graph, target, tensor);
         Tensor *computed = tensor->is_result ? keep_row_major(graph, tensor) : tensor;
-        if (is_contraction(computed)) {
+        if (is_contraction(computed))
             move_factors(graph, target, computed);
+        if (is_contraction(computed) || is_distance(computed))
             align_operands(graph, computed);
-        }
     }
 }

@@ -57,7 +57,7 @@ static bool has_vector_form(const Nest *nest) {
 }
 
 /* A map whose rows would fill little of a vector, such as pairs of scores, takes several rows at a time. */
-static Nest with_short_rows_joined(Nest nest) {
+static Nest with_short_rows_joined(Nest nest, bool may_gather) {
     int last = nest.outer.rank - 1;
     Expression *length = last > 0 && !nest.term ? extent_of(nest.outer.at[last]) : NULL;
     if (!length || !is_constant(length) || length->maximum > nest.variant->lanes / 4 || length->maximum < 1)
@@ -66,7 +66,11 @@ static Nest with_short_rows_joined(Nest nest) {
     Nest joined = nest_with(nest_with(nest, nest.outer.at[last], modulo(place, length)), nest.outer.at[last - 1],
                             floor_divide(place, length));
     joined.outer = tuple_join(tuple_slice(nest.outer, 0, last - 1), TUPLE(place));
-    return reads_along(joined.target, place, nest.variant->lanes).contiguous ? joined : nest;
+    Reads reads = reads_along(joined.body, place, nest.variant->lanes);
+    /* The last vector of an open extent would be gathered. */
+    bool is_quick = may_gather || (reads.shuffled && reads.shuffled == reads.scattered &&
+                                   is_constant(extent_of(place)) && !nest.program->target->core);
+    return is_quick && reads_along(joined.target, place, nest.variant->lanes).contiguous ? joined : nest;
 }
 
 /* A map that repeats or reshapes its input divides its last counter. The quotient and the rest then count apart. */
@@ -135,8 +139,7 @@ void schedule_compute(Block *block, Nest nest, Tensor *tensor) {
                                                                                                             nest);
         return;
     }
-    if (cost >= WORTH_GATHERING)
-        nest = with_short_rows_joined(nest);
+    nest = with_short_rows_joined(nest, cost >= WORTH_GATHERING);
     formula = nest.term ? nest.term : nest.body;
     bool may_tile = nest.outer.rank && reads_along(nest.target, last_of(nest.outer), lanes).contiguous;
     Reads columns = may_tile ? reads_along(formula, last_of(nest.outer), lanes) : (Reads){0, INT32_MAX};
