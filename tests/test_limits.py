@@ -150,6 +150,11 @@ def products(count):
     return make_model(nodes, {}, ["y"], {"row": random(64), "shape": np.int64([64, 64])})
 
 
+def large_determinant():
+    nodes = [*chain(14, doubling), node("Reshape", "y shape", "square"), node("Det", "square", "z")]
+    return make_model(nodes, {}, ["z"], {"x": random(64), "shape": np.int64([1024, 1024])})
+
+
 def many_opsets():
     model = samples.linear()
     model.opset_import.extend([helper.make_opsetid("", 17)] * 1024)
@@ -176,6 +181,7 @@ EXCESSES = {
     "shared formulas": (lambda: with_ballast(reversals(40, doubles=True)), "too involved"),
     "folded sum": (lambda: on_huge_constant(node("ReduceMax", "x", "y")), "steps"),
     "doubled constant": (lambda: make_model(chain(25, doubling), {}, ["y"], {"x": random(100)}), "steps"),
+    "determinant": (large_determinant, "steps"),
     "sparse constant": (sparse_constant, "steps"),
 }
 
@@ -259,6 +265,12 @@ def test_a_deep_nest_of_pieces(tmp_path, kind):
     compile_model(nest(kind, 1500), tmp_path, PORTABLE, **capped(stack=2))
 
 
+def test_a_routine_is_not_run_through_a_long_empty_constant(tmp_path):
+    model = on_huge_constant(node("TopK", "x none", "y places"), extents=[2**30, 2**30, 0])
+    model.graph.initializer.append(helper.make_tensor("none", TensorProto.INT64, [1], [0]))
+    compile_model(model, tmp_path, PORTABLE, **capped())
+
+
 def test_a_long_chain_of_constants_folds(tmp_path):
     model = make_model(chain(3000, lambda a, b: [node("Sin", a, b)]), {}, ["y"], {"x": random(100)})
     assert "sinf" not in compile_model(model, tmp_path, PORTABLE, **capped(stack=1)).read_text()
@@ -274,6 +286,15 @@ def test_the_end_of_memory_is_a_refusal(tmp_path, extents):
     """The reference of the self-test takes its memory from GLib, which would abort."""
     model = make_model([node("Expand", "x shape", "y")], {"x": [1]}, ["y"], {"shape": np.int64(extents)})
     assert "out of memory" in onnxcc(save_model(model, tmp_path), "-o", "-", "--self-test", status=1, **capped()).stderr
+
+
+def test_a_fixed_size_that_32_bits_cannot_hold(tmp_path):
+    model = samples.unary("Relu", [2**15, 2**15])
+    for target in "cortex-m4", "wasm":
+        assert "4294967296 bytes" in refusal(model, "--target", target)
+    source = compile_model(model, tmp_path, PORTABLE)
+    run("cc", "-fsyntax-only", source)
+    assert "64-bit addresses" in run("arm-none-eabi-gcc", "-fsyntax-only", source, status=1).stderr
 
 
 def external(folder, *locations):

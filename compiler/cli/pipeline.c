@@ -132,7 +132,6 @@ Program *compile_graph(Graph *graph, const Target *target) {
     Program *program = finish(graph, rest);
     program->operations = operations;
     count_visits(false);
-    if (target->is_gpu)
-        check_device_limits(program);
+    check_device_limits(program);
     return program;
 }

@@ -1,9 +1,11 @@
-/* What a GPU cannot run is refused before anything is written. */
+/* What a GPU or a small processor cannot run is refused before anything is written. */
 #include "base/refusal.h"
 #include "base/text.h"
 #include "emit/emit.h"
 #include "emit/parts.h"
 #include "ir/walk.h"
+
+#include <inttypes.h>
 
 static bool handles_text(const Statement *statement) {
     ExpressionList expressions = statement_expressions(statement);
@@ -26,7 +28,7 @@ static void find_text(Block block, TextList origins, TextList *culprits) {
     }
 }
 
-void check_device_limits(const Program *program) {
+static void check_gpu_limits(const Program *program) {
     const Graph *graph = program->graph;
     TextList culprits = {0};
     find_text(program->bodies[0], (TextList){0}, &culprits);
@@ -44,4 +46,20 @@ void check_device_limits(const Program *program) {
         refuse("strings cannot be used with --target cuda, but these need them: %s. Leave them out with --output, or "
                "compile for the CPU",
                text_joined(culprits, ", "));
+}
+
+int64_t largest_object(const Program *program) {
+    int64_t bytes = program->workspace_size->minimum;
+    FOR_EACH (Buffer, buffer, program->buffers)
+        bytes = MAX(bytes, CLAMP(buffer->count->minimum, 0, INT64_MAX / 8) * type_info[buffer->type].size);
+    return bytes;
+}
+
+void check_device_limits(const Program *program) {
+    const Target *target = program->target;
+    if (target->is_gpu)
+        check_gpu_limits(program);
+    if ((target->core || is_webassembly(target)) && largest_object(program) > INT32_MAX)
+        refuse("a buffer needs %" PRId64 " bytes, but --target %s can index only 2 GiB", largest_object(program),
+               target->name);
 }

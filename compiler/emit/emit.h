@@ -15,7 +15,7 @@ void emit_header(FILE *out, const Program *program);
 void emit_source(FILE *out, const Program *program);
 /* For a GPU: the kernels alone, under a description of their launches. */
 void emit_cuda_kernels(FILE *out, const Program *program, bool as_ptx);
-/* Refuses a program that a GPU cannot run. */
+/* Refuses a program that the target cannot run. */
 void check_device_limits(const Program *program);
 /* The file that `--weights file` puts beside the source, or NULL if there is none. */
 const char *weights_file_name(const Program *program);

@@ -51,3 +51,5 @@ const char *self_test_text(Unit *unit, const Signature *signature);
 const char *description_declarations(const Signature *signature);
 void emit_described(FILE *out, const Signature *signature);
 const char *variant_macro(const char *stem, const Variant *variant);
+/* The bytes of the workspace or of another buffer that any dimensions need. */
+int64_t largest_object(const Program *program);

@@ -111,6 +111,9 @@ void emit_source(FILE *out, const Program *program) {
 
     emit_header(out, program);
     fputs(preamble_text(program->alignment), out);
+    if (largest_object(program) > INT32_MAX)
+        fprintf(out, "#if PTRDIFF_MAX < %" PRId64 "\n#error \"this model's buffers need 64-bit addresses\"\n#endif\n\n",
+                largest_object(program));
     if (program->graph->options->threads > 1)
         fputs(embedded_file("templates/threads.c.in"), out);
     if (program->kernels.count)

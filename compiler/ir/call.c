@@ -8,6 +8,8 @@ _Static_assert(+ONNXCC_BAD_SHAPE == +STATUS_SHAPE && +ONNXCC_BAD_INDEX == +STATU
                    +ONNXCC_NO_ROOM == +STATUS_CAPACITY && +ONNXCC_BAD_TEXT == +STATUS_TEXT,
                "routines return statuses");
 
+enum { LONGEST_EMPTY = 1 << 16 };
+
 bool call_makes_text(const Tensor *call) {
     FOR_EACH (Tensor, output, call->outputs)
         if (output->type == TYPE_STRING)
@@ -46,13 +48,26 @@ static TensorList fold_call(Graph *graph, const Routine *routine, TensorList inp
     return results;
 }
 
+/* A routine may count through the other extents of an empty tensor. */
+static bool is_quick_to_pass(Tuple shape) {
+    double count = 1;
+    for (int i = 0; i < shape.rank; i++)
+        count *= (double)MAX(shape.at[i]->maximum, 1);
+    return tuple_is_constant(shape) && (count <= LONGEST_EMPTY || !is_value(tuple_product(shape), 0));
+}
+
+void spend_on_rereading(const Tensor *input, Expression *times) {
+    if (input->is_constant && is_constant(times))
+        spend_on_folding((double)tensor_count(input) * (double)times->value.integer);
+}
+
 TensorList graph_call(Graph *graph, const Routine *routine, TensorList inputs, Tuple sizes, int room_count,
                       const Room *rooms) {
     bool is_known = tuple_is_constant(sizes);
     FOR_EACH (Tensor, input, inputs)
-        is_known = is_known && input->is_constant;
+        is_known = is_known && input->is_constant && is_quick_to_pass(input->shape);
     for (int i = 0; i < room_count; i++)
-        is_known = is_known && tuple_is_constant(rooms[i].shape);
+        is_known = is_known && is_quick_to_pass(rooms[i].shape);
     if (is_known)
         return fold_call(graph, routine, inputs, sizes, room_count, rooms);
 

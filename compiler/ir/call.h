@@ -33,3 +33,5 @@ ptrdiff_t *new_text_heap(int64_t capacity);
 static inline Tensor *table_of(Graph *graph, Type type, int64_t count, const void *items) {
     return graph_constant(graph, type, TUPLE(integer(count)), items);
 }
+/* Before a call whose routine works through its input so many times, in case that is folded. */
+void spend_on_rereading(const Tensor *input, Expression *times);

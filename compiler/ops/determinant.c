@@ -13,6 +13,7 @@ static void build_determinant(Node *node) {
     Type type = computed_type(x->type);
     const Routine *routine = type == TYPE_DOUBLE ? &double_determinants : &float_determinants;
     Tensor *matrices = graph_map(node->graph, type, x->shape, own_element(x));
+    spend_on_rereading(matrices, order);
     Tensor *results = CALL(node->graph, *routine, TENSORS(matrices), TUPLE(tuple_product(batch), order), {type, batch},
                            {type, TUPLE(order, order)})[0];
     output_map(node, batch, own_element(results));

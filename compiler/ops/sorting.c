@@ -106,6 +106,8 @@ static void build_non_max_suppression(Node *node) {
         step_map(node, scores->shape, choose(competes, descending_key(score), whole_constant(TYPE_INT32, INT32_MAX)));
 
     Expression *bound = tuple_product(tuple_with(scores->shape, 2, most));
+    if (corners->is_constant)
+        spend_on_rereading(keys, most);
     Tensor **found = CALL(graph, suppress_boxes, TENSORS(keys, corners, overlap),
                           tuple_join(scores->shape, TUPLE(most)), {TYPE_INDEX}, {TYPE_INDEX, TUPLE(bound)},
                           {TYPE_INDEX, TUPLE(length)}, {TYPE_FLOAT, TUPLE(most, integer(4))});

@@ -24,7 +24,7 @@ def run_fuzzer(folder, *arguments):
         settings = {"FUZZ_OPTIONS": "\n".join(COMMAND_LINES), "TMPDIR": temporary, "TERM": "dumb"}
         # The compiler frees nothing by design, and it searches long texts, which the sanitizer would measure each time.
         settings["ASAN_OPTIONS"] = "detect_leaks=0:malloc_context_size=0:intercept_strstr=0:quarantine_size_mb=16"
-        command = [folder / "tests/hostile/compiler/fuzzer", *limits, "-close_fd_mask=3"]
+        command = [folder / "tests/hostile/compiler/fuzzer", *limits, "-close_fd_mask=3", "-print_funcs=0"]
         command += [f"-artifact_prefix={folder}/finds/", *arguments]
         return subprocess.run(command, env=os.environ | settings).returncode
 
