@@ -271,6 +271,17 @@ def test_a_routine_is_not_run_through_a_long_empty_constant(tmp_path):
     compile_model(model, tmp_path, PORTABLE, **capped())
 
 
+def test_many_gathers_in_one_formula_make_little_code(tmp_path):
+    nodes = [
+        node("Resize", ["x", "", "scales"], "large", mode="linear"),
+        node("Resize", ["large", "", "twice"], "larger", mode="cubic", coordinate_transformation_mode="asymmetric"),
+        node("GridSample", "larger grid", "y", mode="cubic"),
+    ]
+    constants = {"twice": np.float32([1, 1, 2, 2]), "grid": random(1, 2, 4, 2)}
+    model = make_model(nodes, {"x": ["m", "m", 2, 2], "scales": [4]}, ["y"], constants, opset=20)
+    assert compile_model(model, tmp_path, "--target=cortex-m55").stat().st_size < 1 << 20
+
+
 def test_a_long_chain_of_constants_folds(tmp_path):
     model = make_model(chain(3000, lambda a, b: [node("Sin", a, b)]), {}, ["y"], {"x": random(100)})
     assert "sinf" not in compile_model(model, tmp_path, PORTABLE, **capped(stack=1)).read_text()

@@ -38,9 +38,10 @@ static ExpressionList lanes_in(ExpressionList formulas, Expression **in_use) {
     return lanes;
 }
 
-/* A whole vector's worth of elements on the stack. */
+/* A whole vector's worth of elements on the stack. Its number only spreads the hashes. */
 static Expression *new_lanes(Printer *printer, Type type) {
-    Buffer *lanes = arena_copy(&(Buffer){BUFFER_STACK, type, .number = -1}, sizeof(Buffer));
+    Buffer *lanes = arena_copy(&(Buffer){BUFFER_STACK, type, .number = -1 - (int)g_hash_table_size(printer->variables)},
+                               sizeof(Buffer));
     const char *name = fresh_name(printer, "lanes");
     g_hash_table_insert(printer->variables, lanes, (gpointer)name);
     print_line(printer, "%s %s[%d] = {0};", type_info[type].spelling, name, printer->variant->lanes);

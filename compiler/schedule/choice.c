@@ -7,12 +7,17 @@
 #include "schedule/lanes.h"
 
 /* A smaller kernel stays plain C, which all variants share. */
-enum { LEAST_VECTOR_WORK = 96, WORTH_GATHERING = 8, PROBED_LANES = 8 };
+enum { LEAST_VECTOR_WORK = 96, WORTH_GATHERING = 8, PROBED_LANES = 8, MOST_GATHERED_PARTS = 8192 };
 
 typedef struct Reads {
     int contiguous, scattered;
     int shuffled; /* of the scattered ones, those that a few loads and shuffles bring */
 } Reads;
+
+/* Each gather spells its position anew, and a tile repeats that, so many in one long formula make megabytes of C. */
+static bool gathers_too_much(Reads reads, Expression *formula) {
+    return (int64_t)(reads.scattered - reads.shuffled) * passing_parts(formula, false).count > MOST_GATHERED_PARTS;
+}
 
 static Reads reads_along(Expression *formula, Expression *counter, int lanes) {
     Expression *within = lane(integer(lanes));
@@ -155,7 +160,8 @@ void schedule_compute(Block *block, Nest nest, Tensor *tensor) {
     if (has_shuffles && !nest.term && columns.scattered == 1 && !is_shuffled && cost < WORTH_GATHERING &&
         !(block = schedule_transposition(block, nest)))
         return;
-    if (!may_tile || (columns.scattered && !is_shuffled && !columns.contiguous && cost < WORTH_GATHERING))
+    if (!may_tile || gathers_too_much(columns, formula) ||
+        (columns.scattered && !is_shuffled && !columns.contiguous && cost < WORTH_GATHERING))
         schedule_naive(block, nest);
     else if ((block = schedule_sparse_row(block, nest)))
         schedule_tiles(block, nest);
