@@ -52,6 +52,7 @@ typedef struct Options {
     int threads;              /* 0 is 1 */
     bool describes;           /* --describe */
     bool is_inspected;        /* a report or a test follows, which needs the model's nodes and landmarks */
+    bool is_written;          /* the code is kept, so its banner needs the hash of the model */
     int architecture;         /* of the PTX, such as 80; 0 is the default */
     LIST(int) machine_codes;  /* architectures, newest first */
     const char *summary;      /* the options that shape the output, as text for the banner */

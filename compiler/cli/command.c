@@ -372,5 +372,6 @@ const Command *command_parse(int count, char **words) {
     command_settle(command, verify_option);
     command->options.summary = summary;
     command->options.is_inspected = command->action != ACTION_COMPILE || command->options.has_self_test;
+    command->options.is_written = command->output_path && !command->lists_files;
     return command;
 }

@@ -55,8 +55,9 @@ Graph *import_model(const Options *options) {
     }
     graph->stored = model->stored;
     graph->files = model->files.paths;
+    files_rest(&model->files);
     /* Last, so that a refusal does not wait for it. */
-    graph->digest = files_digest(&model->files);
+    graph->digest = options->is_written ? files_digest(&model->files) : "not computed";
     return graph;
 }
 
