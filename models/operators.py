@@ -124,7 +124,7 @@ def others(shape: Shape) -> Models:
     yield model("Swish", x, version=24)
     yield model("CumProd", x, 3, version=26)
     yield model("GlobalLpPool", x, version=21)
-    yield model("Upsample", x, np.float32([1, 1, 2, 2]), version=9)
+    yield model("Upsample", x, np.array([1, 1, 2, 2], np.float32), version=9)
     yield model("Scatter", x, Fed(shape, TensorProto.INT64, "index"), x, axis=3, version=10)
     starts = Fed((batch,), TensorProto.INT64, "index")
     yield model("TensorScatter", x, Fed((batch, channels, 4, width)), starts, version=24)
