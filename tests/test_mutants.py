@@ -4,9 +4,10 @@ import random
 import subprocess
 
 import pytest
+from onnx import TensorProto
 
-from tests.hostile.compiler.corpus import is_accepted, seed_cases, with_constants
-from tests.support import ONNXCC, save_model
+from tests.hostile.compiler.corpus import COMPILERS, is_accepted, seed_cases, with_constants
+from tests.support import ONNXCC, make_model, node, onnxcc, run, save_model
 
 MUTANT = ONNXCC.parent / "tests/hostile/compiler/mutant"
 
@@ -22,3 +23,10 @@ def test_mutants_are_refused_or_compile(tmp_path, seed):
         (tmp_path / f"{number}.onnx").write_bytes(data)
         outcomes.add(is_accepted(tmp_path / f"{number}.onnx", sanitized=True))
     assert outcomes == {True, False}
+
+
+def test_kernels_define_the_ends_of_each_integer(tmp_path):
+    names = [f"{sign}INT{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)]
+    model = make_model([node("Cast", "x", name, to=getattr(TensorProto, name)) for name in names], {"x": [3]}, names)
+    onnxcc(save_model(model, tmp_path), "--target=cuda", "-o", tmp_path / "model.cu")
+    run(*COMPILERS["cuda"], tmp_path / "model.cu")
