@@ -20,7 +20,7 @@ enum { LEAST_GARBAGE = 8 << 20 };
 #endif
 enum { LIVE_PER_GARBAGE = 5 };
 enum { SHARED_BLOCK = 64 << 10, LARGEST_CELL = 4096, WORD = 8, SIZES_PER_DOUBLING = 16 };
-enum { RECENT_BLOCKS = 1 << 16, RECENT_SPAN = 4096 };
+enum { RECENT_BLOCKS = 1 << 16, RECENT_SPAN = 4096, CLEARED_WORDS = 2048 };
 
 /* The sanitizer would move local variables off the stack. */
 const char *sanitizer_options(void) __asm__("__asan_default_options");
@@ -251,4 +251,10 @@ void arena_collect(void) {
     g_free(search.sorted);
     g_free(search.recent);
     g_free(search.waiting);
+}
+
+__attribute__((no_sanitize("address"))) void arena_clear_stack(void) {
+    volatile uintptr_t below[CLEARED_WORDS];
+    for (size_t i = 0; i < G_N_ELEMENTS(below); i++)
+        below[i] = 0;
 }

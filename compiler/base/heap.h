@@ -17,6 +17,8 @@ void arena_holds_numbers(const void *memory);
 /* Once there may be enough to gain, frees whatever cannot be reached from the stack, static variables or a watched
    table. Pointers in GLib's other containers are not seen. */
 void arena_collect(void);
+/* Before a long stage, whose frames would otherwise hold on to what the last one left in their unused words. */
+void arena_clear_stack(void);
 
 typedef enum Watch {
     WATCH_KEEPS = 1, /* its keys and values */

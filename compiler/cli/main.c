@@ -29,6 +29,7 @@ int main(int count, char **words) {
     progress_step("read the model");
     Graph *graph = import_model(&command->options);
     Nodes nodes = command->action == ACTION_INFO && (command->json || command->html) ? list_nodes(graph) : (Nodes){0};
+    arena_clear_stack();
     Program *program = compile_graph(graph, target);
     if (command->options.has_self_test) {
         progress_step("compute the self-test's answer");

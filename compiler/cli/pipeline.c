@@ -92,6 +92,7 @@ static void run_passes(Graph *graph, Remainder *rest, size_t end) {
         graph_check(graph, passes[i].name);
         dump(graph, passes[i].name, NULL);
         arena_collect();
+        arena_clear_stack();
     }
 }
 

@@ -88,6 +88,7 @@ struct Tensor {
     int number;
     TensorList users;
     unsigned visit; /* tells whether the list being made holds it */
+    unsigned seen;  /* by which call */
 
     /* Filled by the passes. */
     uint8_t order[MAXIMUM_RANK]; /* the axes as stored, outermost first */

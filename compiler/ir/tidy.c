@@ -76,7 +76,8 @@ typedef struct Visit {
 } Visit;
 
 TensorList graph_tidy(Graph *graph) {
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    static unsigned calls;
+    calls++;
     /* An explicit stack, because chains of tensors can be very long. */
     g_autoptr(GArray) stack = g_array_new(FALSE, FALSE, sizeof(Visit));
     g_autoptr(GPtrArray) needs = g_ptr_array_new();
@@ -97,7 +98,8 @@ TensorList graph_tidy(Graph *graph) {
             continue;
         }
         Tensor *tensor = needs->pdata[top->next++];
-        if (g_hash_table_add(seen, tensor)) {
+        if (tensor->seen != calls) {
+            tensor->seen = calls;
             tensor->users = (TensorList){0};
             g_array_append_vals(stack, &(Visit){tensor, needs->len, needs->len}, 1);
             add_needs(tensor, needs);

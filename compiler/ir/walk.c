@@ -151,9 +151,9 @@ ExpressionList expression_values(Expression *expression) { return kept(passing_p
 
 void expression_collect(Expression *expression, Operation operation, ExpressionList *found) {
     ExpressionList parts = passing_parts(expression, false);
-    bool is_first = !found->count;
+    ExpressionList before = *found;
     FOR_EACH (Expression, part, parts)
-        if (part->operation == operation && (is_first || !CONTAINS(*found, part)))
+        if (part->operation == operation && !CONTAINS(before, part))
             PUSH(*found, part);
 }
 

@@ -36,6 +36,7 @@ void crop_tensors(Graph *graph, const Target *target G_GNUC_UNUSED) {
         if (tensor->kind != TENSOR_COMPUTE || tensor->is_constant || tensor->is_kept || tensor->guard)
             continue;
         crop(tensor);
+        arena_collect();
         ExpressionList loads = tensor_loads(tensor);
         FOR_EACH (Expression, access, loads)
             PUSH_UNIQUE(access->tensor->users, tensor);

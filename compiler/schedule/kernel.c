@@ -78,6 +78,7 @@ void schedule_kernel(Block *block, StorageMap *map, const Variant *variant, Tens
         tensor->placement = &open;
     }
     Block body = {0};
+    sharing_open_kernel();
     if (tensor->kind == TENSOR_PAD) {
         schedule_margins(&body, map, variant, tensor, box);
     } else if (tensor->kind == TENSOR_SCAN) {
@@ -91,11 +92,16 @@ void schedule_kernel(Block *block, StorageMap *map, const Variant *variant, Tens
         if (!tensor->uses_blas || !schedule_with_blas(&body, nest, tensor, storage_of(map, tensor)->blocks))
             schedule_compute(&body, nest, tensor);
     }
+    BufferList buffers = sharing_close_kernel(&body);
     renumber_variables(outer_variable);
     tensor->placement = place;
     add_kernel(block, map->program, tensor, body, steps_in(tensor, box));
-    if (start && body.count)
-        statement_pair(block->items[block->count - 1], start, place->start.at[tensor->host->axis]);
+    if (!body.count)
+        return;
+    Statement *kernel = block->items[block->count - 1];
+    kernel->buffers = buffers;
+    if (start)
+        statement_pair(kernel, start, place->start.at[tensor->host->axis]);
 }
 
 void add_kernel(Block *block, Program *program, Tensor *tensor, Block body, Expression *steps) {
@@ -106,7 +112,6 @@ void add_kernel(Block *block, Program *program, Tensor *tensor, Block body, Expr
     kernel->body = body;
     kernel->origins = tensor->origins;
     kernel->tensor = tensor;
-    share_body(program, kernel);
     arena_collect();
 }
 

@@ -32,17 +32,14 @@ static void visit(Walk *walk, Block block, bool in_kernel, const Circuit *around
             PUSH(walk->loops, inner);
         if (statement->kind == STATEMENT_KERNEL)
             PUSH(walk->kernels, ((Moment){statement, start}));
+        const Statement *kernel = walk->kernels.count ? walk->kernels.items[walk->kernels.count - 1].kernel : statement;
         ExpressionList expressions = statement_expressions(statement);
         FOR_EACH (Expression, expression, expressions) {
             ExpressionList parts = passing_parts(expression, false);
             FOR_EACH (Expression, part, parts)
                 if (part->operation == OP_READ)
-                    touch(&walk->lifetimes[part->buffer->number], start, start);
+                    touch(&walk->lifetimes[actual_buffer(kernel, part->buffer)->number], start, start);
         }
-        FOR_EACH (Buffer, buffer, statement->buffers)
-            touch(&walk->lifetimes[buffer->number], start, start);
-        if (statement->buffers.count)
-            continue;
         visit(walk, statement->body, in_kernel || statement->kind == STATEMENT_KERNEL || statement->is_shared, inner);
         visit(walk, statement->otherwise, in_kernel, inner);
         if (loop)

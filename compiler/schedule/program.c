@@ -13,6 +13,8 @@
 #include "schedule/sharing.h"
 #include "schedule/threads.h"
 
+enum { FEWEST_SHARING_TENSORS = 1024 };
+
 typedef struct Scheduler {
     StorageMap map;
     const Variant *variant;
@@ -182,7 +184,8 @@ Program *schedule_graph(Graph *graph, const Target *target) {
     TensorList all = graph_tidy(graph);
     program->has_cold_weights = constant_bytes(all) > target->second_cache;
     storage_begin(&scheduler.map, program, all);
-    sharing_begin(program, all.count);
+    if (all.count >= FEWEST_SHARING_TENSORS && !target->is_gpu && !graph->options->dump_after)
+        sharing_begin();
     FOR_EACH (Tensor, check, graph->main->checks)
         if (!(check->guard->uses & (USES_DATA | USES_WEIGHTS | USES_SIZE)) && check->users.count == 0)
             PUSH(program->entry_checks, check);
@@ -199,7 +202,7 @@ Program *schedule_graph(Graph *graph, const Target *target) {
             plan_launches(program->bodies[i]);
         survey(program, program->bodies[i], i == 0);
     }
-    sharing_end(program);
+    sharing_end();
     arena_destroy_watched(scheduler.map.by_tensor);
     return program;
 }

@@ -25,7 +25,6 @@ typedef struct Program {
     const SelfTest *self_test; /* NULL without --self-test */
     const char *description;   /* JSON; NULL without --describe */
     TensorList kernels;        /* when profiled: what each number stands for */
-    GHashTable *sharing;       /* while a long program is scheduled */
     bool has_cold_weights;     /* they do not stay in the second cache from one call to the next */
     bool is_vectorised;        /* otherwise every variant is the same code */
     bool has_weights_in_llvm;  /* in place of their file */

@@ -1,6 +1,7 @@
 #include "schedule/statement.h"
 
 #include "ir/tensor.h"
+#include "schedule/sharing.h"
 
 static int next_variable = 1;
 
@@ -31,6 +32,7 @@ Expression *lane(Expression *in_use) {
 Expression *size_variable(Tensor *scalar) { return size_from(scalar, integer(INT64_MAX)); }
 
 Expression *read_buffer(Buffer *buffer, Expression *position) {
+    buffer = stand_in_for(buffer);
     return expression_intern((Expression){.operation = OP_READ,
                                           .type = buffer->type,
                                           .count = 1,
