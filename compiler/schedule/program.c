@@ -13,7 +13,7 @@
 #include "schedule/sharing.h"
 #include "schedule/threads.h"
 
-enum { FEWEST_SHARING_TENSORS = 1024 };
+enum { FEWEST_SHARING_TENSORS = 3000 };
 
 typedef struct Scheduler {
     StorageMap map;
