@@ -186,6 +186,41 @@ ONNXCC_INLINE bool onnxcc_any_overlap(const uintptr_t (*spans)[2], int written, 
     return false;
 }
 
+/* The same for many. It sorts those that are written into `order`, and each span meets its neighbour among them. */
+ONNXCC_INLINE bool onnxcc_many_overlap(const uintptr_t (*spans)[2], int written, int count, int *order) {
+    int kept = 0;
+    for (int i = 0; i < written; i++)
+        if (spans[i][1] != 0)
+            order[kept++] = i;
+    for (int gap = kept; gap > 1;) {
+        gap = gap / 3 + 1;
+        for (int i = gap, j; i < kept; i++) {
+            const int own = order[i];
+            for (j = i; j >= gap && spans[order[j - gap]][0] > spans[own][0]; j -= gap)
+                order[j] = order[j - gap];
+            order[j] = own;
+        }
+    }
+    for (int i = 1; i < kept; i++)
+        if (spans[order[i]][0] - spans[order[i - 1]][0] < spans[order[i - 1]][1])
+            return true;
+    for (int i = written; i < count; i++) {
+        const uintptr_t start = spans[i][0], size = spans[i][1];
+        int low = 0;
+        for (int high = kept; low < high;) {
+            const int middle = (low + high) / 2;
+            if (spans[order[middle]][0] <= start)
+                low = middle + 1;
+            else
+                high = middle;
+        }
+        if (size != 0 && ((low > 0 && start - spans[order[low - 1]][0] < spans[order[low - 1]][1]) ||
+                          (low < kept && spans[order[low]][0] - start < size)))
+            return true;
+    }
+    return false;
+}
+
 /* How a float of at most 8 bits spends its special codes: 0 has none; 1 has NaN as its largest; 2 follows IEEE 754;
    3 has NaN in place of -0; 4 is a bare exponent, with NaN as its largest. */
 ONNXCC_INLINE float onnxcc_widen_small(uint8_t code, int bits, int mantissa_bits, int bias, int style) {

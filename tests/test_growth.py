@@ -56,6 +56,13 @@ def test_a_node_of_many_inputs(tmp_path, joiner):
     assert max(line.count("*restrict") for line in kernels.read_text().splitlines()) < 4096 // 8
 
 
+def test_many_outputs_are_sorted_to_find_overlaps(tmp_path):
+    names = [f"y{i}" for i in range(70)]
+    model = make_model([node("Split", "x", names)], {"x": [70]}, names, opset=13)
+    assert_agrees(model, [{"x": random(70)}], *STRICTLY)
+    assert "onnxcc_many_overlap(spans" in compile_model(model, tmp_path).read_text()
+
+
 def compile_within(kilobytes, model, folder, *options):
     command = ONNXCC, save_model(model, folder), "-o", folder / "model.c", *options
     run("sh", "-c", f'ulimit -d {kilobytes} && exec "$@"', "sh", *command)
@@ -68,7 +75,7 @@ def test_garbage_is_freed(tmp_path, shape, size):
 
 def test_kernels_that_share_a_body_are_printed_as_if_they_did_not(tmp_path):
     """A dump shows each kernel's own buffers, so it turns the sharing off."""
-    model, options = growing.layers(1600, "rows"), ["--target=avx2"]
+    model, options = growing.layers(4400, "rows"), ["--target=avx2"]
     shared = compile_model(model, tmp_path, *options, sanitized=True).read_text()
     assert shared == compile_model(model, tmp_path, *options, "--dump-after=counts").read_text()
 

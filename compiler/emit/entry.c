@@ -50,6 +50,8 @@ static void print_text_checks(Printer *printer, const Signature *signature, int 
     print_refusal(printer, "overlaps", STATUS_OVERLAP);
 }
 
+enum { MOST_COMPARED_IN_PAIRS = 64 };
+
 static const char *pointer_checks(Unit *unit, const Signature *signature) {
     Printer printer;
     printer_begin(&printer, unit, NULL, 0);
@@ -68,7 +70,11 @@ static const char *pointer_checks(Unit *unit, const Signature *signature) {
             }
     print_line(&printer, "};");
     print_refusal(&printer, arena_format("onnxcc_any_null(spans, %d)", count), STATUS_NULL);
-    print_refusal(&printer, arena_format("onnxcc_any_overlap(spans, %d, %d)", written, count), STATUS_OVERLAP);
+    const char *overlaps =
+        written > MOST_COMPARED_IN_PAIRS
+            ? arena_format("onnxcc_many_overlap(spans, %d, %d, (int[%d]){0})", written, count, written)
+            : arena_format("onnxcc_any_overlap(spans, %d, %d)", written, count);
+    print_refusal(&printer, overlaps, STATUS_OVERLAP);
     print_text_checks(&printer, signature, written);
     return printer_end(&printer);
 }

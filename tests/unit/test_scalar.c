@@ -4,6 +4,8 @@
 
 #include <glib.h>
 
+#include <glib.h>
+
 /* IEEE 754's definition of a positive, finite binary16 number. */
 static double float16_value(int bits) {
     return bits < 0x400 ? ldexp(bits, -24) : ldexp(0x400 + bits % 0x400, bits / 0x400 - 25);
@@ -57,7 +59,31 @@ START_TEST(checked_arithmetic_notices_overflow) {
 }
 END_TEST
 
+START_TEST(sorted_spans_overlap_where_they_share_a_byte) {
+    enum { MOST = 24, BYTES = 400, LONGEST = 5, ROUNDS = 4000 };
+    int overlapping = 0;
+    g_autoptr(GRand) draw = g_rand_new_with_seed(0);
+    for (int round = 0; round < ROUNDS; round++) {
+        uintptr_t spans[MOST][2];
+        bool is_written[BYTES + LONGEST] = {0}, overlaps = false;
+        int count = g_rand_int_range(draw, 1, MOST), written = g_rand_int_range(draw, 0, count + 1), order[MOST];
+        for (int i = 0; i < count; i++) {
+            spans[i][0] = (uintptr_t)g_rand_int_range(draw, 0, BYTES);
+            spans[i][1] = (uintptr_t)g_rand_int_range(draw, 0, LONGEST);
+            for (uintptr_t at = spans[i][0]; at < spans[i][0] + spans[i][1]; at++) {
+                overlaps |= is_written[at];
+                is_written[at] |= i < written;
+            }
+        }
+        ck_assert_int_eq(onnxcc_many_overlap((const uintptr_t(*)[2])spans, written, count, order), overlaps);
+        overlapping += overlaps;
+    }
+    ck_assert(overlapping > ROUNDS / 10 && overlapping < ROUNDS / 10 * 9);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, sorted_spans_overlap_where_they_share_a_byte);
     tcase_add_test(tests, float16_rounds_to_nearest_with_ties_to_even);
     tcase_add_test(tests, requantizing_rounds_once);
     tcase_add_test(tests, divisions_that_would_trap_are_defined);
