@@ -93,7 +93,7 @@ Tensor *sequence_changed(Graph *graph, const Container *sequence, int position, 
         room[0] = room[changed.items.count + 2 * margin + 1] = (Tensor *)&sequence->handle;
         changed.items.items = room + margin + 1;
         changed.has_margins = true;
-        for (int i = 0; i < count; i++)
+        for (int i = 0; old && i < count; i++)
             if (item || i != position)
                 changed.items.items[i < position ? i : item ? i + 1 : i - 1] = old[i];
     }
