@@ -18,7 +18,8 @@ enum { LEAST_GARBAGE = 256 << 10 };
 #define ASAN_UNPOISON_MEMORY_REGION(start, size) ((void)0)
 enum { LEAST_GARBAGE = 8 << 20 };
 #endif
-enum { LIVE_PER_GARBAGE = 5 };
+/* Numbers count for less, since they do not make a collection longer. */
+enum { LIVE_PER_GARBAGE = 2, NUMBERS_DISCOUNT = 4 };
 enum { SHARED_BLOCK = 64 << 10, LARGEST_CELL = 4096, WORD = 8, SIZES_PER_DOUBLING = 16 };
 enum { RECENT_BLOCKS = 1 << 16, RECENT_SPAN = 4096, CLEARED_WORDS = 2048 };
 
@@ -222,7 +223,7 @@ static void sweep(Block *block) {
         if (!block->is_marked[i])
             ASAN_POISON_MEMORY_REGION(block->start + (size_t)i * block->cell_size, block->cell_size);
     }
-    live_bytes += (size_t)live * block->cell_size;
+    live_bytes += (size_t)live * block->cell_size / (block->holds_numbers ? NUMBERS_DISCOUNT : 1);
     if (!live) {
         g_hash_table_remove(blocks, block->start);
     } else if (live < block->cells) {

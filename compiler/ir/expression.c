@@ -183,7 +183,8 @@ Expression *expression_intern(Expression node) {
     Expression *found = g_hash_table_lookup(table, &node);
     if (!found) {
         found = memcpy(arena_allocate(1, sizeof node + (size_t)node.count * sizeof(Expression *)), &node, sizeof node);
-        found->operands = node.count ? (Expression **)(found + 1) : NULL;
+        /* A pointer past its end would keep the next one alive. */
+        found->operands = (Expression **)(found + (node.count > 0));
         for (int i = 0; i < node.count; i++)
             found->operands[i] = node.operands[i];
         derive(found);
