@@ -51,7 +51,7 @@ def draw_inputs(graph: onnx.GraphProto, shapes: Shapes, ranges: Ranges, seed: in
         low, high = ranges.get(value.name, natural_range(dtype))
         drawn = generator.uniform(low, high, shape) if dtype.kind == "f" else generator.integers(low, high + 1, shape)
         if dtype.kind == "O":
-            picks = (generator.integers(len(WORDS), size=count) for count in np.ravel(drawn))
+            picks = (generator.integers(len(WORDS), size=int(count)) for count in np.ravel(drawn))
             drawn = np.reshape([" ".join(WORDS[pick] for pick in text) for text in picks], shape)
         inputs[value.name] = np.asarray(drawn, dtype)
     return inputs

@@ -10,6 +10,7 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper, parser
 
 Shape = tuple[int, ...]
+Attributes = dict[str, Any]
 Models = Iterator[onnx.ModelProto]
 
 # An input's name gives the range of its values, or of each of its columns. For texts it is that of the count of words.

@@ -3,7 +3,7 @@
 import numpy as np
 from onnx import TensorProto
 
-from models.operators_builder import Fed, Models, Shape, codes, microsoft, model, weights
+from models.operators_builder import Attributes, Fed, Models, Shape, codes, microsoft, model, weights
 
 UINT8, INT32 = TensorProto.UINT8, TensorProto.INT32
 HEADS = 4
@@ -39,7 +39,10 @@ def quantized(shape: Shape) -> Models:
     yield microsoft("QLinearSigmoid", *x, *SHARE)
     yield microsoft("QLinearSoftmax", *x, *SHARE, opset=13)
     yield microsoft("QLinearWhere", Fed(shape, TensorProto.BOOL), *x, x[0], *OTHER, *RESULT)
-    matrices, scaling = (codes(1, channels, 4 * width), codes(1, width, 4 * width)), (np.float32([0.001]), np.int8([0]))
+    matrices, scaling = (
+        (codes(1, channels, 4 * width), codes(1, width, 4 * width)),
+        (np.array([0.001], np.float32), np.array([0], np.int8)),
+    )
     steps = Fed((height, batch, channels))
     yield microsoft("DynamicQuantizeLSTM", steps, *matrices, *[None] * 5, *scaling, *scaling, hidden_size=width)
 
@@ -67,10 +70,10 @@ def language(shape: Shape) -> Models:
     yield microsoft("QAttention", *layer, None, DATA[1], num_heads=HEADS)
     yield microsoft("MultiHeadAttention", x, x, x, num_heads=HEADS)
     keys, lengths = Fed((batch, length, width // 2)), (np.full(batch, length - 1, np.int32), np.int32(length))
-    heads = {"num_heads": HEADS, "kv_num_heads": HEADS // 2}
+    heads: Attributes = {"num_heads": HEADS, "kv_num_heads": HEADS // 2}
     yield microsoft("GroupQueryAttention", x, keys, keys, None, None, *lengths, results=3, **heads)
     gates = Fed((batch, length, HEADS), kind="share")
-    rule = {"q_num_heads": HEADS, "kv_num_heads": HEADS, "update_rule": "delta", "version": 27}
+    rule: Attributes = {"q_num_heads": HEADS, "kv_num_heads": HEADS, "update_rule": "delta", "version": 27}
     yield model("LinearAttention", x, Fed(x.shape, kind="slight"), x, None, None, gates, results=2, **rule)
     yield model("CausalConvWithState", x, weights(length, 1, 4), results=2, activation="silu", version=27)
     positions = Fed(words.shape, TensorProto.INT64, "whole")
@@ -79,7 +82,8 @@ def language(shape: Shape) -> Models:
     tables = *[codes(100, width, dtype=np.uint8)] * 2, None, *[codes(width, dtype=np.uint8)] * 2, None
     scaling = (argument for part in DATA for argument in (part, part, None, part, part))
     yield microsoft("QEmbedLayerNormalization", words, None, *tables, *scaling, results=2)
-    sizes, scales = {"K": width, "N": width, "block_size": 32}, weights(width, width // 32)
+    sizes: Attributes = {"K": width, "N": width, "block_size": 32}
+    scales = weights(width, width // 32)
     yield microsoft("MatMulNBits", x, codes(width, width // 32, 16).view(np.uint8), scales, **sizes)
     table = codes(100, width // 2).view(np.uint8)
     yield microsoft("GatherBlockQuantized", table, words, weights(100, width // 32), block_size=32)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from onnx import TensorProto
 
-from models.operators_builder import Fed, Models, Shape, model, weights
+from models.operators_builder import Attributes, Fed, Models, Shape, model, weights
 
 INT64, BOOL = TensorProto.INT64, TensorProto.BOOL
 
@@ -18,7 +18,15 @@ def found_sizes(shape: Shape) -> Models:
     yield model("Unique", Fed(shape, INT64, "whole"), results=4)
     yield model("Unique_distinct", Fed((batch, channels, height * 4)))
     boxes, scores = Fed((batch, height * width, 4), kind="centred"), Fed((batch, channels, height * width))
-    yield model("NonMaxSuppression", boxes, scores, [50], np.float32([0.5]), np.float32([0.5]), center_point_box=1)
+    yield model(
+        "NonMaxSuppression",
+        boxes,
+        scores,
+        [50],
+        np.array([0.5], np.float32),
+        np.array([0.5], np.float32),
+        center_point_box=1,
+    )
     side = "small" if math.prod(shape) < 1000 else "large"
     length = Fed((), INT64, side)
     yield model("ConstantOfShape", Fed((2,), INT64, side))
@@ -30,7 +38,7 @@ def found_sizes(shape: Shape) -> Models:
 def images(shape: Shape) -> Models:
     (batch, channels, height, width), x = shape, Fed(shape)
     boxes, items = Fed((height, 4), kind="corners"), np.arange(height) % batch
-    bins = {"output_height": 7, "output_width": 7, "spatial_scale": height / 10}
+    bins: Attributes = {"output_height": 7, "output_width": 7, "spatial_scale": height / 10}
     yield model("RoiAlign", x, boxes, items, **bins, sampling_ratio=2, version=16)
     yield model("RoiAlign_adaptive", x, boxes, items, **bins, version=16)
     regions = Fed((height, 5), kind="region")

@@ -8,7 +8,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from models.growing import forest
 from models.inputs import WORDS
-from models.operators_builder import Fed, Models, Shape, microsoft, model, weights
+from models.operators_builder import Attributes, Fed, Models, Shape, microsoft, model, weights
 
 INT64, STRING = TensorProto.INT64, TensorProto.STRING
 classical = partial(model, domain="ai.onnx.ml", version=3)
@@ -28,8 +28,13 @@ def text(shape: Shape) -> Models:
     yield microsoft("Tokenizer", texts, mark=0, mincharnum=1, pad_value="#", tokenexp="[a-z]+")
     yield microsoft("MurmurHash3", texts)
     yield microsoft("MurmurHash3_integers", Fed(shape, TensorProto.INT32, "whole"))
-    grams = {"min_gram_length": 1, "max_gram_length": 2, "max_skip_count": 0, "ngram_counts": [0, len(known)]}
-    pool = {"pool_strings": known * 2, "ngram_indexes": range(len(known) * 3 // 2)}
+    grams: Attributes = {
+        "min_gram_length": 1,
+        "max_gram_length": 2,
+        "max_skip_count": 0,
+        "ngram_counts": [0, len(known)],
+    }
+    pool: Attributes = {"pool_strings": known * 2, "ngram_indexes": range(len(known) * 3 // 2)}
     yield model("TfIdfVectorizer", Fed((height, width), STRING, "one"), mode="TF", **grams, **pool)
     yield classical("CategoryMapper", words, cats_strings=known, cats_int64s=range(len(known)))
     yield classical("LabelEncoder_string", words, keys_strings=known, values_int64s=range(len(known)))
@@ -54,11 +59,12 @@ def features(shape: Shape) -> Models:
 
 def predictors(shape: Shape) -> Models:
     _, channels, height, width = shape
-    x, labels = Fed((channels * height, width)), {"results": 2, "classlabels_ints": range(3)}
-    linear = {"coefficients": weights(3 * width).tolist(), "intercepts": weights(3).tolist()}
+    x = Fed((channels * height, width))
+    labels: Attributes = {"results": 2, "classlabels_ints": range(3)}
+    linear: Attributes = {"coefficients": weights(3 * width).tolist(), "intercepts": weights(3).tolist()}
     yield classical("LinearClassifier", x, **linear, **labels, post_transform="SOFTMAX")
     yield classical("LinearRegressor", x, **linear, targets=3)
-    kernel = {
+    kernel: Attributes = {
         "kernel_type": "RBF",
         "kernel_params": [0.1, 0, 0],
         "support_vectors": weights(3 * height * width).tolist(),

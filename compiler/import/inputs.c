@@ -40,7 +40,7 @@ static bool is_fixed(const Onnx__TensorShapeProto__Dimension *place) {
 /* NULL until the name has been met. */
 static Expression *shared_extent(const Inputs *inputs, const char *name) {
     int position = INDEXED_POSITION(inputs->shared, g_intern_string(name));
-    return position < 0 ? NULL : inputs->extents.items[position];
+    return position >= 0 && position < inputs->extents.count ? inputs->extents.items[position] : NULL;
 }
 
 static void share_extent(Inputs *inputs, const char *name, Expression *extent) {

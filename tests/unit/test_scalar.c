@@ -64,7 +64,7 @@ START_TEST(sorted_spans_overlap_where_they_share_a_byte) {
     int overlapping = 0;
     g_autoptr(GRand) draw = g_rand_new_with_seed(0);
     for (int round = 0; round < ROUNDS; round++) {
-        uintptr_t spans[MOST][2];
+        uintptr_t spans[MOST][2] = {{0}};
         bool is_written[BYTES + LONGEST] = {0}, overlaps = false;
         int count = g_rand_int_range(draw, 1, MOST), written = g_rand_int_range(draw, 0, count + 1), order[MOST];
         for (int i = 0; i < count; i++) {
